@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(cutejit VERSION 0.1.0 LANGUAGES C CXX)
+
+option(CUTEJIT_BUILD_PROGRAMS "Build the examples, benchmarks and tests" ${PROJECT_IS_TOP_LEVEL})
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+add_compile_options(-Wall -Wextra)
+
+add_subdirectory(src)
+include(cmake/Install.cmake)
+
+if(CUTEJIT_BUILD_PROGRAMS)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(benchmarks)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,29 @@
+# Everything that building, testing and linting CuteJIT needs. `./dev` installs it into .env/.
+name: cutejit
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Linked into the library.
+  - llvmdev=22
+  - cuda-version=13.0
+  - libnvptxcompiler-dev
+  - cuda-nvvm-tools # libdevice
+  - cuda-cudart-dev # cuda.h
+  - fmt
+  - xxhash
+  - nlohmann_json
+  - cli11
+  - zlib
+  - zstd-static
+  # Tests.
+  - catch2=3
+  - cuda-nvdisasm
+  - cuda-cuobjdump
+  # Tools.
+  - gxx_linux-64=12 # The oldest supported compiler, so that the library runs on its C++ runtime.
+  - cmake
+  - ninja
+  - ccache
+  - clang-tools=22
+  - clang-format=22

@@ -1,0 +1,21 @@
+# Each example checks its own result, and is a test.
+function(cutejit_example name source)
+  cutejit_program(${name} ${source})
+  add_test(NAME example.${name} COMMAND ${name} ${ARGN})
+  set_tests_properties(example.${name} PROPERTIES ENVIRONMENT CUTE_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+endfunction()
+
+# The examples' own code runs once, while tracing, so optimising it would only slow the build.
+add_compile_options(-O0)
+
+add_library(cutejit_example_gemm STATIC hopper_gemm_kernel.cpp gemm_problem.cpp)
+target_include_directories(cutejit_example_gemm PUBLIC .)
+target_link_libraries(cutejit_example_gemm PUBLIC cutejit::cutejit)
+set_source_files_properties(gemm_problem.cpp PROPERTIES COMPILE_OPTIONS -O2)
+
+cutejit_example(hello 01_hello.cpp)
+cutejit_example(vector_add 02_vector_add.cpp)
+cutejit_example(gemm_hopper 08_gemm_hopper.cpp --m 700 --n 555 --k 333)
+cutejit_example(demo demo.cpp)
+target_link_libraries(gemm_hopper PRIVATE cutejit_example_gemm CLI11::CLI11)
+target_link_libraries(demo PRIVATE cutejit_example_gemm)

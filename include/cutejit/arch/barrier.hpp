@@ -1,0 +1,80 @@
+// Barriers for blocks and clusters, and memory barriers (mbarriers).
+#pragma once
+
+#include <cutejit/tensor/pointer.hpp>
+
+namespace cutejit {
+
+/// Waits for all threads of the block that have not exited, and orders their accesses to memory.
+void sync_threads(const Where& where = Where::current());
+
+/// One of the block's barriers 1 to 15, for `threads` threads in whole warps. `sync_threads` uses barrier 0.
+class NamedBarrier {
+ public:
+  NamedBarrier(const Index& id, const Index& threads, const Where& where = Where::current());
+
+  /// Arrives, and waits for the others.
+  void sync(const Where& where = Where::current()) const;
+
+  /// Arrives without waiting.
+  void arrive(const Where& where = Where::current()) const;
+
+ private:
+  detail::Refs operands_;
+};
+
+/// The two halves of a barrier for all threads of the cluster. A relaxed arrival orders no accesses.
+void cluster_arrive(const Where& where = Where::current());
+void cluster_arrive_relaxed(const Where& where = Where::current());
+void cluster_wait(const Where& where = Where::current());
+void cluster_sync(const Where& where = Where::current());
+
+namespace detail {
+
+/// Throws TraceError, naming `what`, unless `address` is in shared memory.
+void expect_shared(const Address& address, std::string_view what);
+
+Address map_shared(const Address& address, const Index& rank);
+
+}  // namespace detail
+
+/// The same place in the shared memory of block `rank` of the cluster. That block must have started, and not exited.
+template <Element T>
+Pointer<T> map_shared_rank(const Pointer<T>& pointer, const Index& rank, const Where& where = Where::current()) {
+  detail::at(where);
+  return Pointer<T>{detail::map_shared(pointer.address(), rank)};
+}
+
+/// Makes this thread's earlier accesses to shared memory visible to TMA and wgmma. Each writer calls it, then all
+/// synchronise, then one starts the operation.
+void fence_proxy_async(const Where& where = Where::current());
+
+/// A barrier in shared memory that counts arrivals and bytes. A phase ends when both counts are met.
+class Mbarrier {
+ public:
+  explicit Mbarrier(const Pointer<std::uint64_t>& storage, const Where& where = Where::current());
+
+  /// One thread calls it. Then come `mbarrier_init_fence` and a block or cluster barrier.
+  void init(const Index& arrivals, const Where& where = Where::current()) const;
+
+  void arrive(const Where& where = Where::current()) const;
+
+  /// Arrives, and makes the phase wait for `bytes` more from asynchronous copies.
+  void arrive_and_expect_tx(const Index& bytes, const Where& where = Where::current()) const;
+
+  /// Arrives on this barrier's twin in block `rank` of the cluster.
+  void arrive_at(const Index& rank, const Where& where = Where::current()) const;
+
+  /// Waits until the phase with this parity has ended. On a new barrier, parity 1 passes at once.
+  void wait(const Index& parity, const Where& where = Where::current()) const;
+
+  [[nodiscard]] const Pointer<std::uint64_t>& storage() const { return storage_; }
+
+ private:
+  Pointer<std::uint64_t> storage_;
+};
+
+/// Makes initialised mbarriers visible to the cluster and to TMA.
+void mbarrier_init_fence(const Where& where = Where::current());
+
+}  // namespace cutejit

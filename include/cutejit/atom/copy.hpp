@@ -1,0 +1,124 @@
+// Cooperative copies: one instruction (an atom), tiled over threads.
+#pragma once
+
+#include <cutejit/atom/mma.hpp>
+#include <cutejit/tensor/copy.hpp>
+
+namespace cutejit {
+
+/// An ordinary load and store of `bits` bits at a time; 0 stands for one element.
+struct UniversalCopy {
+  int bits = 0;
+};
+
+/// A warp loads 1, 2 or 4 matrices of 8 rows of 16 bytes from shared memory. Transposing needs 16-bit elements.
+struct LdMatrix {
+  int matrices = 4;
+  bool transpose = false;
+};
+
+/// The reverse of `LdMatrix`.
+struct StMatrix {
+  int matrices = 4;
+  bool transpose = false;
+};
+
+/// One instruction, and which of its threads names which elements on each side.
+struct CopyAtom {
+  enum class Kind : std::uint8_t { Universal, LoadMatrix, StoreMatrix };
+
+  Kind kind;
+  detail::Type element;
+  bool transpose;
+  /// From (thread, value) to an element of what one instruction moves.
+  Layout source_layout;
+  Layout destination_layout;
+
+  /// The side that is in registers, which a tiled copy's thread-value layout describes.
+  [[nodiscard]] const Layout& reference_layout() const { return kind == Kind::LoadMatrix ? destination_layout : source_layout; }
+};
+
+namespace detail {
+
+CopyAtom copy_atom(Type element, UniversalCopy operation);
+CopyAtom copy_atom(Type element, LdMatrix operation);
+CopyAtom copy_atom(Type element, StMatrix operation);
+
+void copy_with_atom(const CopyAtom& atom, const View& from, const View& to);
+
+}  // namespace detail
+
+template <class Operation>
+concept CopyOperation = requires(Operation operation) { detail::copy_atom(detail::Type{}, operation); };
+
+template <Element T, CopyOperation Operation>
+CopyAtom make_copy_atom(Operation operation, const Where& where = Where::current()) {
+  detail::at(where);
+  return detail::copy_atom(detail::type_of<T>, operation);
+}
+
+class ThrCopy;
+
+/// An atom repeated over the threads and values of a tile.
+class TiledCopy {
+ public:
+  /// Throws LayoutError unless the threads and values come in whole instructions.
+  TiledCopy(CopyAtom atom, ThreadValueLayout tv, const Where& where = Where::current());
+
+  [[nodiscard]] const CopyAtom& atom() const { return atom_; }
+  [[nodiscard]] const ThreadValueLayout& layout_tv() const { return tv_; }
+  [[nodiscard]] ThrCopy get_slice(const Index& thread) const;
+
+ private:
+  CopyAtom atom_;
+  ThreadValueLayout tv_;
+};
+
+/// One thread's view of a tiled copy. A partition is ((values of one instruction, instructions), tiles in each mode...).
+class ThrCopy {
+ public:
+  ThrCopy(TiledCopy copy, const Index& thread) : copy_(std::move(copy)), thread_(thread) {}
+
+  template <class T>
+  [[nodiscard]] Tensor<T> partition_S(const Tensor<T>& source, const Where& where = Where::current()) const {
+    return source.part(partition(copy_.atom().source_layout, source.layout(), where));
+  }
+
+  template <class T>
+  [[nodiscard]] Tensor<T> partition_D(const Tensor<T>& destination, const Where& where = Where::current()) const {
+    return destination.part(partition(copy_.atom().destination_layout, destination.layout(), where));
+  }
+
+  /// A fragment of the MMA that this copy was made from, in the shape of this copy's partitions.
+  template <class T>
+  [[nodiscard]] Tensor<T> retile(const Tensor<T>& fragment, const Where& where = Where::current()) const {
+    return {fragment.data(), retiled(fragment.layout(), where)};
+  }
+
+ private:
+  [[nodiscard]] detail::Slice partition(const Layout& side, const Layout& layout, const Where& where) const;
+  [[nodiscard]] Layout retiled(const Layout& fragment, const Where& where) const;
+
+  TiledCopy copy_;
+  Index thread_;
+};
+
+/// Each thread of `threads` copies one block of `values`; both map tile coordinates to numbers.
+TiledCopy make_tiled_copy(const CopyAtom& atom, const Layout& threads, const Layout& values = {}, const Where& where = Where::current());
+
+/// A copy whose register side is as `mma` holds that operand.
+TiledCopy make_tiled_copy_A(const CopyAtom& atom, const TiledMma& mma, const Where& where = Where::current());
+TiledCopy make_tiled_copy_B(const CopyAtom& atom, const TiledMma& mma, const Where& where = Where::current());
+TiledCopy make_tiled_copy_C(const CopyAtom& atom, const TiledMma& mma, const Where& where = Where::current());
+
+/// The number of threads.
+inline Index size(const TiledCopy& copy) { return size<0>(copy.layout_tv().layout); }
+
+/// Copies between one thread's partitions. Throws TraceError if their layouts or alignment do not suit the atom.
+template <Element To, CopyableTo<To> From>
+void copy(const TiledCopy& tiled, const Tensor<From>& from, const Tensor<To>& to, const Where& where = Where::current()) {
+  detail::at(where);
+  detail::copy_with_atom(tiled.atom(), from.view(), to.view());
+}
+
+}  // namespace cutejit

@@ -1,0 +1,144 @@
+// Matrix multiply-accumulate: one instruction (an atom), tiled over threads, and `gemm`.
+// As in CuTe, A is (M,K), B is (N,K) and C is (M,N), whichever way they lie in memory.
+#pragma once
+
+#include <cutejit/tensor/allocate.hpp>
+
+namespace cutejit {
+
+/// One instruction, and which of its threads holds which elements.
+struct MmaAtom {
+  enum class Kind : std::uint8_t { Wgmma, WgmmaFromRegisters };
+
+  Kind kind;
+  detail::Type a_type;
+  detail::Type b_type;
+  detail::Type c_type;
+  Shape shape_mnk;
+  /// From (thread, value) to an index into the operand's tile, first mode fastest.
+  Layout a_layout;
+  Layout b_layout;
+  Layout c_layout;
+};
+
+/// Where a wgmma takes its A operand from.
+enum class OperandSource : std::uint8_t { Shared, Registers };
+
+/// Which mode of an operand is contiguous in shared memory.
+enum class Major : std::uint8_t { K, MN };
+
+enum class MmaOperand : std::uint8_t { A, B, C };
+
+namespace detail {
+
+MmaAtom wgmma_atom(Type a, Type b, Type c, int n, OperandSource a_source);
+ComposedLayout smem_layout_atom(Type element, Major major, int swizzle_bytes);
+
+}  // namespace detail
+
+/// Hopper's warpgroup instruction, 64 by `n` by 32 bytes. `gemm` reads from the layouts of the operands how they lie in
+/// shared memory.
+template <Element A, Element B = A, Element C = float>
+MmaAtom make_wgmma_atom(int n, OperandSource a_source = OperandSource::Shared, const Where& where = Where::current()) {
+  detail::at(where);
+  return detail::wgmma_atom(detail::type_of<A>, detail::type_of<B>, detail::type_of<C>, n, a_source);
+}
+
+/// The block, as (MN,K), that `tile_to_shape` repeats to give a layout that both TMA and wgmma can use. Its contiguous
+/// mode is `swizzle_bytes` long: 32, 64 or 128, or 16 for no swizzle.
+template <Element T>
+ComposedLayout smem_layout_atom(Major major, int swizzle_bytes = 128, const Where& where = Where::current()) {
+  detail::at(where);
+  return detail::smem_layout_atom(detail::type_of<T>, major, swizzle_bytes);
+}
+
+class ThrMma;
+
+/// An atom repeated over groups of threads.
+class TiledMma {
+ public:
+  TiledMma(MmaAtom atom, const Layout& atoms_mnk, const Tiler& permutation_mnk);
+
+  [[nodiscard]] const MmaAtom& atom() const { return atom_; }
+
+  /// From (thread in the atom, M, N, K) to the thread.
+  [[nodiscard]] const Layout& thread_layout() const { return threads_; }
+
+  /// The (M,N,K) that all threads cover together.
+  [[nodiscard]] Shape tile_shape() const;
+
+  [[nodiscard]] ThrMma get_slice(const Index& thread) const;
+
+  /// From (thread, value) to an index into one operand's part of `tile_shape()`.
+  [[nodiscard]] ThreadValueLayout layout_tv(MmaOperand operand) const;
+
+  /// (thread, (values, rest of the first mode, rest of the second, further modes...)).
+  [[nodiscard]] Layout distribute(MmaOperand operand, const Layout& layout) const;
+
+ private:
+  MmaAtom atom_;
+  Layout threads_;
+  std::vector<Layout> permutation_;
+};
+
+/// One thread's view of a tiled MMA. A partition is (values of one instruction, M or N, N or K, further modes...).
+class ThrMma {
+ public:
+  ThrMma(TiledMma mma, const Index& thread) : mma_(std::move(mma)), thread_(thread) {}
+
+  template <class T>
+  [[nodiscard]] Tensor<T> partition_A(const Tensor<T>& a, const Where& where = Where::current()) const {
+    return a.part(partition(MmaOperand::A, a.layout(), where));
+  }
+
+  template <class T>
+  [[nodiscard]] Tensor<T> partition_B(const Tensor<T>& b, const Where& where = Where::current()) const {
+    return b.part(partition(MmaOperand::B, b.layout(), where));
+  }
+
+  template <class T>
+  [[nodiscard]] Tensor<T> partition_C(const Tensor<T>& c, const Where& where = Where::current()) const {
+    return c.part(partition(MmaOperand::C, c.layout(), where));
+  }
+
+ private:
+  [[nodiscard]] detail::Slice partition(MmaOperand operand, const Layout& layout, const Where& where) const;
+
+  TiledMma mma_;
+  Index thread_;
+};
+
+/// `atoms_mnk` lays copies of the atom, each with its own threads, over (M,N,K). `permutation_mnk` may enlarge the tile,
+/// or reorder it, in each mode.
+TiledMma make_tiled_mma(const MmaAtom& atom, const Layout& atoms_mnk = {}, const Tiler& permutation_mnk = _,
+                        const Where& where = Where::current());
+
+/// The number of threads.
+inline Index size(const TiledMma& mma) { return size(mma.thread_layout()); }
+
+/// A thread's accumulators for a tile of C with this (M,N) shape.
+template <Element T = float>
+Tensor<T> partition_fragment_C(const TiledMma& mma, const Shape& shape, const Where& where = Where::current()) {
+  detail::at(where);
+  return make_fragment<T>(mma.distribute(MmaOperand::C, make_layout(shape))[1].shape(), where);
+}
+
+struct GemmOptions {
+  /// Where false, the product replaces the accumulators, which saves clearing them.
+  Boolean accumulate = true;
+};
+
+namespace detail {
+void gemm(const MmaAtom& atom, const View& c, const View& a, const View& b, const Boolean& accumulate);
+}
+
+/// `c += a * b` on one thread's partitions: c is (V,M,N), a is (V,M,K) and b is (V,N,K); K may be left out.
+/// A wgmma only starts here: put `wgmma_fence` before it, and `wgmma_commit` and `wgmma_wait` after.
+template <Element C, Element A, Element B>
+void gemm(const TiledMma& mma, const Tensor<C>& c, const Tensor<A>& a, const Tensor<B>& b, const GemmOptions& options = {},
+          const Where& where = Where::current()) {
+  detail::at(where);
+  detail::gemm(mma.atom(), c.view(), a.view(), b.view(), options.accumulate);
+}
+
+}  // namespace cutejit

@@ -1,0 +1,102 @@
+// The tensor memory accelerator: one thread moves a whole tile between global and shared memory.
+#pragma once
+
+#include <cutejit/arch/barrier.hpp>
+#include <cutejit/tensor/tensor.hpp>
+
+namespace cutejit {
+
+/// The blocks along one axis of the cluster that load the same tile. Each fetches a part of it for all of them.
+struct Multicast {
+  int blocks = 1;
+  int axis = 0;  ///< 0 for x, 1 for y, 2 for z.
+};
+
+namespace detail {
+
+/// A tensor map, and how a tile divides into the boxes that single instructions move.
+class TmaPlan {
+ public:
+  TmaPlan(const View& global, const ComposedLayout& tile, Multicast multicast);
+
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  void prefetch() const;
+  void load(const Tensor<Coord>& from, const View& to, const Mbarrier& barrier) const;
+  void store(const View& from, const Tensor<Coord>& to) const;
+
+ private:
+  void choose_box(const View& global);
+  void encode(const View& global);
+
+  /// Records `op` for each box, with the operands (map, shared address, `extra`..., coordinates...). This block's part
+  /// of a box starts `part` parts into it.
+  void issue(Op op, const Tensor<Coord>& global, const View& shared, const Index& part, const Refs& extra) const;
+
+  Shape shape_;
+  ComposedLayout tile_;
+  Multicast multicast_;
+  Layout coordinates_;     ///< From an offset in the tile to the coordinate that it holds.
+  std::vector<int> axes_;  ///< The tensor's mode for each dimension of the map, innermost first.
+  std::vector<std::int64_t> box_;
+  std::int64_t box_elements_ = 1;  ///< Before it is divided for multicast.
+  Ref map_;
+};
+
+template <class T>
+struct TmaLoad {
+  TmaPlan plan;
+  Mbarrier barrier;
+};
+
+}  // namespace detail
+
+/// A tensor in global memory as TMA sees it, for tiles with one layout in shared memory. Make it in the host part.
+/// Loads give zeros outside the tensor, and stores skip what is outside, so ragged edges need no predicates.
+template <Element T>
+class TmaCopy {
+ public:
+  explicit TmaCopy(detail::TmaPlan plan) : plan_(std::move(plan)) {}
+
+  /// Stands for the tensor in `copy`. Take tiles of it with `local_tile`.
+  [[nodiscard]] Tensor<Coord> coordinates() const { return make_identity_tensor(plan_.shape()); }
+
+  /// A load that counts its bytes on `barrier`.
+  [[nodiscard]] detail::TmaLoad<std::remove_const_t<T>> with(const Mbarrier& barrier) const { return {plan_, barrier}; }
+
+  /// Fetches the tensor map ahead of its first use.
+  void prefetch_descriptor(const Where& where = Where::current()) const {
+    detail::at(where);
+    plan_.prefetch();
+  }
+
+  [[nodiscard]] const detail::TmaPlan& plan() const { return plan_; }
+
+ private:
+  detail::TmaPlan plan_;
+};
+
+/// `tensor` has 1 to 5 modes, one of stride 1; its address and its other strides are multiples of 16 bytes, and no
+/// extent is 0. `tile` is the layout of one tile in shared memory, with a mode for each of the tensor's first modes.
+template <Element T>
+TmaCopy<T> make_tma_copy(const Tensor<T>& tensor, const ComposedLayout& tile, Multicast multicast = {}, const Where& where = Where::current()) {
+  detail::at(where);
+  return TmaCopy<T>{{tensor.view(), tile, multicast}};
+}
+
+/// Starts loading a tile. One thread calls it; with multicast, one in each block that takes part.
+template <Element T>
+void copy(const detail::TmaLoad<T>& load, const Tensor<Coord>& from, const Tensor<T>& to, const Where& where = Where::current()) {
+  detail::at(where);
+  load.plan.load(from, to.view(), load.barrier);
+}
+
+/// Starts storing a tile. One thread calls it, after `fence_proxy_async` in the writers and a barrier; then come
+/// `tma_store_commit` and `tma_store_wait`.
+template <Element T>
+  requires(!std::is_const_v<T>)
+void copy(const TmaCopy<T>& tma, const Tensor<T>& from, const Tensor<Coord>& to, const Where& where = Where::current()) {
+  detail::at(where);
+  tma.plan().store(from.view(), to);
+}
+
+}  // namespace cutejit

@@ -1,0 +1,17 @@
+// All of CuteJIT, in namespace cutejit.
+#pragma once
+
+#include <cutejit/arch/async.hpp>
+#include <cutejit/arch/barrier.hpp>
+#include <cutejit/arch/thread.hpp>
+#include <cutejit/arch/warp.hpp>
+#include <cutejit/atom/copy.hpp>
+#include <cutejit/atom/mma.hpp>
+#include <cutejit/atom/tma.hpp>
+#include <cutejit/lang/math.hpp>
+#include <cutejit/pipeline/scheduler.hpp>
+#include <cutejit/pipeline/tma_pipeline.hpp>
+#include <cutejit/runtime/jit.hpp>
+#include <cutejit/tensor/allocate.hpp>
+#include <cutejit/tensor/copy.hpp>
+#include <cutejit/tensor/partition.hpp>

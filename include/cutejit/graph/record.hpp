@@ -1,0 +1,143 @@
+// Recording into the graph of the trace that runs on this thread. Nodes take their location from `at`.
+#pragma once
+
+#include <cutejit/core/error.hpp>
+#include <cutejit/core/types.hpp>
+#include <cutejit/graph/op.hpp>
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace cutejit::detail {
+
+/// A constant, which needs no trace, or a node of one trace's graph.
+struct Ref {
+  std::uint64_t bits = 0;   ///< The node's number, or the constant, extended to 64 bits as its type's sign asks.
+  std::uint32_t trace = 0;  ///< 0 for a constant.
+  Type type = Type::Void;
+
+  [[nodiscard]] bool is_constant() const { return trace == 0; }
+  [[nodiscard]] std::int64_t integer() const { return static_cast<std::int64_t>(bits); }
+  friend bool operator==(const Ref&, const Ref&) = default;
+};
+
+using Refs = std::vector<Ref>;
+using Attributes = std::vector<std::int64_t>;
+
+template <Element T>
+Ref constant(T value) {
+  if constexpr (std::integral<T>) {
+    return {static_cast<std::uint64_t>(value), 0, type_of<T>};  // NOLINT(bugprone-signed-char-misuse)
+  } else if constexpr (std::floating_point<T>) {
+    return {std::bit_cast<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>(value), 0, type_of<T>};
+  } else {
+    return {value.bits, 0, type_of<T>};
+  }
+}
+
+inline Ref index_constant(std::int64_t value) { return {static_cast<std::uint64_t>(value), 0, Type::Index}; }
+
+/// What is known of an integer, read as `int64_t`, on every run.
+struct Facts {
+  std::int64_t min = std::numeric_limits<std::int64_t>::min();
+  std::int64_t max = std::numeric_limits<std::int64_t>::max();
+  std::int64_t divisor = 1;  ///< 0 for the constant zero, which everything divides.
+
+  [[nodiscard]] bool within(std::int64_t low, std::int64_t high) const { return min >= low && max <= high; }
+  [[nodiscard]] bool multiple_of(std::int64_t n) const { return divisor % n == 0; }
+};
+
+Facts facts_of(Ref value);
+
+/// `value`, with `known` added to its facts unchecked.
+Ref assume_facts(Ref value, Facts known);
+
+// Scalar operations, folded where the result is certain. The operands of `binary` have one type.
+Ref binary(Op op, Ref a, Ref b);
+Ref negate(Ref a);
+Ref fused_multiply_add(Ref a, Ref b, Ref c);
+Ref choose(Ref condition, Ref if_true, Ref if_false);
+Ref convert(Ref value, Type to);
+Ref bitcast(Ref value, Type to);
+Ref math(MathFunction function, Refs arguments);
+
+/// An index as a run-time part, which may be zero, plus a constant.
+struct Sum {
+  Ref variable;
+  std::int64_t constant;
+};
+Sum split_sum(Ref index);
+
+/// Records any operation that has no region. Throws TraceError where the op, or an operand, cannot be used.
+Ref emit(Op op, Type type, const Refs& operands = {}, Attributes attributes = {}, std::string text = {});
+
+/// As `emit`, for an operation with `count` results.
+Refs emit_results(Op op, Type type, int count, const Refs& operands, Attributes attributes);
+
+Ref read_variable(Ref variable, Ref slot);
+void write_variable(Ref variable, Ref slot, Ref value);
+
+/// Reserves shared memory in the kernel being traced, and fills in the attribute `Offset`.
+Ref reserve_shared(std::int64_t alignment, Attributes attributes, std::string layout);
+
+/// Checks `condition` when the function runs: before the launch if host values decide it. Each "{}" in `message` stands
+/// for one of `values`. A condition that is constant and false throws TraceError at once.
+void require(Ref condition, std::string message, Refs values = {}, Requirement when = Requirement::Always);
+
+/// A word that each call passes to the host function, and so stays out of the graph and its hash.
+Ref bind_word(std::uint64_t word);
+
+/// The launch of the kernel being traced.
+struct KernelShape {
+  std::array<Ref, 3> grid;
+  std::array<Ref, 3> block;
+  std::array<std::int64_t, 3> cluster;
+};
+
+/// Throws TraceError outside a kernel.
+KernelShape kernel_shape();
+
+/// Keeps one region open. Recording goes to the innermost open region.
+class RegionScope {
+ public:
+  /// Opens the first region of a new If, For, Loop or Launch.
+  RegionScope(Op op, const Refs& operands, Attributes attributes = {}, std::string text = {});
+
+  /// Opens the else region of the If that `close` returned, and moves what was recorded since into it.
+  explicit RegionScope(Ref branch);
+
+  RegionScope(const RegionScope&) = delete;
+  RegionScope& operator=(const RegionScope&) = delete;
+  ~RegionScope();
+
+  /// Ends the region, and returns the node that owns it.
+  Ref close();
+
+  [[nodiscard]] bool is_open() const { return open_; }
+
+ private:
+  Ref owner_;
+  std::size_t depth_ = 0;
+  bool open_ = true;
+};
+
+/// The counter of the For whose region was just opened.
+Ref induction();
+
+/// Where a C++ name for a value was declared.
+struct Home {
+  std::uint32_t trace = 0;
+  std::uint32_t region = 0;
+  Where where;
+};
+
+Home home_at(const Where& where) noexcept;
+
+/// Throws TraceError if run-time control flow lies between the name's declaration and the assignment at `where`.
+void check_rebinding(const Home& name, const Where& where);
+
+}  // namespace cutejit::detail

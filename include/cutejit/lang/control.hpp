@@ -1,0 +1,132 @@
+// Run-time control flow. Native `if` and `for` run while tracing; these run with the kernel.
+#pragma once
+
+#include <cutejit/core/function_ref.hpp>
+#include <cutejit/lang/variable.hpp>
+
+#include <memory>
+
+namespace cutejit {
+
+/// A lambda that is traced once as the body of a branch, loop or kernel. It hands results out through a `Var`.
+template <class F>
+concept Body = std::invocable<F&> && std::is_void_v<std::invoke_result_t<F&>>;
+
+namespace detail {
+
+using Trace = FunctionRef<void()>;
+
+/// A chain of branches. It is complete at the end of the statement that writes it.
+class Branches {
+ public:
+  Branches(const Boolean& condition, Trace body, const Where& where);
+  Branches(const Branches&) = delete;
+  Branches& operator=(const Branches&) = delete;
+  ~Branches() noexcept(false);
+
+  /// `condition` is evaluated only where the earlier ones are false.
+  Branches&& else_if(const Boolean& condition, Body auto&& body, const Where& where = Where::current()) && {
+    open_else(where);
+    add_branch(condition, [&] { body(); }, where);
+    return std::move(*this);
+  }
+
+  void else_(Body auto&& body, const Where& where = Where::current()) && {
+    open_else(where);
+    if (!decided_) body();
+  }
+
+ private:
+  void add_branch(const Boolean& condition, Trace body, const Where& where);
+  void open_else(const Where& where);
+
+  Ref last_;
+  bool decided_ = false;
+  int exceptions_;
+  std::vector<std::unique_ptr<RegionScope>> else_regions_;
+};
+
+struct LoopEnd {};
+
+/// Makes a range-based `for` trace its body once, as the region of a run-time loop.
+class LoopIterator {
+ public:
+  LoopIterator(const Refs& bounds, int unroll, const Where& where);
+  LoopIterator(const LoopIterator&) = delete;
+  LoopIterator& operator=(const LoopIterator&) = delete;
+
+  /// Throws TraceError if a native `break` or `return` left the body.
+  ~LoopIterator() noexcept(false);
+
+  Index operator*() const { return Index{counter_}; }
+  void operator++() { region_.close(); }
+  bool operator!=(LoopEnd /*end*/) const { return region_.is_open(); }
+
+ private:
+  Where where_;
+  int exceptions_;
+  RegionScope region_;
+  Ref counter_;
+};
+
+void trace_while(FunctionRef<Boolean()> condition, Trace body, const Where& where);
+
+}  // namespace detail
+
+/// Runs `body` where `condition` holds. Continue with `.else_if(condition, body)` and `.else_(body)`.
+/// A branch that a constant condition rules out is not traced.
+detail::Branches if_(const Boolean& condition, Body auto&& body, const Where& where = Where::current()) {
+  return {condition, [&] { body(); }, where};
+}
+
+/// The bounds of a run-time loop: `for (auto i : range(n))`. The counter is an `Index`.
+class Range {
+ public:
+  Range(const Index& start, const Index& stop, const Index& step, const Where& where);
+
+  /// Asks for `times` iterations in each pass; 1 keeps the loop rolled. By default the assembler decides.
+  [[nodiscard]] Range unroll(int times) const;
+
+  [[nodiscard]] detail::LoopIterator begin() const;
+  [[nodiscard]] static detail::LoopEnd end() { return {}; }
+
+ private:
+  detail::Refs bounds_;
+  int unroll_ = 0;
+  Where where_;
+};
+
+inline Range range(const Index& stop, const Where& where = Where::current()) { return {0, stop, 1, where}; }
+
+/// From `start` towards `stop`, which is left out. `step` may be negative, but not zero.
+inline Range range(const Index& start, const Index& stop, const Index& step = 1, const Where& where = Where::current()) {
+  return {start, stop, step, where};
+}
+
+/// Repeats `body` while `condition`, a lambda, gives true.
+template <class Test>
+void while_(Test&& condition, Body auto&& body, const Where& where = Where::current()) {
+  static_assert(std::invocable<Test&>, "the condition of while_ is evaluated anew each time, so it is a lambda: "
+                                       "while_([&] { return i < n; }, [&] { ... })");
+  detail::trace_while([&] { return Boolean{condition()}; }, [&] { body(); }, where);
+}
+
+/// Leaves the innermost `range` or `while_` loop.
+void break_(const Where& where = Where::current());
+
+/// Starts the next iteration of the innermost `range` or `while_` loop.
+void continue_(const Where& where = Where::current());
+
+/// Ends the thread; in the host part, ends the call.
+void return_(const Where& where = Where::current());
+
+/// `load()` where `condition` holds, and elsewhere `otherwise`, without running `load`.
+template <class Load, Scalar Otherwise = int>
+  requires Traced<std::invoke_result_t<Load&>>
+auto load_if(const Boolean& condition, Load&& load, const Otherwise& otherwise = 0, const Where& where = Where::current()) {
+  Var<typename std::invoke_result_t<Load&>::value_type> result(otherwise, where);
+  if_(condition, [&] { result = load(); }, where);
+  return result.get(where);
+}
+
+}  // namespace cutejit

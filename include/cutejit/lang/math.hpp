@@ -1,0 +1,204 @@
+// Conversions and math functions. Each takes scalars, and works elementwise on tensors.
+#pragma once
+
+#include <cutejit/lang/expression.hpp>
+#include <cutejit/lang/value.hpp>
+
+namespace cutejit {
+namespace detail {
+
+/// Leaves calls on native numbers to `std`.
+template <class... Xs>
+concept AnyTraced = (Numeric<Xs> && ...) && !(Element<Xs> && ...);
+
+template <class T>
+struct Cast {
+  auto operator()(const Operand& x) const { return ValueFor<T>{convert(x.ref, type_of<T>)}; }
+};
+
+template <class T>
+struct BitCast {
+  template <Scalar X>
+  auto operator()(const X& x) const {
+    static_assert(bits_of(kind_of<X>().type) == bits_of(type_of<T>), "bit_cast needs two types of the same size");
+    return Value<T>{bitcast(Operand{x}.ref, type_of<T>)};
+  }
+};
+
+struct Selection {
+  template <Truth C, Scalar A, Scalar B>
+  auto operator()(const C& condition, const A& a, const B& b) const {
+    constexpr Type type = common_type(kind_of<A>(), kind_of<B>());
+    const std::array<Operand, 3> x{Operand{condition}, Operand{a}, Operand{b}};
+    const Ref if_true = coerce_beside(x[1], x[2], type);
+    return ValueOf<type>{choose(x[0].ref, if_true, coerce_beside(x[2], x[1], type))};
+  }
+};
+
+/// The floating-point type that a math function computes in: integers become `double`, as in C++.
+template <class First, class... Rest>
+constexpr Type real_type() {
+  Kind kind = kind_of<First>();
+  ((kind = {common_type(kind, kind_of<Rest>()), kind.literal && kind_of<Rest>().literal}), ...);
+  return is_float(kind.type) ? kind.type : Type::F64;
+}
+
+template <MathFunction function>
+struct Math {
+  template <Scalar... Xs>
+  auto operator()(const Xs&... xs) const {
+    constexpr Type type = real_type<Xs...>();
+    return ValueOf<type>{math(function, {coerce(xs, type)...})};
+  }
+};
+
+using Fn = MathFunction;
+
+template <MathFunction function>
+auto call(const Where& where, const auto&... xs) {
+  return lift(where, Math<function>{}, xs...);
+}
+
+struct FusedMultiplyAdd {
+  template <Scalar... Xs>
+  auto operator()(const Xs&... xs) const {
+    constexpr Type type = real_type<Xs...>();
+    const std::array x{coerce(xs, type)...};
+    return ValueOf<type>{fused_multiply_add(x[0], x[1], x[2])};
+  }
+};
+
+struct Magnitude {
+  template <Traced X>
+  auto operator()(const X& x) const {
+    if constexpr (Integer<X>) {
+      return Selection{}(x < 0, -x, x);
+    } else {
+      return Math<MathFunction::Abs>{}(x);
+    }
+  }
+};
+
+Ref rounded_quotient(const Operand& a, const Operand& b, bool up);
+
+template <bool up, Integer A, Integer B>
+auto divide(const A& a, const B& b, const Where& where) {
+  const Ref quotient = rounded_quotient({a, where}, b, up);
+  if constexpr (Element<A> && Element<B>) {
+    return static_cast<decltype(a / b)>(quotient.bits);
+  } else {
+    return ValueOf<result_type(Op::Div, kind_of<A>(), kind_of<B>())>{quotient};
+  }
+}
+
+}  // namespace detail
+
+/// A traced scalar or a tensor: anything numeric but a native number.
+template <class X>
+concept Computed = detail::AnyTraced<X>;
+
+/// `static_cast`. Floating-point values truncate and saturate on their way to integers, and NaN becomes 0.
+template <class T, Numeric X>
+  requires Element<T> || std::same_as<T, Index>
+auto cast(const X& x, const Where& where = Where::current()) {
+  return detail::lift(where, detail::Cast<T>{}, x);
+}
+
+template <Element T, Numeric X>
+auto bit_cast(const X& x, const Where& where = Where::current()) {
+  return detail::lift(where, detail::BitCast<T>{}, x);
+}
+
+/// `condition ? a : b`, with both sides evaluated.
+template <Numeric C, Numeric A, Numeric B>
+auto select(const C& condition, const A& a, const B& b, const Where& where = Where::current()) {
+  return detail::lift(where, detail::Selection{}, condition, a, b);
+}
+
+/// The quotient rounded up. On native integers the result is native too.
+template <Integer A, Integer B>
+auto ceil_div(const A& a, const B& b, const Where& where = Where::current()) {
+  return detail::divide<true>(a, b, where);
+}
+
+/// The quotient rounded down.
+template <Integer A, Integer B>
+auto floor_div(const A& a, const B& b, const Where& where = Where::current()) {
+  return detail::divide<false>(a, b, where);
+}
+
+/// The least multiple of `b` that is not below `a`, for positive `b`.
+template <Integer A, Integer B>
+auto round_up(const A& a, const B& b, const Where& where = Where::current()) {
+  return ceil_div(a, b, where) * b;
+}
+
+/// `x`, known from here on to be a multiple of `divisor`. The claim is checked before the launch if host values decide
+/// it, and otherwise on the emulator.
+Index assume(const Index& x, std::int64_t divisor, const Where& where = Where::current());
+
+/// For floating-point values, `min` and `max` ignore a NaN, and order -0 below +0.
+template <class A, class B>
+  requires detail::AnyTraced<A, B>
+auto min(const A& a, const B& b, const Where& where = Where::current()) {
+  return detail::lift(where, detail::Arithmetic<detail::Op::Min>{}, a, b);
+}
+
+template <class A, class B>
+  requires detail::AnyTraced<A, B>
+auto max(const A& a, const B& b, const Where& where = Where::current()) {
+  return detail::lift(where, detail::Arithmetic<detail::Op::Max>{}, a, b);
+}
+
+template <Computed X>
+auto abs(const X& x, const Where& where = Where::current()) {
+  return detail::lift(where, detail::Magnitude{}, x);
+}
+
+template <class A, class B, class C>
+  requires detail::AnyTraced<A, B, C>
+auto fma(const A& a, const B& b, const C& c, const Where& where = Where::current()) {
+  return detail::lift(where, detail::FusedMultiplyAdd{}, a, b, c);
+}
+
+// The functions of <cmath>, from libdevice on a GPU and from the C library on the CPU.
+// clang-format off
+auto sqrt(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Sqrt>(w, x); }
+auto rsqrt(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Rsqrt>(w, x); }
+auto cbrt(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Cbrt>(w, x); }
+auto exp(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Exp>(w, x); }
+auto exp2(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Exp2>(w, x); }
+auto expm1(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Expm1>(w, x); }
+auto log(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Log>(w, x); }
+auto log2(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Log2>(w, x); }
+auto log10(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Log10>(w, x); }
+auto log1p(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Log1p>(w, x); }
+auto sin(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Sin>(w, x); }
+auto cos(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Cos>(w, x); }
+auto tan(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Tan>(w, x); }
+auto asin(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Asin>(w, x); }
+auto acos(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Acos>(w, x); }
+auto atan(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Atan>(w, x); }
+auto sinh(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Sinh>(w, x); }
+auto cosh(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Cosh>(w, x); }
+auto tanh(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Tanh>(w, x); }
+auto erf(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Erf>(w, x); }
+auto erfc(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Erfc>(w, x); }
+auto floor(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Floor>(w, x); }
+auto ceil(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Ceil>(w, x); }
+auto trunc(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Trunc>(w, x); }
+auto round(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Round>(w, x); }
+auto rint(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Rint>(w, x); }
+template <Numeric X, detail::AnyTraced<X> Y>
+auto pow(const X& x, const Y& y, Where w = Where::current()) { return detail::call<detail::Fn::Pow>(w, x, y); }
+template <Numeric X, detail::AnyTraced<X> Y>
+auto atan2(const X& x, const Y& y, Where w = Where::current()) { return detail::call<detail::Fn::Atan2>(w, x, y); }
+template <Numeric X, detail::AnyTraced<X> Y>
+auto fmod(const X& x, const Y& y, Where w = Where::current()) { return detail::call<detail::Fn::Fmod>(w, x, y); }
+template <Numeric X, detail::AnyTraced<X> Y>
+auto hypot(const X& x, const Y& y, Where w = Where::current()) { return detail::call<detail::Fn::Hypot>(w, x, y); }
+template <Numeric X, detail::AnyTraced<X> Y>
+auto copysign(const X& x, const Y& y, Where w = Where::current()) { return detail::call<detail::Fn::Copysign>(w, x, y); }
+// clang-format on
+
+}  // namespace cutejit

@@ -1,0 +1,179 @@
+// The operators. On scalars they record at once; on tensors they build expression templates.
+#pragma once
+
+#include <cutejit/lang/scalar.hpp>
+
+#include <utility>
+
+namespace cutejit {
+
+/// A tensor, the values of one, or an expression of those.
+template <class X>
+concept Elementwise = requires(const X& x) { x.snapshot(); };
+
+/// What operators and math functions take.
+template <class X>
+concept Numeric = Scalar<X> || Elementwise<X>;
+
+namespace detail {
+
+template <class F, class... Operands>
+class Expression;
+
+/// The present value of `x`, unaffected by later stores.
+template <Numeric X>
+auto snapshot(const X& x) {
+  if constexpr (Elementwise<X>) {
+    return x.snapshot();
+  } else if constexpr (Traced<X>) {
+    return ValueFor<typename X::value_type>{x.ref()};
+  } else {
+    return x;
+  }
+}
+
+/// `f(xs...)` for scalars; if any operand is a tensor, the expression that applies `f` to each element.
+template <class F, Numeric... Xs>
+auto lift(const Where& where, const F& f, const Xs&... xs) {
+  at(where);
+  if constexpr ((Elementwise<Xs> || ...)) {
+    return Expression<F, decltype(snapshot(xs))...>{f, snapshot(xs)...};
+  } else {
+    return f(xs...);
+  }
+}
+
+template <Op op>
+struct Arithmetic {
+  template <Scalar A, Scalar B>
+  auto operator()(const A& a, const B& b) const {
+    const Operand left{a};
+    return ValueOf<result_type(op, kind_of<A>(), kind_of<B>())>{arithmetic(op, left, b)};
+  }
+};
+
+template <class X>
+concept IndexOrLiteral = Element<X> || std::same_as<typename X::value_type, Index>;
+
+template <class... Xs>
+using ComparisonOf = std::conditional_t<(IndexOrLiteral<Xs> && ...), Condition, Value<bool>>;
+
+template <Op op>
+struct Comparison {
+  template <Scalar A, Scalar B>
+  auto operator()(const A& a, const B& b) const {
+    const Operand left{a};
+    return ComparisonOf<A, B>{compare(op, left, b)};
+  }
+};
+
+struct Negation {
+  template <Traced X>
+  auto operator()(const X& x) const {
+    constexpr Type type = promoted(kind_of<X>().type);
+    return ValueOf<type>{negate(convert(x.ref(), type))};
+  }
+};
+
+struct Complement {
+  template <Integer X>
+  auto operator()(const X& x) const {
+    constexpr Type type = promoted(kind_of<X>().type);
+    return ValueOf<type>{binary(Op::Xor, convert(x.ref(), type), convert(constant(-1), type))};
+  }
+};
+
+/// An operand and the line that it was written on.
+template <class X>
+struct Located {
+  const X& value;
+  Where where;
+
+  Located(const X& x, const Where& line = Where::current()) : value(x), where(line) {}
+};
+
+/// Gives `Self` its operators. They are friends, not free templates, so that one parameter need not be deduced and can
+/// pick up the caller's line.
+template <class Self>
+class Operators {
+  using Me = Located<Self>;
+
+  // clang-format off
+  friend auto operator+(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::Add>{}, a.value, b); }
+  friend auto operator-(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::Sub>{}, a.value, b); }
+  friend auto operator*(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::Mul>{}, a.value, b); }
+  friend auto operator/(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::Div>{}, a.value, b); }
+  friend auto operator%(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::Rem>{}, a.value, b); }
+  friend auto operator&(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::And>{}, a.value, b); }
+  friend auto operator|(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::Or>{}, a.value, b); }
+  friend auto operator^(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::Xor>{}, a.value, b); }
+  friend auto operator<<(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::Shl>{}, a.value, b); }
+  friend auto operator>>(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::Shr>{}, a.value, b); }
+  friend auto operator<(Me a, const Numeric auto& b) { return lift(a.where, Comparison<Op::Lt>{}, a.value, b); }
+  friend auto operator<=(Me a, const Numeric auto& b) { return lift(a.where, Comparison<Op::Le>{}, a.value, b); }
+  friend auto operator>(Me a, const Numeric auto& b) { return lift(a.where, Comparison<Op::Lt>{}, b, a.value); }
+  friend auto operator>=(Me a, const Numeric auto& b) { return lift(a.where, Comparison<Op::Le>{}, b, a.value); }
+
+  friend auto operator+(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::Add>{}, a, b.value); }
+  friend auto operator-(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::Sub>{}, a, b.value); }
+  friend auto operator*(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::Mul>{}, a, b.value); }
+  friend auto operator/(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::Div>{}, a, b.value); }
+  friend auto operator%(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::Rem>{}, a, b.value); }
+  friend auto operator&(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::And>{}, a, b.value); }
+  friend auto operator|(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::Or>{}, a, b.value); }
+  friend auto operator^(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::Xor>{}, a, b.value); }
+  friend auto operator<<(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::Shl>{}, a, b.value); }
+  friend auto operator>>(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::Shr>{}, a, b.value); }
+  friend auto operator<(Element auto a, Me b) { return lift(b.where, Comparison<Op::Lt>{}, a, b.value); }
+  friend auto operator<=(Element auto a, Me b) { return lift(b.where, Comparison<Op::Le>{}, a, b.value); }
+  friend auto operator>(Element auto a, Me b) { return lift(b.where, Comparison<Op::Lt>{}, b.value, a); }
+  friend auto operator>=(Element auto a, Me b) { return lift(b.where, Comparison<Op::Le>{}, b.value, a); }
+  // clang-format on
+
+  friend auto operator-(Me a) { return lift(a.where, Negation{}, a.value); }
+  friend auto operator~(Me a) { return lift(a.where, Complement{}, a.value); }
+};
+
+/// Adds `==` and `!=` for a scalar. Both operands convert, or C++20's reversed candidates would be ambiguous.
+template <class Self, class Result>
+class ScalarOperators : public Operators<Self> {
+  struct Literal : Operand {
+    Literal(Element auto x) : Operand(x) {}
+  };
+
+  static Result test(Op op, Located<Self> a, const Operand& b) { return Result{compare(op, {a.value, a.where}, b)}; }
+
+  friend Result operator==(Located<Self> a, const Operand& b) { return test(Op::Eq, a, b); }
+  friend Result operator!=(Located<Self> a, const Operand& b) { return test(Op::Ne, a, b); }
+  friend Result operator==(const Literal& a, Located<Self> b) { return test(Op::Eq, b, a); }
+  friend Result operator!=(const Literal& a, Located<Self> b) { return test(Op::Ne, b, a); }
+};
+
+template <class X>
+concept Assignable = Traced<std::remove_reference_t<X>>;
+
+/// Forwarding keeps the difference between a name, which is rebound, and a tensor's element, which is stored.
+template <Op op, Assignable X>
+void update(X&& x, const Operand& change) {
+  using T = typename std::remove_reference_t<X>::value_type;
+  Operand result{x};
+  result.ref = arithmetic(op, result, change);
+  std::forward<X>(x) = ValueFor<T>{coerce(result, type_of<T>)};
+}
+
+}  // namespace detail
+
+// clang-format off
+template <detail::Assignable X> void operator+=(X&& x, const detail::Operand& y) { detail::update<detail::Op::Add>(std::forward<X>(x), y); }
+template <detail::Assignable X> void operator-=(X&& x, const detail::Operand& y) { detail::update<detail::Op::Sub>(std::forward<X>(x), y); }
+template <detail::Assignable X> void operator*=(X&& x, const detail::Operand& y) { detail::update<detail::Op::Mul>(std::forward<X>(x), y); }
+template <detail::Assignable X> void operator/=(X&& x, const detail::Operand& y) { detail::update<detail::Op::Div>(std::forward<X>(x), y); }
+template <detail::Assignable X> void operator%=(X&& x, const detail::Operand& y) { detail::update<detail::Op::Rem>(std::forward<X>(x), y); }
+template <detail::Assignable X> void operator&=(X&& x, const detail::Operand& y) { detail::update<detail::Op::And>(std::forward<X>(x), y); }
+template <detail::Assignable X> void operator|=(X&& x, const detail::Operand& y) { detail::update<detail::Op::Or>(std::forward<X>(x), y); }
+template <detail::Assignable X> void operator^=(X&& x, const detail::Operand& y) { detail::update<detail::Op::Xor>(std::forward<X>(x), y); }
+template <detail::Assignable X> void operator<<=(X&& x, const detail::Operand& y) { detail::update<detail::Op::Shl>(std::forward<X>(x), y); }
+template <detail::Assignable X> void operator>>=(X&& x, const detail::Operand& y) { detail::update<detail::Op::Shr>(std::forward<X>(x), y); }
+// clang-format on
+
+}  // namespace cutejit

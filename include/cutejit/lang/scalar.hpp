@@ -1,0 +1,131 @@
+// What counts as a scalar, and the type of an operation on scalars.
+#pragma once
+
+#include <cutejit/graph/record.hpp>
+
+#include <algorithm>
+#include <tuple>
+
+namespace cutejit {
+
+class Index;
+class Condition;
+template <Element T>
+class Value;
+
+namespace detail {
+template <>
+inline constexpr Type type_of<Index> = Type::Index;
+}
+
+/// A scalar of the traced language: a `Value`, an `Index`, a `Var` or a tensor's element.
+template <class X>
+concept Traced = requires(const X& x) {
+  typename X::value_type;
+  { x.ref() } -> std::same_as<detail::Ref>;
+};
+
+/// A traced scalar or a native number.
+template <class X>
+concept Scalar = Traced<X> || Element<X>;
+
+namespace detail {
+
+/// A scalar's type, and whether it is a native number, which adapts to the operand that it meets.
+struct Kind {
+  Type type;
+  bool literal;
+};
+
+template <Scalar X>
+constexpr Kind kind_of() {
+  if constexpr (Traced<X>) {
+    return {type_of<typename X::value_type>, false};
+  } else {
+    return {type_of<X>, true};
+  }
+}
+
+constexpr Type promoted(Type t) { return t == Type::Bool || (is_integer(t) && bits_of(t) < 32) ? Type::I32 : t; }
+
+/// C++'s usual arithmetic conversions, except that equal types stay as they are.
+constexpr Type common_type(Kind a, Kind b) {
+  if (a.type == b.type) return a.type;
+  if (a.literal != b.literal) {
+    const Type traced = a.literal ? b.type : a.type;
+    if (traced != Type::Bool) return traced;
+  }
+  if (is_float(a.type) && is_float(b.type)) return std::max({a.type, b.type, Type::F32});
+  if (is_float(a.type) || is_float(b.type)) return std::max(a.type, b.type);
+  const Type x = promoted(a.type);
+  const Type y = promoted(b.type);
+  if (bits_of(x) != bits_of(y)) return bits_of(x) > bits_of(y) ? x : y;
+  return std::max(x, y);
+}
+
+constexpr Type result_type(Op op, Kind a, Kind b) {
+  if ((op == Op::Shl || op == Op::Shr) && !a.literal) return promoted(a.type);
+  const Type common = common_type(a, b);
+  const bool logical = op >= Op::And && op <= Op::Xor && common == Type::Bool;
+  return logical || op == Op::Min || op == Op::Max ? common : promoted(common);
+}
+
+using ElementsByType =
+    std::tuple<void, bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t, Index, std::uint8_t, std::uint16_t,
+               std::uint32_t, std::uint64_t, float_e4m3_t, float_e5m2_t, half_t, bfloat16_t, tfloat32_t, float, double>;
+
+template <class T>
+struct ValueClass {
+  using type = Value<T>;
+};
+template <>
+struct ValueClass<Index> {
+  using type = Index;
+};
+
+/// `Value<T>`, or `Index` for `Index`.
+template <class T>
+using ValueFor = typename ValueClass<std::remove_const_t<T>>::type;
+
+template <Type type>
+using ValueOf = ValueFor<std::tuple_element_t<static_cast<std::size_t>(type), ElementsByType>>;
+
+/// Any scalar with its type erased. Converting to it notes the caller's line, which an operator cannot ask for.
+struct Operand {
+  Ref ref;
+  bool literal = false;
+
+  template <Scalar X>
+  Operand(const X& x, const Where& where = Where::current()) : literal(Element<X>) {
+    at(where);
+    if constexpr (Traced<X>) {
+      ref = x.ref();
+    } else {
+      ref = constant(x);
+    }
+  }
+
+  [[nodiscard]] Kind kind() const { return {ref.type, literal}; }
+};
+
+/// The implicit conversion of `x`. Throws TraceError for a native number that `to` cannot hold, and for a
+/// floating-point value that would become an integer.
+Ref coerce(const Operand& x, Type to);
+
+/// `x` converted to `to`, after a native number has been checked against the operand that it meets.
+Ref coerce_beside(const Operand& x, const Operand& other, Type to);
+
+Ref arithmetic(Op op, const Operand& a, const Operand& b);
+Ref compare(Op op, const Operand& a, const Operand& b);
+
+}  // namespace detail
+
+/// A scalar of integer type.
+template <class X>
+concept Integer = Scalar<X> && detail::is_integer(detail::kind_of<X>().type);
+
+/// A scalar of type `bool`.
+template <class X>
+concept Truth = Scalar<X> && detail::kind_of<X>().type == detail::Type::Bool;
+
+}  // namespace cutejit

@@ -1,0 +1,166 @@
+// Immutable scalars: `Value<T>`, `Index` and `Condition`.
+#pragma once
+
+#include <cutejit/lang/operators.hpp>
+
+namespace cutejit {
+namespace detail {
+
+/// A C++ name for a value. It knows where it was declared, so that an assignment which run-time control flow would
+/// have to undo is refused.
+class Name {
+ public:
+  Name(Ref ref, const Where& where) : ref_(ref), home_(home_at(where)) {}
+
+  [[nodiscard]] Ref ref() const { return ref_; }
+
+ protected:
+  void rebind(const Name& value) {
+    check_rebinding(home_, value.home_.where);
+    ref_ = value.ref_;
+  }
+
+ private:
+  Ref ref_;
+  Home home_;
+};
+
+[[noreturn]] void fail_not_constant(std::string_view what, std::string_view remedy);
+
+template <class From, class To>
+concept Converts = Scalar<From> && (is_float(type_of<To>) || !is_float(kind_of<From>().type));
+
+}  // namespace detail
+
+/// A run-time value of type `T`. Other scalars convert to it implicitly, except floating-point ones to integers.
+template <Element T>
+class Value : public detail::Name, public detail::ScalarOperators<Value<T>, Value<bool>> {
+ public:
+  using value_type = T;
+
+  /// Zero.
+  Value(const Where& where = Where::current()) : Name({0, 0, detail::type_of<T>}, where) {}
+  Value(const Value& other, const Where& where = Where::current()) : Name(other.ref(), where) {}
+  template <detail::Converts<T> X>
+  Value(const X& x, const Where& where = Where::current()) : Name(detail::coerce({x, where}, detail::type_of<T>), where) {}
+  explicit Value(detail::Ref ref) : Name(ref, {}) {}
+  ~Value() = default;
+
+  /// Rebinds the name. Throws TraceError inside run-time control flow that began after the name's declaration.
+  Value& operator=(Value other) & {
+    rebind(other);
+    return *this;
+  }
+
+  explicit operator bool() const {
+    static_assert(sizeof(T) == 0,
+                  "a traced value has no truth while tracing, so a native if, while or ?: cannot test it. "
+                  "Use if_(condition, [&] { ... }), while_ or select.");
+    return false;
+  }
+};
+
+using Boolean = Value<bool>;
+using Int8 = Value<std::int8_t>;
+using Int16 = Value<std::int16_t>;
+using Int32 = Value<std::int32_t>;
+using Int64 = Value<std::int64_t>;
+using UInt8 = Value<std::uint8_t>;
+using UInt16 = Value<std::uint16_t>;
+using UInt32 = Value<std::uint32_t>;
+using UInt64 = Value<std::uint64_t>;
+using Float8E4M3 = Value<float_e4m3_t>;
+using Float8E5M2 = Value<float_e5m2_t>;
+using Float16 = Value<half_t>;
+using BFloat16 = Value<bfloat16_t>;
+using TFloat32 = Value<tfloat32_t>;
+using Float32 = Value<float>;
+using Float64 = Value<double>;
+
+/// The result of comparing `Index` values: a `Boolean` that native control flow can test when it is constant.
+class Condition : public Boolean {
+ public:
+  using Boolean::Boolean;
+
+  [[nodiscard]] bool is_constant() const { return ref().is_constant(); }
+
+  /// Whether it holds on every run.
+  [[nodiscard]] bool is_certain() const { return is_constant() && ref().bits != 0; }
+
+  /// Throws TraceError unless it is constant.
+  explicit operator bool() const {
+    if (!is_constant()) {
+      detail::fail_not_constant("this condition", "A native if, while or for cannot test it: use if_, while_ or range.");
+    }
+    return ref().bits != 0;
+  }
+};
+
+/// An integer for shapes, strides and coordinates: a constant, or a run-time value whose range and divisibility are
+/// tracked. It means a 64-bit integer, and is computed in 32 bits wherever its range allows.
+class Index : public detail::Name, public detail::ScalarOperators<Index, Condition> {
+ public:
+  using value_type = Index;
+
+  /// Zero.
+  Index(const Where& where = Where::current()) : Name(detail::index_constant(0), where) {}
+  Index(const Index& other, const Where& where = Where::current()) : Name(other.ref(), where) {}
+  template <Integer X>
+  Index(const X& x, const Where& where = Where::current()) : Name(detail::coerce({x, where}, detail::Type::Index), where) {}
+  explicit Index(detail::Ref ref) : Name(ref, {}) {}
+  ~Index() = default;
+
+  /// Rebinds the name, as for a `Value`.
+  Index& operator=(Index other) & {
+    rebind(other);
+    return *this;
+  }
+
+  [[nodiscard]] bool is_constant() const { return ref().is_constant(); }
+
+  /// Whether it is the constant `number`.
+  [[nodiscard]] bool is(std::int64_t number) const { return is_constant() && ref().integer() == number; }
+
+  /// The constant. Throws TraceError for a run-time value.
+  [[nodiscard]] std::int64_t value(const Where& where = Where::current()) const {
+    if (!is_constant()) {
+      detail::at(where);
+      detail::fail_not_constant("this index", "Make it a constant, or use if_ and range in place of native control flow.");
+    }
+    return ref().integer();
+  }
+};
+
+/// The number, or "?" for a run-time value.
+std::string to_string(const Index& index);
+
+namespace detail {
+
+template <class X>
+concept Decidable = std::same_as<X, bool> || std::same_as<X, Condition>;
+
+template <class... Xs>
+using LogicOf = std::conditional_t<(Decidable<Xs> && ...), Condition, Boolean>;
+
+}  // namespace detail
+
+/// Both sides are always evaluated; `load_if` guards a load.
+template <Truth A, Truth B>
+  requires(Traced<A> || Traced<B>)
+detail::LogicOf<A, B> operator&&(const A& a, const B& b) {
+  return detail::LogicOf<A, B>{(Boolean{a} & b).ref()};
+}
+
+template <Truth A, Truth B>
+  requires(Traced<A> || Traced<B>)
+detail::LogicOf<A, B> operator||(const A& a, const B& b) {
+  return detail::LogicOf<A, B>{(Boolean{a} | b).ref()};
+}
+
+template <Truth X>
+  requires Traced<X>
+detail::LogicOf<X> operator!(const X& x) {
+  return detail::LogicOf<X>{(Boolean{x} ^ true).ref()};
+}
+
+}  // namespace cutejit

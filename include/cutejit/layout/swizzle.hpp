@@ -1,0 +1,73 @@
+// Swizzles, which spread a tile over the banks of shared memory.
+#pragma once
+
+#include <cutejit/layout/algebra.hpp>
+
+namespace cutejit {
+
+/// Xors `bits` bits of an offset into the bits `shift` places below them. The lowest `base` bits never change.
+class Swizzle {
+ public:
+  /// Changes nothing.
+  Swizzle() = default;
+
+  /// A negative `shift` xors upwards. Throws LayoutError if the two groups of bits overlap.
+  Swizzle(int bits, int base, int shift, const Where& where = Where::current());
+
+  [[nodiscard]] int bits() const { return bits_; }
+  [[nodiscard]] int base() const { return base_; }
+  [[nodiscard]] int shift() const { return shift_; }
+
+  /// The pattern repeats after this many offsets.
+  [[nodiscard]] std::int64_t period() const;
+
+  Index operator()(const Index& offset) const;
+
+  friend bool operator==(const Swizzle&, const Swizzle&) = default;
+
+ private:
+  int bits_ = 0;
+  int base_ = 0;
+  int shift_ = 0;
+};
+
+/// The function `swizzle(layout(coordinate))`. Offsets are in elements.
+struct ComposedLayout {
+  Swizzle swizzle;
+  Layout layout;
+
+  ComposedLayout(const Swizzle& outer, const Layout& inner) : swizzle(outer), layout(inner) {}
+  ComposedLayout(const Layout& plain) : layout(plain) {}
+
+  template <TupleLike... Xs>
+    requires(!detail::slices<Xs...>)
+  Index operator()(const Xs&... coord) const {
+    return swizzle(layout(coord...));
+  }
+
+  friend bool operator==(const ComposedLayout&, const ComposedLayout&) = default;
+};
+
+inline ComposedLayout composition(const Swizzle& swizzle, const Layout& layout) { return {swizzle, layout}; }
+
+inline ComposedLayout composition(const ComposedLayout& a, const Tiler& b, const Where& where = Where::current()) {
+  return {a.swizzle, composition(a.layout, b, where)};
+}
+
+inline ComposedLayout tile_to_shape(const ComposedLayout& block, const Shape& shape, const Tuple& order = 0,
+                                    const Where& where = Where::current()) {
+  return {block.swizzle, tile_to_shape(block.layout, shape, order, where)};
+}
+
+template <int... Path>
+Index size(const ComposedLayout& composed) {
+  return size<Path...>(composed.layout);
+}
+
+/// Enough room for every offset, wherever the swizzle moves it.
+Index cosize(const ComposedLayout& composed);
+
+std::string to_string(const Swizzle& swizzle);
+std::string to_string(const ComposedLayout& composed);
+
+}  // namespace cutejit

@@ -1,0 +1,57 @@
+// Handing the tiles of an output out to blocks that stay resident.
+#pragma once
+
+#include <cutejit/lang/launch.hpp>
+
+namespace cutejit {
+
+struct TileSchedulerConfig {
+  Dim3 cluster{};  ///< A cluster's blocks take neighbouring tiles: x of them in M, and y in N.
+  int group = 8;   ///< Clusters go down this many rows before the next column, to share operands in the L2 cache.
+  int blocks_per_sm = 1;
+};
+
+/// One block's next tile. In a cluster it may lie past the last row or column, and the block still takes part.
+struct TileCoord {
+  Index m;
+  Index n;
+};
+
+/// Make it in the host part, launch its `grid()` and `cluster()`, and write `for (auto tile : scheduler)` in the kernel.
+class PersistentTileScheduler {
+ public:
+  PersistentTileScheduler(const Index& tiles_m, const Index& tiles_n, const TileSchedulerConfig& config = {},
+                          const Where& where = Where::current());
+
+  [[nodiscard]] Dim3 grid() const { return {clusters_ * config_.cluster.x, config_.cluster.y}; }
+  [[nodiscard]] Dim3 cluster() const { return config_.cluster; }
+
+  class Iterator {
+   public:
+    Iterator(const PersistentTileScheduler& scheduler, const detail::Refs& bounds, const Where& where)
+        : scheduler_(scheduler), loop_(bounds, 1, where) {}
+
+    TileCoord operator*() const { return scheduler_.tile(*loop_); }
+    void operator++() { ++loop_; }
+    bool operator!=(detail::LoopEnd end) const { return loop_ != end; }
+
+   private:
+    const PersistentTileScheduler& scheduler_;
+    detail::LoopIterator loop_;
+  };
+
+  [[nodiscard]] Iterator begin(const Where& where = Where::current()) const;
+  [[nodiscard]] static detail::LoopEnd end() { return {}; }
+
+ private:
+  [[nodiscard]] TileCoord tile(const Index& number) const;
+
+  TileSchedulerConfig config_;
+  // In units of clusters.
+  Index rows_;
+  Index columns_;
+  Index work_;
+  Index clusters_;
+};
+
+}  // namespace cutejit

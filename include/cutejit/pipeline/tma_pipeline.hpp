@@ -1,0 +1,104 @@
+// Rings of shared-memory stages that TMA fills or drains.
+#pragma once
+
+#include <cutejit/arch/barrier.hpp>
+#include <cutejit/lang/control.hpp>
+#include <cutejit/tensor/tensor.hpp>
+
+namespace cutejit {
+namespace detail {
+
+/// A place in a ring of stages, and the parity of the lap.
+class RingPosition {
+ public:
+  explicit RingPosition(int stages) : stages_(stages) {}
+
+  [[nodiscard]] Index stage() const;
+  [[nodiscard]] Index lap() const { return lap_; }
+  void advance();
+
+ private:
+  int stages_;
+  Var<std::uint32_t> stage_;
+  Var<std::uint32_t> lap_;
+};
+
+/// The stages and bytes that buffers imply, whose last mode counts stages.
+struct StageSizes {
+  explicit StageSizes(std::initializer_list<View> buffers, const Where& where);
+
+  int stages = 0;
+  std::int64_t bytes = 0;
+};
+
+}  // namespace detail
+
+struct TmaLoadPipelineConfig {
+  int consumer_threads = 0;  ///< In each block: whole warps.
+  Where where = Where::current();
+};
+
+/// One producer thread fills stages with TMA loads while consumer warps use them. In a cluster, a stage is free once
+/// the consumers of every block have released it, so loads may multicast; end such a kernel with `cluster_sync`.
+class TmaLoadPipeline {
+ public:
+  /// Every thread of the cluster makes it, before the roles part: it sets up its barriers and waits for all.
+  /// The last mode of each buffer counts the stages, and each acquired stage of each must be loaded whole.
+  template <Element... Ts>
+    requires(sizeof...(Ts) > 0)
+  explicit TmaLoadPipeline(const TmaLoadPipelineConfig& config, const Tensor<Ts>&... buffers)
+      : TmaLoadPipeline(config, detail::StageSizes{{buffers.view()...}, config.where}) {}
+
+  struct Slot {
+    Index stage;
+    Mbarrier barrier;  ///< For the loads into this stage.
+  };
+
+  /// Waits until the next stage is free.
+  Slot producer_acquire(const Where& where = Where::current());
+
+  /// Waits until the next stage is loaded, and returns it.
+  Index consumer_wait(const Where& where = Where::current());
+
+  /// Frees the oldest stage that this warp still holds. The whole warp calls it.
+  void consumer_release(const Where& where = Where::current());
+
+ private:
+  TmaLoadPipeline(const TmaLoadPipelineConfig& config, const detail::StageSizes& sizes);
+
+  [[nodiscard]] Mbarrier full(const Index& stage) const { return Mbarrier{barriers_ + stage}; }
+  [[nodiscard]] Mbarrier empty(const Index& stage) const { return Mbarrier{barriers_ + (sizes_.stages + stage)}; }
+
+  detail::StageSizes sizes_;
+  Pointer<std::uint64_t> barriers_;
+  detail::RingPosition produced_;
+  detail::RingPosition consumed_;
+  detail::RingPosition released_;
+};
+
+/// A group of warps writes stages that TMA then stores, each while the next is being written.
+class TmaStorePipeline {
+ public:
+  /// The group synchronises on `barrier`. `leader` is true in one of its threads.
+  TmaStorePipeline(int stages, NamedBarrier barrier, const Boolean& leader, const Where& where = Where::current());
+
+  /// Waits until the stage that was committed `stages` commits ago may be written again.
+  void producer_acquire(const Where& where = Where::current()) const;
+
+  /// Waits for the group's writes, then runs `store`, which starts the TMA copies, in the leader.
+  void producer_commit(Body auto&& store, const Where& where = Where::current()) const {
+    commit([&] { store(); }, where);
+  }
+
+  /// Waits for the last stores. Call it before the kernel ends.
+  void producer_tail(const Where& where = Where::current()) const;
+
+ private:
+  void commit(detail::Trace store, const Where& where) const;
+
+  int stages_;
+  NamedBarrier barrier_;
+  Boolean leader_;
+};
+
+}  // namespace cutejit

@@ -1,0 +1,132 @@
+// How the parameters of a jit function receive their arguments.
+#pragma once
+
+#include <cutejit/runtime/array.hpp>
+#include <cutejit/tensor/tensor.hpp>
+
+#include <cstring>
+#include <optional>
+
+namespace cutejit::detail {
+
+/// How to keep and compare a trace-time constant whose type is erased.
+struct ConstantType {
+  bool (*equal)(const void*, const void*);
+  std::shared_ptr<const void> (*copy)(const void*);
+};
+
+/// One argument of a call, with its type erased.
+struct Argument {
+  enum class Kind : std::uint8_t { Tensor, Pointer, Scalar, Constant };
+
+  Kind kind;
+  Type type = Type::Void;  ///< The parameter's.
+  const ArrayInfo* array = nullptr;
+  std::uint64_t bits = 0;
+  const void* constant = nullptr;
+  const ConstantType* constant_type = nullptr;
+};
+
+/// What the trace sees of an argument.
+struct Parameter {
+  Ref value{};
+  Address address{};
+  Layout layout{};
+  const void* constant = nullptr;
+};
+
+/// The bits of `number` as a `type`. Throws ArgumentError if it does not fit.
+std::uint64_t scalar_argument(const Operand& number, Type type, const Where& where);
+
+/// Converts from whatever a caller may pass for a parameter of type `P`. This one is for trace-time constants.
+template <class P>
+class Binding {
+  static_assert(!std::is_pointer_v<P> && !std::same_as<P, std::string_view>,
+                "a raw pointer or view cannot be a parameter of a jit function: it would be compared by address. "
+                "Take a Tensor<T> or Pointer<T> and pass borrow(pointer, shape), or take a std::string.");
+  static_assert(std::copy_constructible<P> && (std::equality_comparable<P> || std::is_trivially_copyable_v<P>),
+                "a trace-time constant is kept and compared by value, so it needs a copy constructor and operator==");
+
+ public:
+  using Passed = const P&;
+
+  static Argument erase(const P& value) { return {.kind = Argument::Kind::Constant, .constant = &value, .constant_type = &type}; }
+  static const P& receive(const Parameter& parameter) { return *static_cast<const P*>(parameter.constant); }
+
+ private:
+  static bool equal(const void* a, const void* b) {
+    // Numbers go by their bits, since 0.0 and -0.0 give different code and a NaN must equal itself.
+    if constexpr (std::equality_comparable<P> && !Element<P>) {
+      return *static_cast<const P*>(a) == *static_cast<const P*>(b);
+    } else {
+      return std::is_empty_v<P> || std::memcmp(a, b, sizeof(P)) == 0;
+    }
+  }
+
+  static std::shared_ptr<const void> copy(const void* value) { return std::make_shared<const P>(*static_cast<const P*>(value)); }
+
+  static constexpr ConstantType type{equal, copy};
+};
+
+/// The element type is checked at the call, so that a mismatch is an ArgumentError like any other.
+template <Argument::Kind kind, class T>
+struct ArrayBinding {
+  struct Passed {
+    const ArrayInfo* array;
+
+    template <Element U>
+      requires(std::is_const_v<T> || !std::is_const_v<U>)
+    Passed(const Array<U>& given) : array(&given.info()) {}
+  };
+
+  static Argument erase(Passed passed) { return {.kind = kind, .type = type_of<T>, .array = passed.array}; }
+};
+
+template <class T>
+class Binding<Tensor<T>> : public ArrayBinding<Argument::Kind::Tensor, T> {
+ public:
+  static Tensor<T> receive(const Parameter& parameter) { return {Pointer<T>{parameter.address}, parameter.layout}; }
+};
+
+template <class T>
+class Binding<Pointer<T>> : public ArrayBinding<Argument::Kind::Pointer, T> {
+ public:
+  static Pointer<T> receive(const Parameter& parameter) { return Pointer<T>{parameter.address}; }
+};
+
+template <class T>
+struct ScalarBinding {
+  struct Passed {
+    std::uint64_t bits;
+
+    template <Element X>
+      requires Converts<X, T>
+    Passed(X number, const Where& where = Where::current())
+        : bits(type_of<X> == type_of<T> ? constant(number).bits : scalar_argument(number, type_of<T>, where)) {}
+  };
+
+  static Argument erase(Passed passed) { return {.kind = Argument::Kind::Scalar, .type = type_of<T>, .bits = passed.bits}; }
+  static ValueFor<T> receive(const Parameter& parameter) { return ValueFor<T>{parameter.value}; }
+};
+
+template <class T>
+class Binding<Value<T>> : public ScalarBinding<T> {};
+
+template <>
+class Binding<Index> : public ScalarBinding<Index> {};
+
+template <>
+class Binding<Stream> {
+ public:
+  using Passed = Stream;
+
+  static Argument erase(Stream stream) {
+    return {.kind = Argument::Kind::Scalar, .type = Type::U64, .bits = std::bit_cast<std::uint64_t>(stream.handle())};
+  }
+  static Stream receive(const Parameter& parameter) { return Stream{parameter.value}; }
+};
+
+template <class P>
+using Passed = typename Binding<P>::Passed;
+
+}  // namespace cutejit::detail

@@ -1,0 +1,164 @@
+// Memory on a device: what a jit function's tensors are given.
+#pragma once
+
+#include <cutejit/runtime/device.hpp>
+
+#include <ranges>
+#include <span>
+
+namespace cutejit {
+
+/// Extents or strides, in elements: `{rows, columns}`. At most 8.
+class Extents {
+ public:
+  static constexpr std::size_t max_rank = 8;
+
+  /// Any integer, so that braces take `size_t` and `int` alike.
+  struct Number {
+    std::int64_t value;
+    Number(std::integral auto n) : value(static_cast<std::int64_t>(n)) {}
+  };
+
+  Extents() = default;
+  Extents(std::initializer_list<Number> numbers) {
+    for (const Number n : numbers) push_back(n.value);
+  }
+  template <std::ranges::input_range R>
+    requires std::integral<std::ranges::range_value_t<R>>
+  Extents(const R& numbers) {
+    for (const Number n : numbers) push_back(n.value);
+  }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] const std::int64_t* begin() const { return numbers_.data(); }
+  [[nodiscard]] const std::int64_t* end() const { return begin() + size_; }
+  std::int64_t operator[](std::size_t i) const { return numbers_.at(i); }
+
+  friend bool operator==(const Extents&, const Extents&) = default;
+
+ private:
+  void push_back(std::int64_t number);
+
+  std::array<std::int64_t, max_rank> numbers_{};
+  std::size_t size_ = 0;
+};
+
+namespace detail {
+
+/// An array with its type erased.
+struct ArrayInfo {
+  /// Throws ArgumentError for negative numbers, ranks that differ, and sizes that overflow.
+  ArrayInfo(const void* pointer, Type type, const Extents& extents, const Extents& steps, Device owner);
+
+  /// The elements, last mode fastest.
+  void download(void* host) const;
+
+  const void* data;
+  Type element;
+  Extents shape;
+  Extents strides;
+  Device device;
+  std::int64_t size = 1;
+  std::int64_t span = 1;  ///< The elements from the first to the last in memory.
+};
+
+Extents row_major(const Extents& shape);
+
+/// Throws ArgumentError unless `array`'s device can use its pointer.
+ArrayInfo checked_foreign(const ArrayInfo& array);
+
+/// Part of `whole`, `offset` elements in. Throws ArgumentError if it reaches outside.
+ArrayInfo part_of(const ArrayInfo& whole, const Extents& shape, const Extents& strides, std::int64_t offset);
+
+struct Allocation {
+  std::shared_ptr<const void> owner;
+  ArrayInfo array;
+};
+
+/// If `contents` is given, it must have as many elements as `shape`.
+Allocation allocate_array(Type element, const Extents& shape, const std::span<const std::byte>* contents, bool clear);
+
+}  // namespace detail
+
+/// Device memory with a shape and strides. Copies share the memory. If the library allocated it, it is freed in stream
+/// order when the last copy goes, so a temporary may be passed to a call.
+template <Element T>
+class Array {
+ public:
+  explicit Array(detail::Allocation allocation) : owner_(std::move(allocation.owner)), info_(allocation.array) {}
+
+  [[nodiscard]] T* data() const { return static_cast<T*>(const_cast<void*>(info_.data)); }
+  [[nodiscard]] const Extents& shape() const { return info_.shape; }
+  [[nodiscard]] const Extents& strides() const { return info_.strides; }
+  [[nodiscard]] std::int64_t size() const { return info_.size; }
+  [[nodiscard]] Device device() const { return info_.device; }
+
+  /// The same memory with another shape and strides, starting `offset` elements in.
+  [[nodiscard]] Array view(const Extents& shape, const Extents& strides, std::int64_t offset = 0, const Where& where = Where::current()) const {
+    detail::at(where);
+    return Array{{owner_, detail::part_of(info_, shape, strides, offset)}};
+  }
+
+  /// Waits for the device, and copies the elements, last mode fastest.
+  [[nodiscard]] std::vector<std::remove_const_t<T>> to_host() const {
+    std::vector<std::conditional_t<detail::type_of<T> == detail::Type::Bool, char, std::remove_const_t<T>>> host(size());
+    info_.download(host.data());
+    if constexpr (detail::type_of<T> == detail::Type::Bool) {
+      return {host.begin(), host.end()};
+    } else {
+      return host;
+    }
+  }
+
+  [[nodiscard]] const detail::ArrayInfo& info() const { return info_; }
+
+ private:
+  std::shared_ptr<const void> owner_;
+  detail::ArrayInfo info_;
+};
+
+/// A row-major array on the current device, not initialised.
+template <Element T>
+Array<T> empty(const Extents& shape, const Where& where = Where::current()) {
+  detail::at(where);
+  return Array<T>{detail::allocate_array(detail::type_of<T>, shape, nullptr, false)};
+}
+
+template <Element T>
+Array<T> zeros(const Extents& shape, const Where& where = Where::current()) {
+  detail::at(where);
+  return Array<T>{detail::allocate_array(detail::type_of<T>, shape, nullptr, true)};
+}
+
+/// Elements that lie side by side on the host, such as a `std::vector`.
+template <class R>
+concept HostElements = std::ranges::contiguous_range<R> && Element<std::ranges::range_value_t<R>>;
+
+/// A row-major copy on the current device.
+template <HostElements R>
+auto to_device(const R& host, const Extents& shape, const Where& where = Where::current()) {
+  using T = std::ranges::range_value_t<R>;
+  detail::at(where);
+  const std::span<const std::byte> bytes = std::as_bytes(std::span{host});
+  return Array<T>{detail::allocate_array(detail::type_of<T>, shape, &bytes, false)};
+}
+
+template <HostElements R>
+auto to_device(const R& host, const Where& where = Where::current()) {
+  return to_device(host, {std::ranges::size(host)}, where);
+}
+
+/// Memory of the current device that someone else owns, and keeps alive. Strides are in elements.
+template <Element T>
+Array<T> borrow(T* data, const Extents& shape, const Extents& strides, const Where& where = Where::current()) {
+  detail::at(where);
+  return Array<T>{{nullptr, detail::checked_foreign({data, detail::type_of<T>, shape, strides, Device::current()})}};
+}
+
+/// Row-major.
+template <Element T>
+Array<T> borrow(T* data, const Extents& shape, const Where& where = Where::current()) {
+  return borrow(data, shape, detail::row_major(shape), where);
+}
+
+}  // namespace cutejit

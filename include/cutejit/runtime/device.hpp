@@ -1,0 +1,80 @@
+// Devices and streams.
+#pragma once
+
+#include <cutejit/lang/launch.hpp>
+
+namespace cutejit {
+namespace detail {
+class Backend;
+}
+
+/// A GPU, or the emulator. Copies refer to the same device, which stays open until the process ends.
+class Device {
+ public:
+  /// `auto`, `cuda`, `cuda:N` or `emulator`. `auto` takes a GPU, or the emulator, with a line on stderr, where there is
+  /// no driver or no GPU. Throws DriverUnavailable for a GPU that is not there, and ArgumentError for any other word.
+  explicit Device(std::string_view which);
+
+  /// The device of the innermost `DeviceScope` on this thread, or else the one that CUTE_DEVICE names.
+  static Device current();
+
+  /// `cuda:N` or `emulator`.
+  [[nodiscard]] const std::string& id() const;
+  [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] bool is_emulator() const;
+
+  /// The target that functions are compiled for by default, such as "sm_90a".
+  [[nodiscard]] std::string_view arch() const;
+  [[nodiscard]] int sm_count() const;
+
+  /// Waits for all work. Throws DriverError if a kernel has faulted.
+  void synchronize() const;
+
+  /// The device's time for what `work` launches on `stream`. It waits for that work.
+  double milliseconds_for(std::invocable auto&& work, Stream stream = {}) const {
+    return time([&] { work(); }, stream);
+  }
+
+  friend bool operator==(const Device&, const Device&) = default;
+
+  explicit Device(detail::Backend& backend) : backend_(&backend) {}
+  [[nodiscard]] detail::Backend& backend() const { return *backend_; }
+
+ private:
+  [[nodiscard]] double time(detail::Trace work, Stream stream) const;
+
+  detail::Backend* backend_;
+};
+
+/// Makes a device the current one of this thread while it lives.
+class DeviceScope {
+ public:
+  explicit DeviceScope(Device device);
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope();
+
+ private:
+  detail::Backend* previous_;
+};
+
+/// A new stream. Work that it still holds when it is destroyed runs to its end.
+class UniqueStream {
+ public:
+  explicit UniqueStream(Device device = Device::current());
+
+  operator Stream() const { return handle_.get(); }
+
+  /// Waits for the stream's work.
+  void synchronize() const;
+
+ private:
+  struct Destroy {
+    Device device;
+    void operator()(CUstream_st* handle) const;
+  };
+
+  std::unique_ptr<CUstream_st, Destroy> handle_;
+};
+
+}  // namespace cutejit

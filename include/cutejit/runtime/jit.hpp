@@ -1,0 +1,172 @@
+// Functions that are traced, compiled and launched when they are called.
+#pragma once
+
+#include <cutejit/core/options.hpp>
+#include <cutejit/core/report.hpp>
+#include <cutejit/runtime/arguments.hpp>
+
+namespace cutejit {
+namespace detail {
+
+class Specialisation;
+class Specialisations;
+
+using Tracer = FunctionRef<void(std::span<const Parameter>)>;
+
+/// One call, with its types erased.
+struct Call {
+  std::span<const Argument> arguments;
+  Stream stream;
+  Where where;
+};
+
+/// The part of a jit function that does not depend on its type. Copies share their specialisations.
+class JitFunction {
+ public:
+  JitFunction(std::string name, bool has_captures);
+
+  void call(const Call& call, Tracer tracer) const;
+  [[nodiscard]] std::shared_ptr<const Specialisation> compile(const Call& call, Tracer tracer, const Options& options) const;
+
+ private:
+  std::shared_ptr<Specialisations> state_;
+};
+
+/// A function and the stream that it was put `on`.
+template <class Function, class... Params>
+class OnStream {
+ public:
+  OnStream(Function function, Stream stream) : function_(std::move(function)), stream_(stream) {}
+
+  void operator()(Passed<Params>... args, const Where& where = Where::current()) const {
+    function_.run({std::array<Argument, sizeof...(Params)>{Binding<Params>::erase(args)...}, stream_, where});
+  }
+
+ private:
+  Function function_;
+  Stream stream_;
+};
+
+/// Gives `Function`, which has `run(Call)`, its typed calls.
+template <class Function, class... Params>
+class Callable {
+ public:
+  /// Launches on the default stream, and returns without waiting. Throws ArgumentError, before any launch, for an
+  /// argument that does not fit.
+  void operator()(Passed<Params>... args, const Where& where = Where::current()) const {
+    OnStream<const Function&, Params...>{self(), {}}(args..., where);
+  }
+
+  /// The same function, launching on `stream`: `f.on(stream)(args...)`.
+  [[nodiscard]] OnStream<Function, Params...> on(Stream stream) const { return {self(), stream}; }
+
+ private:
+  [[nodiscard]] const Function& self() const { return static_cast<const Function&>(*this); }
+};
+
+}  // namespace detail
+
+/// What `compile` made, whatever its parameters.
+class CompiledFunction {
+ public:
+  explicit CompiledFunction(std::shared_ptr<const detail::Specialisation> specialisation)
+      : specialisation_(std::move(specialisation)) {}
+
+  [[nodiscard]] std::string_view arch() const;
+
+  /// The kernel graph as text.
+  [[nodiscard]] std::string graph() const;
+
+  // On the emulator, the first of these to be called compiles for the GPU. Views last as long as the function.
+  [[nodiscard]] std::string llvm_ir() const;
+  [[nodiscard]] std::string_view ptx() const;
+  [[nodiscard]] std::span<const std::byte> cubin() const;
+  [[nodiscard]] std::vector<KernelReport> kernels() const;
+
+  /// The stages that have run so far, in order.
+  [[nodiscard]] std::vector<StageTime> stage_times() const;
+
+  /// Whether all its code so far has come from the disk cache.
+  [[nodiscard]] bool from_cache() const;
+
+  void run(const detail::Call& call) const;
+
+ private:
+  std::shared_ptr<const detail::Specialisation> specialisation_;
+};
+
+/// A frozen function: it never traces or compiles again, and throws ArgumentError for arguments that it was not
+/// compiled for.
+template <class... Params>
+class Compiled : public CompiledFunction, public detail::Callable<Compiled<Params...>, Params...> {
+ public:
+  using CompiledFunction::CompiledFunction;
+};
+
+/// What `jit` returns. Each call checks its arguments, and compiles a specialisation for them if there is none.
+template <class F, class... Params>
+class Jit : public detail::Callable<Jit<F, Params...>, Params...> {
+ public:
+  Jit(std::string name, F body) : function_(std::move(name), !std::is_empty_v<F>), body_(std::move(body)) {}
+
+  void run(const detail::Call& call) const { function_.call(call, tracer()); }
+
+  [[nodiscard]] Compiled<Params...> freeze(const Options& options, const Where& where, detail::Passed<Params>... args) const {
+    const std::array<detail::Argument, sizeof...(Params)> arguments{detail::Binding<Params>::erase(args)...};
+    return Compiled<Params...>{function_.compile({arguments, {}, where}, tracer(), options)};
+  }
+
+ private:
+  [[nodiscard]] auto tracer() const {
+    return [this](std::span<const detail::Parameter> parameters) { trace(parameters, std::index_sequence_for<Params...>{}); };
+  }
+
+  template <std::size_t... i>
+  void trace([[maybe_unused]] std::span<const detail::Parameter> parameters, std::index_sequence<i...> /*positions*/) const {
+    body_(detail::Binding<Params>::receive(parameters[i])...);
+  }
+
+  detail::JitFunction function_;
+  F body_;
+};
+
+namespace detail {
+
+template <class F, class... Params>
+Jit<F, std::remove_cvref_t<Params>...> jit_for(void (F::*)(Params...) const);
+
+template <class F>
+using JitFor = decltype(jit_for(&F::operator()));
+
+}  // namespace detail
+
+/// A lambda that returns nothing, is not `mutable`, and names the type of each parameter.
+template <class F>
+concept JitLambda = requires { typename detail::JitFor<F>; };
+
+/// A host function that is traced. It computes layouts and grids from its arguments, and launches any number of
+/// kernels. Parameters of type `Tensor<T>`, `Pointer<T>`, `Value<T>`, `Index` and `Stream` are run-time values; any
+/// other is a trace-time constant, and each of its values gets a specialisation.
+template <JitLambda F>
+detail::JitFor<F> jit(std::string name, F body) {
+  return {std::move(name), std::move(body)};
+}
+
+template <JitLambda F>
+detail::JitFor<F> jit(F body) {
+  return {"anonymous", std::move(body)};
+}
+
+/// Compiles `function` now, for arguments like `args`: arrays of the same type, rank, mode of stride 1 and alignment,
+/// which are no less small if these span under 2^31 elements; and equal trace-time constants.
+template <class F, class... Params>
+Compiled<Params...> compile(const Jit<F, Params...>& function, const Options& options, detail::Passed<Params>... args) {
+  return function.freeze(options, {}, args...);
+}
+
+template <class F, class... Params>
+Compiled<Params...> compile(const Jit<F, Params...>& function, detail::Passed<Params>... args) {
+  return function.freeze({}, {}, args...);
+}
+
+}  // namespace cutejit

@@ -1,0 +1,47 @@
+// Moving and filling a thread's own tensors.
+#pragma once
+
+#include <cutejit/lang/control.hpp>
+#include <cutejit/tensor/tensor.hpp>
+
+namespace cutejit {
+namespace detail {
+
+void copy_elements(const View& from, const View& to);
+void copy_elements_if(const View& predicate, const View& from, const View& to);
+void fill_elements(const View& to, Ref value);
+
+}  // namespace detail
+
+/// Elements of type `From` can be copied to a tensor of `To`.
+template <class From, class To>
+concept CopyableTo = Element<To> && std::same_as<std::remove_const_t<From>, To>;
+
+/// `to(i) = from(i)` for every i. The sizes must be equal. Each side uses the widest accesses that its layout and
+/// alignment make certain; a run-time size becomes a loop.
+template <Element To, CopyableTo<To> From>
+void copy(const Tensor<From>& from, const Tensor<To>& to, const Where& where = Where::current()) {
+  detail::at(where);
+  detail::copy_elements(from.view(), to.view());
+}
+
+/// `copy`, where `predicate` is true. A predicate with fewer elements guards equal runs of them, such as the vectors of
+/// a partitioned tensor's first mode.
+template <Element To, CopyableTo<To> From>
+void copy_if(const Tensor<bool>& predicate, const Tensor<From>& from, const Tensor<To>& to, const Where& where = Where::current()) {
+  detail::at(where);
+  detail::copy_elements_if(predicate.view(), from.view(), to.view());
+}
+
+template <Element T>
+void fill(const Tensor<T>& tensor, const std::type_identity_t<Value<T>>& value, const Where& where = Where::current()) {
+  detail::at(where);
+  detail::fill_elements(tensor.view(), value.ref());
+}
+
+template <Element T>
+void clear(const Tensor<T>& tensor, const Where& where = Where::current()) {
+  fill(tensor, Value<T>{}, where);
+}
+
+}  // namespace cutejit

@@ -1,0 +1,89 @@
+// Other views of a tensor's memory: the layout algebra, tiles and partitions.
+#pragma once
+
+#include <cutejit/tensor/tensor.hpp>
+
+namespace cutejit {
+namespace detail {
+
+Slice tile_of(const Layout& layout, const Tiler& tiler, const Coord& coord);
+Slice partition_of(const Layout& layout, const Layout& threads, const Index& thread);
+Layout recast_layout(const Layout& layout, int from_bytes, int to_bytes);
+
+}  // namespace detail
+
+/// The tile at `coord`: (tile modes..., the rest modes that `coord` keeps with `_` or does not reach...).
+/// Tiles at a ragged edge reach past the tensor; an identity tensor tells which elements do.
+template <class T>
+Tensor<T> local_tile(const Tensor<T>& tensor, const Tiler& tiler, const Coord& coord, const Where& where = Where::current()) {
+  detail::at(where);
+  return tensor.part(detail::tile_of(tensor.layout(), tiler, coord));
+}
+
+/// One thread's element of every tile that has the shape of `threads`, which maps tile coordinates to threads.
+template <class T>
+Tensor<T> local_partition(const Tensor<T>& tensor, const Layout& threads, const Index& thread, const Where& where = Where::current()) {
+  detail::at(where);
+  return tensor.part(detail::partition_of(tensor.layout(), threads, thread));
+}
+
+/// The same layout, starting at `coord`.
+template <class T>
+Tensor<T> domain_offset(const Coord& coord, const Tensor<T>& tensor, const Where& where = Where::current()) {
+  detail::at(where);
+  return tensor.part({tensor.layout(), detail::offset_of(tensor.layout(), coord)});
+}
+
+/// The same bytes as elements of type `U`. The mode of stride 1 changes length.
+template <Element U, Element T>
+Tensor<U> recast(const Tensor<T>& tensor, const Where& where = Where::current()) {
+  return {recast_ptr<U>(tensor.data(), where), detail::recast_layout(tensor.layout(), sizeof(T), sizeof(U))};
+}
+
+template <class T>
+Tensor<T> composition(const Tensor<T>& tensor, const Tiler& tiler, const Where& where = Where::current()) {
+  return {tensor.data(), composition(tensor.layout(), tiler, where)};
+}
+
+template <class T>
+Tensor<T> logical_divide(const Tensor<T>& tensor, const Tiler& tiler, const Where& where = Where::current()) {
+  return {tensor.data(), logical_divide(tensor.layout(), tiler, where)};
+}
+
+template <class T>
+Tensor<T> zipped_divide(const Tensor<T>& tensor, const Tiler& tiler, const Where& where = Where::current()) {
+  return {tensor.data(), zipped_divide(tensor.layout(), tiler, where)};
+}
+
+template <class T>
+Tensor<T> tiled_divide(const Tensor<T>& tensor, const Tiler& tiler, const Where& where = Where::current()) {
+  return {tensor.data(), tiled_divide(tensor.layout(), tiler, where)};
+}
+
+template <class T>
+Tensor<T> flat_divide(const Tensor<T>& tensor, const Tiler& tiler, const Where& where = Where::current()) {
+  return {tensor.data(), flat_divide(tensor.layout(), tiler, where)};
+}
+
+template <class T>
+Tensor<T> group_modes(const Tensor<T>& tensor, int begin, int end, const Where& where = Where::current()) {
+  return {tensor.data(), group_modes(tensor.layout(), begin, end, where)};
+}
+
+/// The modes named, in that order: `select(x, {1, 0})` transposes.
+template <class T>
+Tensor<T> select(const Tensor<T>& tensor, std::initializer_list<int> modes, const Where& where = Where::current()) {
+  return {tensor.data(), select(tensor.layout(), modes, where)};
+}
+
+template <class T>
+Tensor<T> flatten(const Tensor<T>& tensor) {
+  return {tensor.data(), flatten(tensor.layout())};
+}
+
+template <class T>
+Tensor<T> coalesce(const Tensor<T>& tensor) {
+  return {tensor.data(), coalesce(tensor.layout())};
+}
+
+}  // namespace cutejit

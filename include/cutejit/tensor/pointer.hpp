@@ -1,0 +1,127 @@
+// Pointers into global memory, shared memory and registers.
+#pragma once
+
+#include <cutejit/layout/swizzle.hpp>
+
+namespace cutejit {
+
+enum class Space : std::uint8_t { Global, Shared, Register };
+
+namespace detail {
+
+/// A pointer with its type erased. The offset stays apart from the base, since a swizzle acts on the offset alone.
+struct Address {
+  Ref base;  ///< A pointer, or a variable for registers.
+  Type element = Type::Void;
+  int alignment = 1;    ///< Of the base, in bytes.
+  bool narrow = false;  ///< Every offset that is in bounds fits 31 bits.
+  Swizzle swizzle{};
+  Index offset{};  ///< In elements.
+
+  [[nodiscard]] Space space() const {
+    return base.type == Type::GlobalPtr ? Space::Global : base.type == Type::SharedPtr ? Space::Shared : Space::Register;
+  }
+
+  [[nodiscard]] Address advanced(const Index& elements) const {
+    return {base, element, alignment, narrow, swizzle, offset + elements};
+  }
+
+  /// The machine's pointer. Not for registers.
+  [[nodiscard]] Ref pointer() const;
+
+  /// Whether it is certainly a multiple of `bytes`, and that many bytes from it on are not swizzled apart.
+  [[nodiscard]] bool is_aligned(int bytes) const;
+
+  /// The same place, as elements of another type.
+  [[nodiscard]] Address recast(Type to) const;
+
+  [[nodiscard]] Ref load() const;
+  void store(Ref value) const;
+};
+
+}  // namespace detail
+
+/// An element in memory, as `x(i)` gives it. It holds the value that was there when it was written down. Assigning to
+/// the temporary stores; once it has a name, it is only that value.
+template <Element T>
+class Reference : public Value<std::remove_const_t<T>> {
+  using Loaded = Value<std::remove_const_t<T>>;
+
+ public:
+  explicit Reference(const detail::Address& address) : Loaded(address.load()), address_(address), where_(detail::here()) {}
+  Reference(const Reference&) = default;
+  ~Reference() = default;
+
+  using Loaded::operator=;
+  Reference& operator=(const Reference& other) & {  // NOLINT(bugprone-unhandled-self-assignment)
+    Loaded::operator=(other);
+    return *this;
+  }
+
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator): a chained assignment would see the old value.
+  void operator=(const Loaded& value) &&
+    requires(!std::is_const_v<T>)
+  {
+    detail::at(where_);
+    address_.store(value.ref());
+  }
+
+ private:
+  detail::Address address_;
+  Where where_;
+};
+
+/// A traced pointer. As a parameter of a jit function it takes an array of any shape.
+template <class T>
+class Pointer {
+  static_assert(Element<T>, "a Pointer or Tensor holds bool, an integer, float, double or one of the narrow floats");
+
+ public:
+  explicit Pointer(const detail::Address& address) : address_(address) {}
+
+  template <class U>
+    requires std::same_as<const U, T>
+  Pointer(const Pointer<U>& writable) : address_(writable.address()) {}
+
+  [[nodiscard]] Space space() const { return address_.space(); }
+
+  Pointer operator+(const Index& elements) const { return Pointer{address_.advanced(elements)}; }
+
+  Reference<T> operator[](const detail::Operand& i) const {
+    return Reference<T>{address_.advanced(Index{detail::coerce(i, detail::Type::Index)})};
+  }
+
+  [[nodiscard]] const detail::Address& address() const { return address_; }
+
+  // What a tensor needs of its pointer.
+  [[nodiscard]] Pointer moved(const detail::Offset& offset) const {
+    if (!offset.axes.empty()) detail::fail<LayoutError>("a layout with basis strides cannot address memory.");
+    return *this + Index{offset.linear};
+  }
+  [[nodiscard]] Reference<T> element() const { return Reference<T>{address_}; }
+
+ private:
+  detail::Address address_;
+};
+
+/// The origin of an identity tensor, whose elements are coordinates.
+template <>
+class Pointer<Coord> {
+ public:
+  explicit Pointer(const Coord& origin) : origin_(origin) {}
+
+  [[nodiscard]] Pointer moved(const detail::Offset& offset) const;
+  [[nodiscard]] Coord element() const { return origin_; }
+
+ private:
+  Coord origin_;
+};
+
+/// The same address as a pointer to `U`.
+template <Element U, Element T>
+Pointer<U> recast_ptr(const Pointer<T>& pointer, const Where& where = Where::current()) {
+  detail::at(where);
+  return Pointer<U>{pointer.address().recast(detail::type_of<U>)};
+}
+
+}  // namespace cutejit

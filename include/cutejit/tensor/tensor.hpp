@@ -1,0 +1,154 @@
+// Tensors: a pointer and a layout.
+#pragma once
+
+#include <cutejit/tensor/values.hpp>
+
+namespace cutejit {
+namespace detail {
+
+/// A tensor with its type erased.
+struct View {
+  Address address;
+  Layout layout;
+};
+
+/// Every element, first mode fastest, by the widest accesses that are certainly aligned. The shape must be constant.
+Refs load_all(const View& view);
+void store_all(const View& view, const Refs& values);
+
+}  // namespace detail
+
+/// A view of memory, registers or, as `Tensor<Coord>`, coordinates. Copying a tensor copies the view.
+/// As a parameter of a jit function it takes an `Array`, with run-time extents and strides.
+template <class T>
+class Tensor : public detail::Operators<Tensor<T>> {
+ public:
+  using value_type = std::remove_const_t<T>;
+
+  Tensor(const Pointer<T>& data, const Layout& layout) : data_(data), layout_(layout) {}
+  Tensor(const Tensor&) = default;
+  ~Tensor() = default;
+
+  template <class U>
+    requires std::same_as<const U, T>
+  Tensor(const Tensor<U>& writable) : Tensor(writable.data(), writable.layout()) {}
+
+  /// Could mean either: use `copy(from, to)` for the elements, or a new name for the view.
+  Tensor& operator=(const Tensor&) = delete;
+
+  /// Stores an expression, or values, of the same shape.
+  template <Elementwise X>
+    requires(!requires(const X& x) { x.data(); })
+  const Tensor& operator=(const X& x) const {  // NOLINT(misc-unconventional-assign-operator)
+    store(x, {});
+    return *this;
+  }
+
+  [[nodiscard]] const Pointer<T>& data() const { return data_; }
+  [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] const Shape& shape() const { return layout_.shape(); }
+  [[nodiscard]] const Stride& stride() const { return layout_.stride(); }
+
+  // An element, or a slice if a coordinate has a `_`. Spelled out by arity, since a pack cannot precede `where`.
+  // clang-format off
+  auto operator()(const TupleLike auto& a, const Where& where = Where::current()) const { return index(where, a); }
+  auto operator()(const TupleLike auto& a, const TupleLike auto& b, const Where& where = Where::current()) const {
+    return index(where, a, b);
+  }
+  auto operator()(const TupleLike auto& a, const TupleLike auto& b, const TupleLike auto& c,
+                  const Where& where = Where::current()) const {
+    return index(where, a, b, c);
+  }
+  auto operator()(const TupleLike auto& a, const TupleLike auto& b, const TupleLike auto& c, const TupleLike auto& d,
+                  const Where& where = Where::current()) const {
+    return index(where, a, b, c, d);
+  }
+  auto operator()(const TupleLike auto& a, const TupleLike auto& b, const TupleLike auto& c, const TupleLike auto& d,
+                  const TupleLike auto& e, const Where& where = Where::current()) const {
+    return index(where, a, b, c, d, e);
+  }
+  // clang-format on
+
+  /// Reads all elements. The shape must be constant.
+  [[nodiscard]] auto load(const Where& where = Where::current()) const
+    requires Element<T>
+  {
+    detail::at(where);
+    return TensorValue<value_type>{shape(), detail::load_all(view())};
+  }
+
+  /// Writes all elements from a tensor or an expression of the same shape.
+  template <Elementwise X>
+    requires(Element<T> && !std::is_const_v<T>)
+  void store(const X& x, const Where& where = Where::current()) const {
+    detail::at(where);
+    check_same_extents(shape(), x.shape());
+    detail::store_all(view(), TensorValue<value_type>{x}.refs());
+  }
+
+  [[nodiscard]] auto snapshot() const
+    requires Element<T>
+  {
+    return load({});
+  }
+
+  [[nodiscard]] detail::View view() const
+    requires Element<T>
+  {
+    return {data_.address(), layout_};
+  }
+
+  [[nodiscard]] Tensor part(const detail::Slice& slice) const { return {data_.moved(slice.offset), slice.layout}; }
+
+ private:
+  template <class... Xs>
+  [[nodiscard]] auto index(const Where& where, const Xs&... modes) const {
+    detail::at(where);
+    if constexpr (detail::slices<Xs...>) {
+      return part(detail::slice_of(layout_, detail::coordinate(modes...)));
+    } else {
+      return data_.moved(detail::offset_of(layout_, detail::coordinate(modes...))).element();
+    }
+  }
+
+  Pointer<T> data_;
+  Layout layout_;
+};
+
+// clang-format off
+template <Element T> void operator+=(const Tensor<T>& x, const Numeric auto& y) { x = x + y; }
+template <Element T> void operator-=(const Tensor<T>& x, const Numeric auto& y) { x = x - y; }
+template <Element T> void operator*=(const Tensor<T>& x, const Numeric auto& y) { x = x * y; }
+template <Element T> void operator/=(const Tensor<T>& x, const Numeric auto& y) { x = x / y; }
+// clang-format on
+
+template <class T>
+Tensor<T> make_tensor(const Pointer<T>& data, const Layout& layout) {
+  return {data, layout};
+}
+
+/// The tensor whose element at each coordinate is that coordinate. Tile and partition it like the data that it shadows,
+/// to learn which elements lie inside a shape.
+Tensor<Coord> make_identity_tensor(const Shape& shape);
+
+template <int... Path, class T>
+Index size(const Tensor<T>& tensor) {
+  return size<Path...>(tensor.layout());
+}
+
+template <int... Path, class T>
+Shape shape(const Tensor<T>& tensor) {
+  return shape<Path...>(tensor.layout());
+}
+
+template <int... Path, class T>
+Stride stride(const Tensor<T>& tensor) {
+  return stride<Path...>(tensor.layout());
+}
+
+template <int... Path, class T>
+int rank(const Tensor<T>& tensor) {
+  return rank<Path...>(tensor.layout());
+}
+
+}  // namespace cutejit

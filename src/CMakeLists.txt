@@ -1,0 +1,36 @@
+set(layers core graph lang layout tensor arch atom pipeline codegen orc assembler cache driver emulator inspect runtime)
+
+add_library(cutejit SHARED)
+add_library(cutejit::cutejit ALIAS cutejit)
+foreach(layer IN LISTS layers)
+  file(GLOB ${layer}_sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  target_sources(cutejit PRIVATE ${${layer}_sources})
+endforeach()
+
+target_compile_features(cutejit PUBLIC cxx_std_20)
+target_include_directories(cutejit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
+target_include_directories(cutejit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${CUTEJIT_CUDA_INCLUDE} ${CUTEJIT_XXHASH_INCLUDE})
+# The prefix tells `at` that a location is the library's own.
+target_compile_options(cutejit PRIVATE
+  -fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}=cutejit/src -fno-semantic-interposition)
+set_source_files_properties(codegen/module.cpp PROPERTIES COMPILE_DEFINITIONS CUTEJIT_LIBDEVICE="${CUTEJIT_LIBDEVICE}")
+
+target_link_libraries(cutejit PRIVATE
+  ${llvm_libraries} ${CUTEJIT_PTX_COMPILER} ${CUTEJIT_XXHASH} Threads::Threads ${CMAKE_DL_LIBS})
+# The build id is part of every cache key. The library stays loaded, as LLVM and the driver expect of their users.
+target_link_options(cutejit PRIVATE ${CUTEJIT_LINK_SPECS}
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--build-id=sha1,--gc-sections,--no-undefined
+  LINKER:-Bsymbolic-functions,-z,nodelete,-z,noexecstack)
+set_target_properties(cutejit PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  SKIP_BUILD_RPATH ON
+  INSTALL_RPATH ""
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+add_executable(cutejit-tool tool/main.cpp)
+target_include_directories(cutejit-tool PRIVATE .)
+target_compile_definitions(cutejit-tool PRIVATE CUTEJIT_VERSION="${PROJECT_VERSION}")
+target_compile_options(cutejit-tool PRIVATE -O0 -fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}=cutejit/src)
+target_link_libraries(cutejit-tool PRIVATE cutejit CLI11::CLI11)
+set_target_properties(cutejit-tool PROPERTIES OUTPUT_NAME cutejit)

@@ -1,0 +1,27 @@
+#include <cutejit/arch/async.hpp>
+
+#include "arch/instruction.hpp"
+
+namespace cutejit {
+namespace {
+
+using detail::issue;
+using detail::Op;
+
+std::int64_t groups(int pending, int most, const Where& where) {
+  detail::at(where);
+  detail::expect_within(pending, 0, most, "the number of groups left pending");
+  return pending;
+}
+
+}  // namespace
+
+void tma_store_commit(const Where& where) { issue(where, Op::BulkCommit); }
+void tma_store_wait(int pending, const Where& where) { issue(where, Op::BulkWait, {}, {groups(pending, 63, where), 0}); }
+void tma_store_wait_read(int pending, const Where& where) { issue(where, Op::BulkWait, {}, {groups(pending, 63, where), 1}); }
+
+void wgmma_fence(const Where& where) { issue(where, Op::WgmmaFence); }
+void wgmma_commit(const Where& where) { issue(where, Op::WgmmaCommit); }
+void wgmma_wait(int pending, const Where& where) { issue(where, Op::WgmmaWait, {}, {groups(pending, 7, where)}); }
+
+}  // namespace cutejit

@@ -1,0 +1,93 @@
+#include <cutejit/arch/barrier.hpp>
+
+#include "arch/instruction.hpp"
+#include "core/target.hpp"
+
+namespace cutejit {
+namespace detail {
+
+void expect_shared(const Address& address, std::string_view what) {
+  if (address.space() != Space::Shared) fail<TraceError>(what, " must be in shared memory.");
+}
+
+Address map_shared(const Address& address, const Index& rank) {
+  expect_shared(address, "a pointer that is mapped to another block");
+  expect_within(rank, 0, volume(kernel_shape().cluster) - 1, "a block's rank in this cluster");
+  Address mapped = address;
+  mapped.base = emit(Op::MapShared, Type::SharedPtr, {address.base, word(rank)});
+  return mapped;
+}
+
+}  // namespace detail
+
+using detail::issue;
+using detail::Op;
+using detail::word;
+
+namespace {
+
+constexpr std::int64_t mbarrier_limit = (1 << 20) - 1;
+
+detail::Ref place(const Mbarrier& barrier, const Where& where) {
+  detail::at(where);
+  return barrier.storage().address().pointer();
+}
+
+}  // namespace
+
+void sync_threads(const Where& where) { issue(where, Op::Barrier, {word(0)}); }
+
+NamedBarrier::NamedBarrier(const Index& id, const Index& threads, const Where& where) {
+  detail::at(where);
+  detail::expect_within(id, 0, detail::named_barriers - 1, "a barrier's number");
+  detail::require((threads > 0 && threads <= 1024 && threads % detail::warp_threads == 0).ref(),
+                  "a barrier counts whole warps of one block, so not {} threads.", {threads.ref()},
+                  detail::Requirement::EmulatorOnly);
+  operands_ = {word(id), word(threads)};
+}
+
+void NamedBarrier::sync(const Where& where) const { issue(where, Op::Barrier, operands_); }
+void NamedBarrier::arrive(const Where& where) const { issue(where, Op::BarrierArrive, operands_); }
+
+void cluster_arrive(const Where& where) { issue(where, Op::ClusterArrive, {}, {0}); }
+void cluster_arrive_relaxed(const Where& where) { issue(where, Op::ClusterArrive, {}, {1}); }
+void cluster_wait(const Where& where) { issue(where, Op::ClusterWait); }
+
+void cluster_sync(const Where& where) {
+  cluster_arrive(where);
+  cluster_wait(where);
+}
+
+void fence_proxy_async(const Where& where) { issue(where, Op::ProxyFence); }
+void mbarrier_init_fence(const Where& where) { issue(where, Op::MbarrierInitFence); }
+
+Mbarrier::Mbarrier(const Pointer<std::uint64_t>& storage, const Where& where) : storage_(storage) {
+  detail::at(where);
+  detail::expect_shared(storage.address(), "an mbarrier");
+}
+
+void Mbarrier::init(const Index& arrivals, const Where& where) const {
+  const detail::Ref barrier = place(*this, where);
+  detail::expect_within(arrivals, 1, mbarrier_limit, "an mbarrier's count of arrivals");
+  issue(where, Op::MbarrierInit, {barrier, word(arrivals)});
+}
+
+void Mbarrier::arrive(const Where& where) const { issue(where, Op::MbarrierArrive, {place(*this, where)}); }
+
+void Mbarrier::arrive_and_expect_tx(const Index& bytes, const Where& where) const {
+  const detail::Ref barrier = place(*this, where);
+  detail::expect_within(bytes, 0, mbarrier_limit, "an mbarrier's count of bytes");
+  issue(where, Op::MbarrierArrive, {barrier, word(bytes)});
+}
+
+void Mbarrier::arrive_at(const Index& rank, const Where& where) const {
+  Mbarrier{map_shared_rank(storage_, rank, where)}.arrive(where);
+}
+
+void Mbarrier::wait(const Index& parity, const Where& where) const {
+  const detail::Ref barrier = place(*this, where);
+  detail::expect_within(parity, 0, 1, "a phase's parity");
+  issue(where, Op::MbarrierWait, {barrier, word(parity)});
+}
+
+}  // namespace cutejit

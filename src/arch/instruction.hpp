@@ -1,0 +1,23 @@
+// Shorthand for the wrappers of instructions.
+#pragma once
+
+#include <cutejit/lang/value.hpp>
+
+namespace cutejit::detail {
+
+/// Records an instruction that has no result.
+inline void issue(const Where& where, Op op, const Refs& operands = {}, Attributes attributes = {}) {
+  at(where);
+  emit(op, Type::Void, operands, std::move(attributes));
+}
+
+/// An operand that the hardware takes as 32 bits.
+inline Ref word(const Index& value) { return convert(value.ref(), Type::U32); }
+
+/// Has `low <= value <= high` checked wherever that costs the GPU nothing.
+inline void expect_within(const Index& value, std::int64_t low, std::int64_t high, std::string_view what) {
+  require((value >= low && value <= high).ref(), cat(what, " must be from ", low, " to ", high, ", not {}."),
+          {value.ref()}, Requirement::EmulatorOnly);
+}
+
+}  // namespace cutejit::detail

@@ -1,0 +1,106 @@
+#include <cutejit/arch/thread.hpp>
+#include <cutejit/arch/warp.hpp>
+
+#include "graph/builder.hpp"
+
+namespace cutejit {
+namespace {
+
+using detail::Op;
+using detail::SpecialRegister;
+using detail::Type;
+
+/// A register that counts up to `limit`.
+Index special(SpecialRegister first, int axis, const Index& limit) {
+  const std::int64_t last = detail::facts_of(limit.ref()).max - 1;
+  if (last <= 0) return 0;
+  const detail::Ref value = detail::emit(Op::Special, Type::Index, {}, {static_cast<int>(first) + axis});
+  detail::Builder::current().refine(value, {0, last});
+  return Index{value};
+}
+
+Dim3 specials(SpecialRegister first, const Dim3& limits) {
+  return {special(first, 0, limits.x), special(first, 1, limits.y), special(first, 2, limits.z)};
+}
+
+/// A running kernel has passed the launch's checks.
+Dim3 launched(const std::array<detail::Ref, 3>& sizes, const detail::LaunchShape::Dims& most) {
+  const auto side = [&](int axis) { return Index{detail::assume_facts(sizes[axis], {1, most[axis]})}; };
+  return {side(0), side(1), side(2)};
+}
+
+Index volume(const Dim3& sides) { return sides.x * sides.y * sides.z; }
+
+Index uniform(const Index& value) {
+  if (value.is_constant()) return value;
+  const Index broadcast = shuffle(UInt32{value}, 0);
+  return Index{detail::assume_facts(broadcast.ref(), detail::facts_of(value.ref()))};
+}
+
+void set_registers(int count, bool more, const Where& where) {
+  detail::at(where);
+  if (count < 24 || count > 256 || count % 8 != 0) {
+    detail::fail<TraceError>("a thread has a multiple of 8 registers from 24 to 256, not ", count, ".");
+  }
+  detail::emit(Op::SetRegisters, Type::Void, {}, {count, more});
+  if (detail::Builder::current().kernel().attributes[detail::LaunchAttribute::MinBlocks] == 0) {
+    detail::fail<TraceError>("the assembler ignores a change of registers unless the launch sets .min_blocks.");
+  }
+}
+
+}  // namespace
+
+Dim3 block_dim(const Where& where) {
+  detail::at(where);
+  return launched(detail::kernel_shape().block, detail::LaunchShape::max_block);
+}
+
+Dim3 grid_dim(const Where& where) {
+  detail::at(where);
+  return launched(detail::kernel_shape().grid, detail::LaunchShape::max_grid);
+}
+
+Dim3 block_in_cluster_dim(const Where& where) {
+  detail::at(where);
+  const auto [x, y, z] = detail::kernel_shape().cluster;
+  return {x, y, z};
+}
+
+Dim3 cluster_dim(const Where& where) {
+  const Dim3 grid = grid_dim(where);
+  const Dim3 cluster = block_in_cluster_dim(where);
+  return {grid.x / cluster.x, grid.y / cluster.y, grid.z / cluster.z};
+}
+
+Dim3 thread_idx(const Where& where) { return specials(SpecialRegister::ThreadX, block_dim(where)); }
+Dim3 block_idx(const Where& where) { return specials(SpecialRegister::BlockX, grid_dim(where)); }
+Dim3 block_in_cluster_idx(const Where& where) { return specials(SpecialRegister::InClusterX, block_in_cluster_dim(where)); }
+
+Dim3 cluster_idx(const Where& where) {
+  // Without clusters the register need not exist.
+  return volume(block_in_cluster_dim(where)).is(1) ? block_idx() : specials(SpecialRegister::ClusterX, cluster_dim());
+}
+
+Index block_rank_in_cluster(const Where& where) {
+  return special(SpecialRegister::RankInCluster, 0, volume(block_in_cluster_dim(where)));
+}
+
+Index thread_rank(const Where& where) {
+  const Dim3 thread = thread_idx(where);
+  const Dim3 block = block_dim();
+  return thread.x + block.x * (thread.y + block.y * thread.z);
+}
+
+Index lane_idx(const Where& where) { return thread_rank(where) % detail::warp_threads; }
+Index warp_idx(const Where& where) { return uniform(thread_rank(where) / detail::warp_threads); }
+Index warpgroup_idx(const Where& where) { return uniform(thread_rank(where) / detail::warpgroup_threads); }
+
+Index sm_count(const Where& where) {
+  detail::at(where);
+  return Index{detail::assume_facts(detail::emit(Op::MultiProcessors, Type::Index), {1, 65535})};
+}
+
+void release_registers(int count, const Where& where) { set_registers(count, false, where); }
+void acquire_registers(int count, const Where& where) { set_registers(count, true, where); }
+
+}  // namespace cutejit

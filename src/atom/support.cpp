@@ -1,0 +1,45 @@
+#include "atom/support.hpp"
+
+namespace cutejit::detail {
+
+View slice_view(const View& view, const Coord& coord) {
+  const Slice slice = slice_of(view.layout, coord);
+  return {view.address.advanced(Index{slice.offset.linear}), slice.layout};
+}
+
+bool same_function(const Layout& a, const Layout& b) { return coalesce(a) == coalesce(b); }
+
+Refs pack_registers(const Refs& elements) {
+  const std::ptrdiff_t each = 4 / bytes_of(elements.front().type);
+  Refs registers;
+  for (auto first = elements.begin(); first != elements.end(); first += each) {
+    registers.push_back(emit(Op::Pack, Type::U32, {first, first + each}));
+  }
+  return registers;
+}
+
+Refs unpack_registers(const Refs& registers, Type element) {
+  Refs elements;
+  for (const Ref word : registers) {
+    for (int i = 0; i < 4 / bytes_of(element); ++i) elements.push_back(emit(Op::Unpack, element, {word}, {i}));
+  }
+  return elements;
+}
+
+int hardware_swizzle_bytes(const Swizzle& swizzle, Type element) {
+  if (swizzle.bits() == 0) return 0;
+  const int base = 4 - std::countr_zero(static_cast<unsigned>(bytes_of(element)));
+  if (swizzle.bits() > 3 || swizzle.base() != base || swizzle.shift() != 3) {
+    fail<TraceError>("TMA and wgmma do not know ", swizzle, ". For ", element, " they know Sw<1..3,", base,
+                     ",3>, which smem_layout_atom gives.");
+  }
+  return 16 << swizzle.bits();
+}
+
+Address unswizzled(const Address& address) {
+  Address plain = address;
+  plain.swizzle = {};
+  return plain;
+}
+
+}  // namespace cutejit::detail

@@ -1,0 +1,31 @@
+// What the atoms share.
+#pragma once
+
+#include <cutejit/tensor/tensor.hpp>
+
+namespace cutejit::detail {
+
+/// The atoms' tables are written in CuTe's notation.
+template <class... Parts>
+Layout layout_from(const Parts&... parts) {
+  return Layout::parse(cat(parts...));
+}
+
+/// The view of the modes that `coord` keeps.
+View slice_view(const View& view, const Coord& coord);
+
+/// Whether both are certainly the same function of a single index.
+bool same_function(const Layout& a, const Layout& b);
+
+/// Elements as the 32-bit registers of a matrix instruction, and back.
+Refs pack_registers(const Refs& elements);
+Refs unpack_registers(const Refs& registers, Type element);
+
+/// The width in bytes of the hardware's swizzle that equals that of `swizzle` on `element`; 0 for none.
+/// Throws TraceError if the hardware has no such swizzle.
+int hardware_swizzle_bytes(const Swizzle& swizzle, Type element);
+
+/// The address without its swizzle, for units that apply it themselves.
+Address unswizzled(const Address& address);
+
+}  // namespace cutejit::detail

@@ -1,0 +1,120 @@
+// Sharing the operands of a tiled MMA out among threads, and looping over its instructions.
+#include <cutejit/atom/mma.hpp>
+
+#include "arch/instruction.hpp"
+#include "atom/mma_step.hpp"
+#include "atom/support.hpp"
+#include "layout/modes.hpp"
+
+namespace cutejit {
+namespace {
+
+using detail::cat;
+
+/// Which of M, N and K the operand's two modes are.
+std::array<int, 2> axes_of(MmaOperand operand) {
+  return {operand == MmaOperand::B ? 1 : 0, operand == MmaOperand::C ? 1 : 2};
+}
+
+const Layout& values_of(const MmaAtom& atom, MmaOperand operand) {
+  return operand == MmaOperand::A ? atom.a_layout : operand == MmaOperand::B ? atom.b_layout : atom.c_layout;
+}
+
+/// The partition with three modes.
+detail::View checked_operand(char name, const detail::View& view, detail::Type type, const Layout& values) {
+  if (view.address.element != type) {
+    detail::fail<TraceError>("the atom takes ", type, " for ", name, ", and the tensor holds ", view.address.element, ".");
+  }
+  if (rank(view.layout) < 2 || rank(view.layout) > 3 || !(size<0>(view.layout) == size<1>(values)).is_certain()) {
+    detail::fail<TraceError>("gemm takes partitions of 2 or 3 modes, the first with ", size<1>(values), " values for ",
+                             name, ", and this one is ", view.layout.shape(), ". Use partition_", name,
+                             ", and slice off any further mode.");
+  }
+  return {view.address, rank(view.layout) == 3 ? view.layout : append(view.layout, Layout{})};
+}
+
+}  // namespace
+
+TiledMma::TiledMma(MmaAtom atom, const Layout& atoms_mnk, const Tiler& permutation_mnk) : atom_(std::move(atom)) {
+  Layout atoms = atoms_mnk;
+  while (rank(atoms) < 3) atoms = append(atoms, Layout{});
+  detail::expect(rank(atoms) == 3 && size(right_inverse(atoms)) == size(atoms), [&] {
+    return cat("the atoms ", atoms_mnk, " must have the modes (M,N,K), and take every number from 0 up once.");
+  });
+  threads_ = tiled_product(make_layout(size<0>(atom_.c_layout)), atoms);
+
+  const std::vector<Tiler> given = permutation_mnk.is_by_mode() ? permutation_mnk.modes() : std::vector<Tiler>(1, permutation_mnk);
+  detail::expect(given.size() <= 3, [&] { return cat("the permutation ", permutation_mnk, " has more modes than (M,N,K)."); });
+  for (int axis = 0; axis < 3; ++axis) {
+    const Index covered = size(atom_.shape_mnk[axis]) * size(atoms[axis]);
+    const bool is_given = axis < std::ssize(given) && !given[axis].is_underscore();
+    permutation_.push_back(is_given ? given[axis].layout() : make_layout(covered));
+    detail::expect(size(permutation_.back()) % covered == 0, [&] {
+      return cat("mode ", axis, " of the permutation ", permutation_mnk, " is not a multiple of the atoms' ", covered, ".");
+    });
+  }
+}
+
+Shape TiledMma::tile_shape() const { return {size(permutation_[0]), size(permutation_[1]), size(permutation_[2])}; }
+
+ThrMma TiledMma::get_slice(const Index& thread) const { return {*this, thread}; }
+
+Layout TiledMma::distribute(MmaOperand operand, const Layout& layout) const {
+  const auto [first, second] = axes_of(operand);
+  detail::expect(size(layout[0]) % size(permutation_[first]) == 0 && size(layout[1]) % size(permutation_[second]) == 0, [&] {
+    return cat("a tensor of shape ", layout.shape(), " is not made of whole tiles of this ", tile_shape(), " MMA.");
+  });
+  const Layout permuted = logical_divide(layout, {permutation_[first], permutation_[second]});
+  const Layout by_atom = zipped_divide(permuted, {atom_.shape_mnk[first], atom_.shape_mnk[second]});
+  const Layout in_atom = composition(by_atom[0], values_of(atom_, operand));
+  const Layout by_group = zipped_divide(by_atom[1], {size(threads_[first + 1]), size(threads_[second + 1])});
+
+  // Threads along the mode that the operand lacks hold the same elements.
+  std::vector<Layout> by_thread{in_atom[0]};
+  for (int axis = 0; axis < 3; ++axis) by_thread.emplace_back(size(threads_[axis + 1]), 0);
+  by_thread[first + 1] = by_group[0][0];
+  by_thread[second + 1] = by_group[0][1];
+  return make_layout(composition(make_layout(by_thread), right_inverse(threads_)), prepend(by_group[1], in_atom[1]));
+}
+
+ThreadValueLayout TiledMma::layout_tv(MmaOperand operand) const {
+  const auto [first, second] = axes_of(operand);
+  const Shape tile{size(permutation_[first]), size(permutation_[second])};
+  return {tile, distribute(operand, make_layout(tile))};
+}
+
+detail::Slice ThrMma::partition(MmaOperand operand, const Layout& layout, const Where& where) const {
+  detail::at(where);
+  const Layout shared_out = mma_.distribute(operand, layout);
+  detail::expect_within(thread_, 0, size(mma_).value() - 1, "a thread's number in this MMA");
+  return {shared_out[1], detail::offset_of(shared_out[0], thread_)};
+}
+
+TiledMma make_tiled_mma(const MmaAtom& atom, const Layout& atoms_mnk, const Tiler& permutation_mnk, const Where& where) {
+  detail::at(where);
+  return {atom, atoms_mnk, permutation_mnk};
+}
+
+void detail::gemm(const MmaAtom& atom, const View& c, const View& a, const View& b, const Boolean& accumulate) {
+  const View vmk = checked_operand('A', a, atom.a_type, atom.a_layout);
+  const View vnk = checked_operand('B', b, atom.b_type, atom.b_layout);
+  const View vmn = checked_operand('C', c, atom.c_type, atom.c_layout);
+  const Index m_steps = size<1>(vmn.layout);
+  const Index n_steps = size<2>(vmn.layout);
+  const Index k_steps = size<2>(vmk.layout);
+  if (!(size<1>(vmk.layout) == m_steps && size<1>(vnk.layout) == n_steps && size<2>(vnk.layout) == k_steps).is_certain()) {
+    fail<TraceError>("the partitions do not multiply: A is ", a.layout.shape(), ", B is ", b.layout.shape(), " and C is ",
+                     c.layout.shape(), ", as (V,M,K), (V,N,K) and (V,M,N).");
+  }
+  for (int k = 0; k < k_steps; ++k) {
+    for (int m = 0; m < m_steps; ++m) {
+      for (int n = 0; n < n_steps; ++n) {
+        const MmaStep step{slice_view(vmn, {_, m, n}), slice_view(vmk, {_, m, k}), slice_view(vnk, {_, n, k}),
+                           k == 0 ? accumulate : Boolean{true}};
+        issue_wgmma(atom, step);
+      }
+    }
+  }
+}
+
+}  // namespace cutejit

@@ -1,0 +1,156 @@
+#include <cutejit/arch/thread.hpp>
+#include <cutejit/atom/tma.hpp>
+#include <cutejit/lang/math.hpp>
+
+#include "atom/support.hpp"
+#include "layout/modes.hpp"
+
+#include <algorithm>
+
+namespace cutejit::detail {
+namespace {
+
+constexpr int max_rank = 5;
+constexpr std::int64_t max_box_side = 256;
+constexpr int global_alignment = 16;
+constexpr int shared_alignment = 128;
+
+}  // namespace
+
+TmaPlan::TmaPlan(const View& global, const ComposedLayout& tile, Multicast multicast)
+    : shape_(product_each(global.layout.shape())), tile_(tile), multicast_(multicast) {
+  if (global.address.space() != Space::Global) fail<TraceError>("TMA needs a tensor in global memory.");
+  if (depth(global.layout) > 1 || rank(shape_) < 1 || rank(shape_) > max_rank) {
+    fail<TraceError>("TMA needs a tensor of 1 to ", max_rank, " modes that are not nested, and this one is ", global.layout, ".");
+  }
+  if (!is_static(tile.layout) || rank(tile.layout) > rank(shape_) || size(right_inverse(tile.layout)) != size(tile)) {
+    fail<TraceError>("TMA needs a constant tile without gaps, with at most the tensor's ", rank(shape_),
+                     " modes, and this one is ", tile.layout, ". Leave out any mode of stages.");
+  }
+  if (multicast.blocks < 1 || multicast.axis < 0 || multicast.axis > 2) {
+    fail<TraceError>("a multicast goes to 1 or more blocks along axis 0, 1 or 2.");
+  }
+  coordinates_ = coalesce(composition(make_identity_layout(product_each(tile.layout.shape())), right_inverse(tile.layout)));
+  choose_box(global);
+  encode(global);
+}
+
+/// The box is the longest start of the tile that steps through one mode after another.
+void TmaPlan::choose_box(const View& global) {
+  for (const Mode& mode : flat_modes(coordinates_)) {
+    if (!mode.stride.is(1) || std::ranges::count(axes_, mode.axis) != 0) break;
+    std::int64_t side = std::min(mode.extent.value(), max_box_side);
+    while (mode.extent % side != 0) --side;
+    axes_.push_back(mode.axis);
+    box_.push_back(side);
+    box_elements_ *= side;
+    if (mode.extent != side) break;
+  }
+  if (axes_.empty() || !global.layout.stride()[axes_.front()].index().is(1)) {
+    fail<TraceError>("TMA cannot transpose: the mode that is contiguous in the tile ", tile_.layout,
+                     " must have stride 1 in the tensor ", global.layout, ".");
+  }
+
+  const int bytes = bytes_of(global.address.element);
+  const bool divides = box_.back() % multicast_.blocks == 0;
+  box_.back() /= multicast_.blocks;
+  const std::int64_t part = box_elements_ / multicast_.blocks;
+  if (!divides || (size(tile_) != part && part * bytes % shared_alignment != 0)) {
+    fail<TraceError>("TMA cannot move the tile ", tile_.layout, " for ", multicast_.blocks,
+                     " block(s): it does not divide into boxes that are multiples of ", shared_alignment, " bytes.");
+  }
+  const int swizzle_bytes = hardware_swizzle_bytes(tile_.swizzle, global.address.element);
+  const std::int64_t row_bytes = box_.front() * bytes;
+  if (swizzle_bytes == 0 ? row_bytes % global_alignment != 0 : row_bytes != swizzle_bytes) {
+    fail<TraceError>("the rows of the tile ", tile_.layout, " are ", row_bytes, " bytes long, and TMA needs ",
+                     swizzle_bytes == 0 ? "a multiple of 16" : cat(swizzle_bytes, ", the width of the swizzle"), ".");
+  }
+  for (int axis = 0; axis < rank(shape_); ++axis) {
+    if (std::ranges::count(axes_, axis) != 0) continue;
+    axes_.push_back(axis);
+    box_.push_back(1);
+  }
+}
+
+void TmaPlan::encode(const View& global) {
+  const Address& address = global.address;
+  const int bytes = bytes_of(address.element);
+  if (address.alignment % global_alignment != 0) {
+    fail<TraceError>("TMA needs a tensor that is aligned to 16 bytes, and this one is aligned to ", address.alignment, ".");
+  }
+  const Index skipped = address.offset * bytes;
+  require((skipped % global_alignment == 0).ref(),
+          "TMA needs a tensor that is aligned to 16 bytes, and this one starts {} bytes into its array.", {skipped.ref()});
+
+  Refs operands{address.pointer()};
+  for (const int axis : axes_) {
+    const Index& extent = shape_[axis].index();
+    require((extent >= 1 && extent <= 0x7fffffff).ref(), cat("TMA needs extents from 1 to 2^31-1, and mode ", axis, " has {}."), {extent.ref()});
+    operands.push_back(extent.ref());
+  }
+  for (const int axis : std::span{axes_}.subspan(1)) {
+    const Index stride = select(shape_[axis].index() == 1, global_alignment, global.layout.stride()[axis].index() * bytes);
+    const Condition addressable = stride % global_alignment == 0 && stride >= 0 && stride < std::int64_t{1} << 40;
+    require(addressable.ref(),
+            cat("TMA cannot address this tensor: the stride of mode ", axis,
+                ", {} bytes, is not a multiple of 16 below 2^40. Pad it to {} bytes."),
+            {stride.ref(), round_up(stride, global_alignment).ref()});
+    operands.push_back(stride.ref());
+  }
+  Attributes attributes{static_cast<int>(address.element), hardware_swizzle_bytes(tile_.swizzle, address.element)};
+  attributes.insert(attributes.end(), box_.begin(), box_.end());
+  map_ = emit(Op::TensorMap, Type::TensorMap, operands, std::move(attributes));
+}
+
+void TmaPlan::prefetch() const { emit(Op::TensorMapPrefetch, Type::Void, {map_}); }
+
+void TmaPlan::issue(Op op, const Tensor<Coord>& global, const View& shared, const Index& part, const Refs& extra) const {
+  expect_shared(shared.address, "the tile of a TMA copy");
+  const bool same_swizzle = shared.address.swizzle == tile_.swizzle || shared.address.swizzle.bits() + tile_.swizzle.bits() == 0;
+  if (!same_swizzle || !same_function(shared.layout, tile_.layout)) {
+    fail<TraceError>("this TMA copy was made for tiles of ", tile_, ", not of ", ComposedLayout{shared.address.swizzle, shared.layout}, ".");
+  }
+  const Shape tile_shape = product_each(tile_.layout.shape());
+  const std::vector<Tuple> origin = leaves(global.data().element());
+  if (!same_function(global.layout(), make_identity_layout(tile_shape)) || std::ssize(origin) != rank(shape_)) {
+    fail<TraceError>("this TMA copy moves one ", tile_shape, " tile of its coordinates(), not ", global.layout(), ".");
+  }
+  const Address start = unswizzled(shared.address);
+  if (!start.is_aligned(shared_alignment)) fail<TraceError>("the tile of a TMA copy must be aligned to 128 bytes.");
+
+  for (std::int64_t box = 0; box < size(tile_); box += box_elements_) {
+    const Index first = box + part * (box_elements_ / multicast_.blocks);
+    Refs steps = offset_of(coordinates_, first).axes;
+    steps.resize(origin.size(), index_constant(0));
+    Refs operands{map_, start.advanced(first).pointer()};
+    operands.insert(operands.end(), extra.begin(), extra.end());
+    for (const int axis : axes_) operands.push_back(convert((origin[axis].index() + Index{steps[axis]}).ref(), Type::I32));
+    emit(op, Type::Void, operands, {multicast_.blocks > 1});
+  }
+}
+
+void TmaPlan::load(const Tensor<Coord>& from, const View& to, const Mbarrier& barrier) const {
+  Index part = 0;
+  Index receivers = 0;
+  if (multicast_.blocks > 1) {
+    const auto cluster = kernel_shape().cluster;
+    if (cluster[multicast_.axis] != multicast_.blocks) {
+      fail<TraceError>("this TMA copy multicasts to ", multicast_.blocks, " blocks along axis ", multicast_.axis,
+                       ", where the cluster has ", cluster[multicast_.axis], ".");
+    }
+    const std::int64_t apart = std::array<std::int64_t, 3>{1, cluster[0], cluster[0] * cluster[1]}[multicast_.axis];
+    std::int64_t pattern = 0;
+    for (int i = 0; i < multicast_.blocks; ++i) pattern |= std::int64_t{1} << (i * apart);
+    const Index block = block_rank_in_cluster();
+    part = block / apart % multicast_.blocks;
+    receivers = pattern << (block - part * apart);
+  }
+  issue(Op::TmaLoad, from, to, part, {barrier.storage().address().pointer(), convert(receivers.ref(), Type::U16)});
+}
+
+void TmaPlan::store(const View& from, const Tensor<Coord>& to) const {
+  if (multicast_.blocks > 1) fail<TraceError>("a TMA store cannot multicast. Make a second copy without it.");
+  issue(Op::TmaStore, to, from, 0, {});
+}
+
+}  // namespace cutejit::detail

@@ -1,0 +1,139 @@
+// Hopper's warpgroup MMA: its thread-value layouts, and the descriptors that layouts in shared memory imply.
+#include <cutejit/arch/barrier.hpp>
+
+#include "atom/mma_step.hpp"
+#include "atom/support.hpp"
+
+#include <optional>
+
+namespace cutejit::detail {
+namespace {
+
+constexpr int wgmma_m = 64;
+constexpr int k_bytes = 32;
+constexpr int core_bytes = 16;  ///< A core matrix is 8 rows of 16 bytes.
+constexpr int core_rows = 8;
+
+bool multiplies(Type a, Type b, Type c) {
+  const auto is_fp8 = [](Type t) { return t == Type::E4M3 || t == Type::E5M2; };
+  const auto is_int8 = [](Type t) { return t == Type::I8 || t == Type::U8; };
+  if (is_int8(a)) return is_int8(b) && c == Type::I32;
+  if (is_fp8(a)) return is_fp8(b) && (c == Type::F32 || c == Type::F16);
+  return a == b && is_narrow_float(a) && (c == Type::F32 || (c == Type::F16 && a == Type::F16));
+}
+
+/// How a tile lies in shared memory, in the terms of a descriptor. Distances are in elements.
+struct Geometry {
+  Major major;
+  std::int64_t leading;
+  std::int64_t stride;
+};
+
+/// Reads the two free strides off `tile`, which is (MN,K), and checks that the rest is as the hardware expects.
+std::optional<Geometry> match_geometry(const Layout& tile, Major major, int swizzle_bytes, int element_bytes) {
+  const std::int64_t line = std::max(swizzle_bytes, core_bytes) / element_bytes;
+  const std::int64_t rows = size<0>(tile).value();
+  const std::int64_t depth = size<1>(tile).value();
+  const std::int64_t inner_rows = std::min(major == Major::K ? core_rows : line, rows);
+  const std::int64_t inner_depth = std::min(major == Major::K ? line : core_rows, depth);
+  const std::int64_t next_rows = rows > inner_rows ? tile(inner_rows, 0).value() : 0;
+  const std::int64_t next_depth = depth > inner_depth ? tile(0, inner_depth).value() : 0;
+
+  const Layout along_rows{{inner_rows, rows / inner_rows}, {major == Major::K ? line : 1, next_rows}};
+  const Layout along_depth{{inner_depth, depth / inner_depth}, {major == Major::K ? 1 : line, next_depth}};
+  const std::int64_t unit = core_bytes / element_bytes;
+  if (!same_function(tile[0], along_rows) || !same_function(tile[1], along_depth)) return std::nullopt;
+  if (next_rows < 0 || next_depth < 0 || next_rows % unit != 0 || next_depth % unit != 0) return std::nullopt;
+  const bool swapped = major == Major::MN && swizzle_bytes != 0;
+  return Geometry{major, swapped ? next_rows : next_depth, swapped ? next_depth : next_rows};
+}
+
+struct Descriptor {
+  Ref bits;
+  Major major;
+};
+
+Descriptor describe(const View& view, char name, std::int64_t rows) {
+  expect_shared(view.address, cat("the ", name, " operand of this wgmma"));
+  const int bytes = bytes_of(view.address.element);
+  const int swizzle_bytes = hardware_swizzle_bytes(view.address.swizzle, view.address.element);
+  const Layout tile = composition(view.layout, make_layout(make_shape(rows, k_bytes / bytes)));
+  std::optional<Geometry> geometry = match_geometry(tile, Major::K, swizzle_bytes, bytes);
+  if (!geometry && bytes == 2) geometry = match_geometry(tile, Major::MN, swizzle_bytes, bytes);
+  const Address start = unswizzled(view.address);
+  if (!geometry || !start.is_aligned(core_bytes)) {
+    fail<TraceError>("wgmma cannot read ", name, " from the layout ", tile, " with ", view.address.swizzle,
+                     ". Build it with tile_to_shape(smem_layout_atom<T>(...), ...); only 16-bit types may be MN-major.");
+  }
+
+  const auto field = [&](std::int64_t elements) { return static_cast<std::uint64_t>(elements * bytes / core_bytes); };
+  const std::uint64_t mode = swizzle_bytes == 0 ? 0 : 8 - std::countr_zero(static_cast<unsigned>(swizzle_bytes));
+  const std::uint64_t low = field(geometry->leading) << 16;
+  const std::uint64_t high = (mode << 62) | (field(geometry->stride) << 32);
+
+  // The steps of one tile differ only in a constant, which is added last so that they share the rest.
+  const Sum offset = split_sum(start.offset.ref());
+  const std::int64_t step = offset.constant >= 0 && offset.constant * bytes % core_bytes == 0 ? offset.constant : 0;
+  const UInt32 address{convert(start.advanced(-step).pointer(), Type::U32)};
+  const UInt32 first_word = ((address & 0x3ffff) >> 4) + (low + field(step));
+  return {(UInt64{first_word} | high).ref(), geometry->major};
+}
+
+}  // namespace
+
+MmaAtom wgmma_atom(Type a, Type b, Type c, int n, OperandSource a_source) {
+  if (!multiplies(a, b, c)) fail<TraceError>("no wgmma multiplies ", a, " by ", b, " into ", c, ".");
+  const int step = c == Type::I32 && n > 32 ? 16 : 8;
+  if (n < 8 || n > 256 || n % step != 0) fail<TraceError>("a wgmma's N is a multiple of ", step, " up to 256, not ", n, ".");
+
+  const int k = k_bytes / bytes_of(a);
+  const int packed = 4 / bytes_of(a);
+  const auto whole_tile = [&](int rows) { return layout_from("(128,(", rows, ',', k, ")):(0,(1,", rows, "))"); };
+  const Layout threads = layout_from("(4,8,4):(", wgmma_m * packed, ",1,16)");
+  const Layout values = packed == 1 ? layout_from("(2,2):(8,256)") : layout_from('(', packed, ",2,2):(64,8,", wgmma_m * k / 2, ')');
+  const bool from_registers = a_source == OperandSource::Registers;
+  return {.kind = from_registers ? MmaAtom::Kind::WgmmaFromRegisters : MmaAtom::Kind::Wgmma,
+          .a_type = a,
+          .b_type = b,
+          .c_type = c,
+          .shape_mnk = {wgmma_m, n, k},
+          .a_layout = from_registers ? make_layout(threads, values) : whole_tile(wgmma_m),
+          .b_layout = whole_tile(n),
+          .c_layout = layout_from("((4,8,4),(2,2,", n / 8, ")):((128,1,16),(64,8,512))")};
+}
+
+ComposedLayout smem_layout_atom(Type element, Major major, int swizzle_bytes) {
+  if (swizzle_bytes < core_bytes || swizzle_bytes > 128 || !std::has_single_bit(static_cast<unsigned>(swizzle_bytes))) {
+    fail<LayoutError>("a swizzle is 32, 64 or 128 bytes wide, or 16 for none, not ", swizzle_bytes, ".");
+  }
+  const auto log2 = [](int n) { return std::countr_zero(static_cast<unsigned>(n)); };
+  const int line = swizzle_bytes / bytes_of(element);
+  return {Swizzle{log2(swizzle_bytes / core_bytes), log2(core_bytes / bytes_of(element)), 3},
+          major == Major::K ? Layout{{core_rows, line}, {line, 1}} : Layout{{line, core_rows}, {1, line}}};
+}
+
+void issue_wgmma(const MmaAtom& atom, const MmaStep& step) {
+  const Address& c = step.c.address;
+  if (c.space() != Space::Register || c.base.type != c.element || !c.offset.is_constant()) {
+    fail<TraceError>("the accumulators of a wgmma must be a fragment of their own type, at constant positions.");
+  }
+  const std::int64_t n = size(atom.shape_mnk[1]).value();
+  const Descriptor b = describe(step.b, 'B', n);
+  Refs operands{c.base, step.accumulate.ref(), b.bits};
+  Major a_major = Major::K;
+  if (atom.kind == MmaAtom::Kind::WgmmaFromRegisters) {
+    for (const Ref word : pack_registers(load_all(step.a))) operands.push_back(word);
+  } else {
+    const Descriptor a = describe(step.a, 'A', wgmma_m);
+    operands.push_back(a.bits);
+    a_major = a.major;
+  }
+
+  Attributes attributes{n, static_cast<int>(atom.a_type), static_cast<int>(atom.b_type), a_major == Major::MN, b.major == Major::MN};
+  for (int i = 0; i < size(step.c.layout); ++i) attributes.push_back((c.offset + step.c.layout(i)).value());
+  const auto [first, last] = std::ranges::minmax(std::span{attributes}.subspan(WgmmaAttribute::FirstSlot));
+  for (const std::int64_t slot : {first, last}) read_variable(c.base, index_constant(slot));  // Checks the bounds.
+  emit(Op::Wgmma, Type::Void, operands, std::move(attributes));
+}
+
+}  // namespace cutejit::detail

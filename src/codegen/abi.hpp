@@ -1,0 +1,81 @@
+// The contract between generated CPU code and the library. It names nothing of LLVM.
+#pragma once
+
+#include "graph/graph.hpp"
+
+namespace cutejit::detail {
+
+/// How the host part reaches its device.
+struct HostCalls {
+  /// Performs the Launch, TensorMap, MultiProcessors or failed Require `node`, whose operands come as 64-bit words.
+  /// `data` is a Launch's array of pointers to parameters, or the place for a result. False ends the call.
+  bool (*perform)(HostCalls* self, NodeId node, const std::uint64_t* operands, void* data) noexcept;
+};
+
+using HostFunction = void (*)(HostCalls* calls, const std::uint64_t* arguments);
+inline constexpr std::string_view host_symbol = "host";
+
+/// What the TensorMap node asks for, innermost dimension first.
+struct TensorMapSpec {
+  static constexpr int max_rank = 5;
+
+  TensorMapSpec() = default;
+  TensorMapSpec(const Node& node, const std::uint64_t* operands)
+      : address(operands[0]),
+        element(node.attribute<Type>(0)),
+        rank(static_cast<std::uint8_t>(node.operands.size() / 2)),
+        swizzle_bytes(node.attribute<std::uint8_t>(1)) {
+    for (int d = 0; d < rank; ++d) {
+      extents[d] = operands[1 + d];
+      strides[d] = d == 0 ? bytes_of(element) : operands[rank + d];
+      box[d] = node.attribute<std::uint32_t>(2 + d);
+    }
+  }
+
+  /// From the first byte of the tensor to just past its last.
+  [[nodiscard]] std::uint64_t span_bytes() const {
+    std::uint64_t bytes = bytes_of(element);
+    for (int d = 0; d < rank; ++d) bytes += (extents[d] - 1) * strides[d];
+    return bytes;
+  }
+
+  std::uint64_t address = 0;
+  Type element = Type::Void;
+  std::uint8_t rank = 0;
+  std::uint8_t swizzle_bytes = 0;
+  std::array<std::uint32_t, max_rank> box{};
+  std::array<std::uint64_t, max_rank> extents{};
+  std::array<std::uint64_t, max_rank> strides{};  ///< In bytes.
+};
+
+/// What an emulated thread's code reads and writes.
+struct ThreadState {
+  /// A shared address is the block's rank in its cluster times this, plus an offset, as on the hardware.
+  static constexpr std::uint32_t shared_window = 1U << 24;
+
+  std::array<std::uint32_t, static_cast<std::size_t>(SpecialRegister::Count)> special;
+  std::byte* shared;                       ///< Where shared address 0 lies.
+  std::array<std::uint64_t, 32> operands;  ///< Of the instruction being executed.
+  std::array<std::uint64_t, 8> results;
+  bool finished;
+};
+
+/// A kernel is a coroutine. `start` runs a thread until it ends or must wait, and `resume` takes it up again.
+using KernelStart = void (*)(ThreadState* thread, void* const* parameters);
+using KernelResume = void (*)(void* frame);
+inline constexpr std::string_view resume_symbol = "resume";
+
+/// The functions that generated code calls, by the names that it uses.
+struct Imports {
+  /// `bool (ThreadState*, NodeId)`: executes an instruction. False if the thread must stop here, for now or for good.
+  static constexpr std::string_view execute = "cutejit.execute";
+  /// `void* (ThreadState*, NodeId, uint64_t address)`: checks a Load or Store. Null if the thread must stop.
+  static constexpr std::string_view access = "cutejit.access";
+  /// `void* (ThreadState*, uint64_t bytes)`: memory for the coroutine's frame.
+  static constexpr std::string_view frame = "cutejit.frame";
+  /// `narrow_float` and `widen_float`.
+  static constexpr std::string_view narrow = "cutejit.narrow";
+  static constexpr std::string_view widen = "cutejit.widen";
+};
+
+}  // namespace cutejit::detail

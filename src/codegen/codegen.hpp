@@ -1,0 +1,45 @@
+// From the graph to PTX and to CPU objects. It names nothing of LLVM.
+#pragma once
+
+#include "graph/passes.hpp"
+
+#include <memory>
+
+namespace cutejit::detail {
+
+/// A module of LLVM IR with its own context and target machine, so that any number can be compiled at once.
+class IrModule {
+ public:
+  struct State;
+
+  /// The kernels, with NVVM intrinsics and the parts of libdevice that they use.
+  static IrModule for_gpu(const Graph& graph, std::span<const OutlinedKernel> kernels, const Target& target, int opt_level);
+
+  /// The host part, as a HostFunction for a baseline CPU.
+  static IrModule for_host(const Graph& graph, std::span<const OutlinedKernel> kernels);
+
+  /// The kernels, as coroutines for the emulator. With `checks`, it sees every access to memory.
+  static IrModule for_emulator(const Graph& graph, std::span<const OutlinedKernel> kernels, bool checks);
+
+  IrModule(IrModule&& other) noexcept;
+  ~IrModule();
+
+  void optimize();
+  [[nodiscard]] std::string text() const;
+
+  /// PTX, or a relocatable object.
+  [[nodiscard]] std::string emit() &&;
+
+ private:
+  explicit IrModule(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+/// Registers LLVM's targets and handlers. Safe to call from any thread, any number of times.
+void initialize_llvm();
+
+/// LLVM's version and the host's triple.
+std::string codegen_identity();
+
+}  // namespace cutejit::detail

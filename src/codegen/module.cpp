@@ -1,0 +1,170 @@
+// Target machines, libdevice, and emitting code.
+#include "codegen/codegen.hpp"
+#include "codegen/lowering.hpp"
+#include "codegen/optimize.hpp"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Config/llvm-config.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+
+#include <mutex>
+
+// libdevice is part of the library, so that no toolkit is needed where it runs.
+asm(".pushsection .rodata\n"
+    ".balign 16\n"
+    "cutejit_libdevice_begin: .incbin \"" CUTEJIT_LIBDEVICE "\"\n"
+    "cutejit_libdevice_end:\n"
+    ".popsection");
+extern "C" __attribute__((visibility("hidden"))) const char cutejit_libdevice_begin[], cutejit_libdevice_end[];
+
+namespace cutejit::detail {
+
+struct IrModule::State {
+  State(const std::string& triple, std::string_view cpu, std::string_view features, int level, Pipeline passes);
+
+  /// Throws what LLVM has reported, if anything.
+  void check() const {
+    if (!errors.empty()) throw CompilationError("LLVM could not compile this function:\n" + errors);
+  }
+
+  llvm::LLVMContext context;
+  llvm::Module module{"cutejit", context};
+  std::unique_ptr<llvm::TargetMachine> machine;
+  int opt_level;
+  Pipeline pipeline;
+  std::string errors;
+};
+
+namespace {
+
+/// Without a handler, LLVM prints an error and exits.
+void collect_diagnostic(const llvm::DiagnosticInfo* diagnostic, void* errors) {
+  if (diagnostic->getSeverity() != llvm::DS_Error) return;
+  llvm::raw_string_ostream stream{*static_cast<std::string*>(errors)};
+  llvm::DiagnosticPrinterRawOStream printer{stream};
+  diagnostic->print(printer);
+  stream << '\n';
+}
+
+void link_libdevice(llvm::Module& module) {
+  const auto is_from_libdevice = [](const llvm::Function& f) { return f.isDeclaration() && f.getName().starts_with("__nv_"); };
+  if (llvm::none_of(module, is_from_libdevice)) return;
+  const llvm::StringRef bitcode(cutejit_libdevice_begin, cutejit_libdevice_end - cutejit_libdevice_begin);
+  auto library = llvm::getLazyBitcodeModule({bitcode, "libdevice"}, module.getContext());
+  if (!library) throw InternalError("libdevice cannot be read: " + llvm::toString(library.takeError()));
+  (*library)->setTargetTriple(module.getTargetTriple());
+  (*library)->setDataLayout(module.getDataLayout());
+  llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded);
+
+  // A call that survives would serialise wgmma.
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration() || function.getCallingConv() == llvm::CallingConv::PTX_Kernel) continue;
+    function.setLinkage(llvm::GlobalValue::InternalLinkage);
+    function.removeFnAttr(llvm::Attribute::NoInline);
+    function.addFnAttr(llvm::Attribute::AlwaysInline);
+  }
+}
+
+std::unique_ptr<IrModule::State> cpu_state() {
+  return std::make_unique<IrModule::State>(llvm::sys::getProcessTriple(), "", "", 1, Pipeline::Cpu);
+}
+
+}  // namespace
+
+IrModule::State::State(const std::string& triple, std::string_view cpu, std::string_view features, int level, Pipeline passes)
+    : opt_level(level), pipeline(passes) {
+  initialize_llvm();
+  const llvm::Triple parsed{triple};
+  std::string problem;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(parsed, problem);
+  if (target == nullptr) throw InternalError(problem);
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;  // The graph has decided what is fused.
+  machine.reset(target->createTargetMachine(parsed, cpu, features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small,
+                                            static_cast<llvm::CodeGenOptLevel>(level)));
+  module.setTargetTriple(parsed);
+  module.setDataLayout(machine->createDataLayout());
+  context.setDiagnosticHandlerCallBack(collect_diagnostic, &errors);
+}
+
+void initialize_llvm() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+    // Both settings belong to our own, hidden copy of LLVM. Shared addresses are 32 bits wide.
+    llvm::cl::getRegisteredOptions()["nvptx-short-ptr"]->addOccurrence(0, "", "true");
+    llvm::install_fatal_error_handler([](void*, const char* reason, bool) { throw InternalError(cat("LLVM gave up: ", reason)); });
+  });
+}
+
+std::string codegen_identity() { return cat(LLVM_VERSION_STRING, ' ', llvm::sys::getProcessTriple()); }
+
+IrModule::IrModule(std::unique_ptr<State> state) : state_(std::move(state)) {
+  state_->check();
+  std::string problems;
+  llvm::raw_string_ostream stream{problems};
+  if (llvm::verifyModule(state_->module, &stream)) throw InternalError("the lowering made invalid LLVM IR:\n" + problems);
+}
+
+IrModule::IrModule(IrModule&& other) noexcept = default;
+IrModule::~IrModule() = default;
+
+IrModule IrModule::for_gpu(const Graph& graph, std::span<const OutlinedKernel> kernels, const Target& target, int opt_level) {
+  auto state = std::make_unique<State>("nvptx64-nvidia-cuda", target.name, "+ptx90", opt_level, Pipeline::Gpu);
+  for (const OutlinedKernel& kernel : kernels) lower_for_gpu(graph, kernel, state->module);
+  link_libdevice(state->module);
+  return IrModule{std::move(state)};
+}
+
+IrModule IrModule::for_host(const Graph& graph, std::span<const OutlinedKernel> kernels) {
+  auto state = cpu_state();
+  lower_for_host(graph, kernels, state->module);
+  return IrModule{std::move(state)};
+}
+
+IrModule IrModule::for_emulator(const Graph& graph, std::span<const OutlinedKernel> kernels, bool checks) {
+  auto state = cpu_state();
+  lower_for_emulator(graph, kernels, checks, state->module);
+  return IrModule{std::move(state)};
+}
+
+void IrModule::optimize() {
+  run_passes(state_->module, *state_->machine, state_->pipeline, state_->opt_level);
+  state_->check();
+}
+
+std::string IrModule::text() const {
+  std::string text;
+  llvm::raw_string_ostream stream{text};
+  state_->module.print(stream, nullptr);
+  return text;
+}
+
+std::string IrModule::emit() && {
+  llvm::SmallString<0> bytes;
+  {
+    llvm::raw_svector_ostream stream{bytes};
+    llvm::legacy::PassManager passes;
+    const auto kind = state_->pipeline == Pipeline::Gpu ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;
+    if (state_->machine->addPassesToEmitFile(passes, stream, nullptr, kind)) throw InternalError("LLVM cannot emit for this target.");
+    passes.run(state_->module);
+  }
+  state_->check();
+  return std::string{bytes};
+}
+
+}  // namespace cutejit::detail

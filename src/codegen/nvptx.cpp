@@ -1,0 +1,108 @@
+// A kernel's signature, types and addresses on the GPU.
+#include "codegen/nvptx.hpp"
+
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/Intrinsics.h>
+
+namespace cutejit::detail {
+
+void NvptxLowering::run() {
+  llvm::Function* function = declare_kernel();
+  begin(function);
+  for (llvm::Argument& argument : function->args()) define_from_parameter(kernel_.parameters[argument.getArgNo()], &argument);
+  lower_body(graph_[kernel_.launch].regions[0]);
+  ir_.CreateRetVoid();
+}
+
+llvm::Function* NvptxLowering::declare_kernel() {
+  llvm::SmallVector<llvm::Type*> types;
+  for (const NodeId id : kernel_.parameters) types.push_back(parameter_type(graph_[id]));
+  llvm::Function* function = llvm::Function::Create(llvm::FunctionType::get(ir_.getVoidTy(), types, false),
+                                                    llvm::Function::ExternalLinkage, kernel_.symbol, module_);
+  function->setCallingConv(llvm::CallingConv::PTX_Kernel);
+  function->setConvergent();
+
+  // A tensor map is used where it lies, in the parameters. Without these attributes it would be copied.
+  for (llvm::Argument& argument : function->args()) {
+    if (graph_[kernel_.parameters[argument.getArgNo()]].type != Type::TensorMap) continue;
+    llvm::AttrBuilder attributes{ir_.getContext()};
+    attributes.addByValAttr(llvm::ArrayType::get(ir_.getInt8Ty(), bytes_of(Type::TensorMap)));
+    argument.addAttrs(attributes.addAlignmentAttr(64).addAttribute("nvvm.grid_constant"));
+  }
+
+  const Node& launch = graph_[kernel_.launch];
+  LaunchShape::Dims block{};
+  bool block_is_constant = true;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const Node& side = graph_.operand(launch, LaunchOperand::BlockX + axis);
+    block[axis] = std::clamp<std::int64_t>(side.facts.max, 1, LaunchShape::max_block[0]);
+    block_is_constant = block_is_constant && side.op == Op::Const;
+  }
+  if (block_is_constant) {
+    function->addFnAttr("nvvm.reqntid", join(block, ","));
+  } else {
+    function->addFnAttr("nvvm.maxntid", cat(std::min(volume(block), LaunchShape::max_block[0])));
+  }
+  if (const auto blocks = launch.attributes[LaunchAttribute::MinBlocks]; blocks > 0) function->addFnAttr("nvvm.minctasm", cat(blocks));
+  return function;
+}
+
+llvm::Value* NvptxLowering::shared_memory() {
+  constexpr const char* name = "shared_memory";
+  if (llvm::GlobalVariable* known = module_.getGlobalVariable(name)) return known;
+  auto memory = std::make_unique<llvm::GlobalVariable>(llvm::ArrayType::get(ir_.getInt8Ty(), 0), false, llvm::GlobalValue::ExternalLinkage,
+                                                       nullptr, name, llvm::GlobalValue::NotThreadLocal, Shared);
+  memory->setAlignment(llvm::Align{1024});
+  module_.insertGlobalVariable(memory.release());
+  return module_.getGlobalVariable(name);
+}
+
+llvm::Value* NvptxLowering::nvvm(const std::string& name, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments) {
+  const llvm::Intrinsic::ID id = llvm::Intrinsic::lookupIntrinsicID("llvm.nvvm." + name);
+  if (id == llvm::Intrinsic::not_intrinsic) throw InternalError(cat("LLVM has no intrinsic llvm.nvvm.", name, "."));
+  return ir_.CreateIntrinsic(result, id, arguments);
+}
+
+void NvptxLowering::nvvm(const std::string& name, llvm::ArrayRef<llvm::Value*> arguments) { nvvm(name, ir_.getVoidTy(), arguments); }
+
+llvm::Type* NvptxLowering::narrow_float_type(Type type) {
+  if (type == Type::F16) return ir_.getHalfTy();
+  return type == Type::BF16 ? ir_.getBFloatTy() : ir_.getIntNTy(bits_of(type));
+}
+
+llvm::Type* NvptxLowering::pointer_type(Type type) { return ir_.getPtrTy(type == Type::SharedPtr ? Shared : Global); }
+
+llvm::Value* NvptxLowering::convert_narrow(llvm::Value* value, Type from, Type to) {
+  const Type format = from == Type::F32 ? to : from;
+  if (format == Type::F16 || format == Type::BF16) return ir_.CreateFPCast(value, type_of(to));
+  if (to == Type::TF32) return nvvm("f2tf32.rna", ir_.getInt32Ty(), {value});
+  if (from == Type::TF32) return ir_.CreateBitCast(ir_.CreateAnd(value, 0xffffe000), ir_.getFloatTy());
+
+  // The 8-bit formats convert only in pairs.
+  if (from == Type::F32) return ir_.CreateTrunc(nvvm(cat("ff.to.", to, "x2.rn"), ir_.getInt16Ty(), {value, value}), type_of(to));
+  llvm::Value* halves = nvvm(cat(from, "x2.to.f16x2.rn"), llvm::FixedVectorType::get(ir_.getHalfTy(), 2), {ir_.CreateZExt(value, ir_.getInt16Ty())});
+  return ir_.CreateFPExt(ir_.CreateExtractElement(halves, std::uint64_t{0}), ir_.getFloatTy());
+}
+
+llvm::Value* NvptxLowering::call_math(MathFunction function, llvm::ArrayRef<llvm::Value*> arguments) {
+  llvm::Type* type = arguments.front()->getType();
+  return call(cat("__nv_", function, type->isFloatTy() ? "f" : ""), type, arguments);
+}
+
+llvm::Value* NvptxLowering::advance(const Node& node) {
+  const bool narrow = node.type == Type::SharedPtr || (node.attribute<bool>(1) && !fits_word(graph_.operand(node, 1).facts));
+  return ir_.CreateGEP(llvm::ArrayType::get(ir_.getInt8Ty(), node.attributes[0]), operand(node, 0),
+                       narrow ? low_word(node.operands[1]) : operand(node, 1));
+}
+
+/// LLVM takes a wgmma's results to be ready at once. An empty volatile asm keeps each other use of an accumulator on its
+/// own side of the fences and waits.
+llvm::Value* NvptxLowering::guard_accumulator(NodeId /*access*/, llvm::Value* value) {
+  llvm::Type* type = value->getType();
+  const char* constraint = type->isFloatTy() ? "=f,0" : type->isHalfTy() ? "=h,0" : "=r,0";
+  return ir_.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(type, {type}, false), "", constraint, true), {value});
+}
+
+void lower_for_gpu(const Graph& graph, const OutlinedKernel& kernel, llvm::Module& module) { NvptxLowering{graph, kernel, module}.run(); }
+
+}  // namespace cutejit::detail

@@ -1,0 +1,94 @@
+#include "core/target.hpp"
+
+#include <cutejit/core/error.hpp>
+
+#include "core/support.hpp"
+
+#include <algorithm>
+#include <vector>
+
+namespace cutejit::detail {
+namespace {
+
+constexpr int kib = 1024;
+
+constexpr auto targets = std::to_array<Target>({
+    {"sm_80", 80, false, 163 * kib},
+    {"sm_86", 86, false, 99 * kib},
+    {"sm_89", 89, false, 99 * kib},
+    {"sm_90", 90, false, 227 * kib},
+    {"sm_90a", 90, true, 227 * kib},
+    {"sm_100", 100, false, 227 * kib},
+    {"sm_100a", 100, true, 227 * kib},
+    {"sm_103", 103, false, 227 * kib},
+    {"sm_103a", 103, true, 227 * kib},
+    {"sm_110", 110, false, 227 * kib},
+    {"sm_110a", 110, true, 227 * kib},
+    {"sm_120", 120, false, 99 * kib},
+    {"sm_120a", 120, true, 99 * kib},
+});
+
+std::string dims_text(const LaunchShape::Dims& dims) { return cat('(', join(dims, ","), ')'); }
+
+bool within(const LaunchShape::Dims& dims, std::int64_t least, const LaunchShape::Dims& most) {
+  return std::ranges::equal(dims, most, [&](std::int64_t n, std::int64_t limit) { return n >= least && n <= limit; });
+}
+
+}  // namespace
+
+std::span<const Target> Target::all() { return targets; }
+
+const Target& Target::parse(std::string_view name) {
+  std::string wanted = lower_case(trim(name));
+  if (wanted.starts_with("sm_101")) wanted.replace(0, 6, "sm_110");  // Renamed in CUDA 13.
+  std::vector<std::string_view> names;
+  for (const Target& target : targets) {
+    if (target.name == wanted) return target;
+    names.push_back(target.name);
+  }
+  throw ArgumentError(cat("unknown GPU architecture ", quote(name), ". Did you mean ", nearest(wanted, names),
+                          "? The known ones are ", join(names, ", "), "."));
+}
+
+const Target& Target::of_device(int sm) {
+  const auto found = std::find_if(targets.rbegin(), targets.rend(), [&](const Target& t) { return t.runs_on(sm); });
+  if (found == targets.rend()) {
+    throw DriverError(cat("this GPU is sm_", sm, ", and CuteJIT compiles for ", targets.front().name, " to ",
+                          targets.back().name, ". Set CUTE_DEVICE=emulator to run on the CPU."));
+  }
+  return *found;
+}
+
+bool Target::runs_on(int device_sm) const {
+  return specific ? device_sm == sm : device_sm / 10 == sm / 10 && device_sm >= sm;
+}
+
+std::string LaunchShape::problem(const Target& target) const {
+  constexpr std::int64_t max_threads = 1024;
+  constexpr std::int64_t max_cluster = 16;
+  if (!within(block, 1, max_block) || volume(block) > max_threads) {
+    return cat("a block of ", dims_text(block), " threads is impossible: each side must be from 1 to ",
+               dims_text(max_block), ", with at most ", max_threads, " threads in all.");
+  }
+  if (!within(grid, 0, max_grid)) {
+    return cat("a grid of ", dims_text(grid), " blocks is impossible: each side must be from 0 to ",
+               dims_text(max_grid), ".");
+  }
+  if (!within(cluster, 1, {max_cluster, max_cluster, max_cluster}) || volume(cluster) > max_cluster) {
+    return cat("a cluster of ", dims_text(cluster), " blocks is impossible: it holds 1 to ", max_cluster, " blocks.");
+  }
+  if (volume(cluster) > 1 && target.sm < 90) {
+    return cat("clusters need sm_90 or later, and the target is ", target.name, ".");
+  }
+  if (!std::ranges::equal(grid, cluster, [](std::int64_t blocks, std::int64_t side) { return blocks % side == 0; })) {
+    return cat("the grid ", dims_text(grid), " is not a whole number of ", dims_text(cluster),
+               " clusters. Round the grid up.");
+  }
+  if (shared_bytes > target.max_shared_bytes) {
+    return cat("the kernel needs ", shared_bytes, " bytes of shared memory, and ", target.name, " gives a block at most ",
+               target.max_shared_bytes, ". Use smaller tiles or fewer stages.");
+  }
+  return {};
+}
+
+}  // namespace cutejit::detail

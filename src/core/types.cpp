@@ -1,0 +1,79 @@
+#include <cutejit/core/types.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace cutejit::detail {
+namespace {
+
+struct Format {
+  int exponent_bits;
+  int mantissa_bits;
+  std::uint32_t largest_finite;
+  bool has_infinity;
+  bool saturates;
+
+  [[nodiscard]] int bias() const { return (1 << (exponent_bits - 1)) - 1; }
+  [[nodiscard]] std::uint32_t sign() const { return 1U << (exponent_bits + mantissa_bits); }
+};
+
+Format format_of(Type type) {
+  switch (type) {
+    case Type::E4M3: return {4, 3, 0x7e, false, true};
+    case Type::E5M2: return {5, 2, 0x7b, true, true};
+    case Type::F16: return {5, 10, 0x7bff, true, false};
+    default: return {8, 7, 0x7f7f, true, false};
+  }
+}
+
+constexpr std::uint32_t tf32_mask = 0xffffe000;
+
+}  // namespace
+
+std::string_view to_string(Type type) {
+  constexpr std::array names{"void", "bool", "i8",  "i16",  "i32",  "i64", "index", "u8",     "u16",    "u32",       "u64",
+                             "e4m3", "e5m2", "f16", "bf16", "tf32", "f32", "f64",   "global", "shared", "tensor_map"};
+  return names[static_cast<std::size_t>(type)];
+}
+
+std::uint32_t narrow_float(float value, Type format) noexcept {
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  if (format == Type::TF32) return (std::isnan(value) ? 0x7fffffff : bits + 0x1000) & tf32_mask;
+
+  const Format f = format_of(format);
+  if (std::isnan(value)) return f.sign() - 1;
+
+  // The magnitude is significand * 2^(exponent - 23). Exponents below the format's least drop further bits.
+  const int field = static_cast<int>((bits >> 23) & 0xff);
+  const int exponent = std::max(field, 1) - 127;
+  const std::uint32_t significand = (bits & 0x7fffff) | (field == 0 ? 0 : 0x800000);
+  const int target_field = std::max(exponent + f.bias(), 1);
+  const int dropped = std::min(23 - f.mantissa_bits + target_field - f.bias() - exponent, 30);
+  const std::uint32_t rounded = (significand + (1U << (dropped - 1)) - 1 + ((significand >> dropped) & 1)) >> dropped;
+
+  // Adding, not or-ing, lets the hidden bit and a rounding carry step the exponent.
+  std::uint32_t magnitude = (static_cast<std::uint32_t>(target_field - 1) << f.mantissa_bits) + rounded;
+  if (magnitude > f.largest_finite) magnitude = f.largest_finite + (f.saturates ? 0 : 1);
+  return magnitude | (std::signbit(value) ? f.sign() : 0);
+}
+
+float widen_float(std::uint32_t bits, Type format) noexcept {
+  if (format == Type::TF32) return std::bit_cast<float>(bits & tf32_mask);
+  if (format == Type::BF16) return std::bit_cast<float>(bits << 16);
+
+  const Format f = format_of(format);
+  const std::uint32_t magnitude = bits & (f.sign() - 1);
+  const std::uint32_t sign = (bits & f.sign()) == 0 ? 0 : 0x80000000;
+  if (magnitude > f.largest_finite) {
+    return std::bit_cast<float>(f.has_infinity && magnitude == f.largest_finite + 1 ? sign | 0x7f800000 : 0x7fffffff);
+  }
+  const auto power_of_two = [](int exponent) { return std::bit_cast<float>((exponent + 127) << 23); };
+  const int field = static_cast<int>(magnitude >> f.mantissa_bits);
+  const std::uint32_t hidden_bit = 1U << f.mantissa_bits;
+  const std::uint32_t significand = (magnitude & (hidden_bit - 1)) | (field == 0 ? 0 : hidden_bit);
+  const float value = static_cast<float>(significand) * power_of_two(std::max(field, 1) - f.bias() - f.mantissa_bits);
+  return sign == 0 ? value : -value;
+}
+
+}  // namespace cutejit::detail

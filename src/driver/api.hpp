@@ -1,0 +1,72 @@
+// The functions of the CUDA driver, opened on first use.
+#pragma once
+
+#include <cutejit/core/error.hpp>
+
+#include <cuda.h>
+
+#include <bit>
+
+namespace cutejit::detail {
+
+/// Throws DriverError, saying that `doing` failed and why, unless `result` is success.
+void check_cuda(CUresult result, std::string_view doing);
+
+/// Throws DriverUnavailable if there is no driver, and DriverError if it lacks the function.
+void* driver_symbol(const char* name);
+
+/// The driver's function that `cuda.h` declares as `Function`. The names carry the versions that its macros choose.
+template <class Function>
+class DriverFunction {
+ public:
+  DriverFunction(const char* name) : function_(reinterpret_cast<Function*>(driver_symbol(name))) {}
+
+  template <class... Args>
+  CUresult operator()(Args... args) const {
+    return function_(args...);
+  }
+
+ private:
+  Function* function_;
+};
+
+struct DriverApi {
+  DriverFunction<decltype(cuInit)> init = "cuInit";
+  DriverFunction<decltype(cuDriverGetVersion)> version = "cuDriverGetVersion";
+  DriverFunction<decltype(cuGetErrorName)> error_name = "cuGetErrorName";
+  DriverFunction<decltype(cuGetErrorString)> error_text = "cuGetErrorString";
+  DriverFunction<decltype(cuDeviceGetCount)> device_count = "cuDeviceGetCount";
+  DriverFunction<decltype(cuDeviceGet)> device = "cuDeviceGet";
+  DriverFunction<decltype(cuDeviceGetName)> device_name = "cuDeviceGetName";
+  DriverFunction<decltype(cuDeviceGetAttribute)> device_attribute = "cuDeviceGetAttribute";
+  DriverFunction<decltype(cuDevicePrimaryCtxRetain)> primary_context = "cuDevicePrimaryCtxRetain";
+  DriverFunction<decltype(cuCtxGetCurrent)> current_context = "cuCtxGetCurrent";
+  DriverFunction<decltype(cuCtxSetCurrent)> set_context = "cuCtxSetCurrent";
+  DriverFunction<decltype(cuCtxSynchronize)> synchronize = "cuCtxSynchronize";
+  DriverFunction<decltype(cuMemAllocAsync)> allocate = "cuMemAllocAsync";
+  DriverFunction<decltype(cuMemFreeAsync)> free = "cuMemFreeAsync";
+  DriverFunction<decltype(cuMemsetD8Async)> fill = "cuMemsetD8Async";
+  DriverFunction<decltype(cuMemcpyHtoDAsync_v2)> upload = "cuMemcpyHtoDAsync_v2";
+  DriverFunction<decltype(cuMemcpyDtoH_v2)> download = "cuMemcpyDtoH_v2";
+  DriverFunction<decltype(cuPointerGetAttributes)> pointer_attributes = "cuPointerGetAttributes";
+  DriverFunction<decltype(cuStreamCreate)> create_stream = "cuStreamCreate";
+  DriverFunction<decltype(cuStreamDestroy_v2)> destroy_stream = "cuStreamDestroy_v2";
+  DriverFunction<decltype(cuStreamGetFlags)> stream_flags = "cuStreamGetFlags";
+  DriverFunction<decltype(cuStreamSynchronize)> synchronize_stream = "cuStreamSynchronize";
+  DriverFunction<decltype(cuEventCreate)> create_event = "cuEventCreate";
+  DriverFunction<decltype(cuEventDestroy_v2)> destroy_event = "cuEventDestroy_v2";
+  DriverFunction<decltype(cuEventRecord)> record_event = "cuEventRecord";
+  DriverFunction<decltype(cuEventSynchronize)> synchronize_event = "cuEventSynchronize";
+  DriverFunction<decltype(cuEventElapsedTime_v2)> elapsed_time = "cuEventElapsedTime_v2";
+  DriverFunction<decltype(cuModuleLoadData)> load_module = "cuModuleLoadData";
+  DriverFunction<decltype(cuModuleUnload)> unload_module = "cuModuleUnload";
+  DriverFunction<decltype(cuModuleGetFunction)> module_function = "cuModuleGetFunction";
+  DriverFunction<decltype(cuFuncSetAttribute)> set_function_attribute = "cuFuncSetAttribute";
+  DriverFunction<decltype(cuLaunchKernelEx)> launch = "cuLaunchKernelEx";
+  DriverFunction<decltype(cuTensorMapEncodeTiled)> encode_tensor_map = "cuTensorMapEncodeTiled";
+};
+
+/// Throws DriverUnavailable if there is no driver.
+const DriverApi& cuda();
+
+}  // namespace cutejit::detail

@@ -1,0 +1,228 @@
+// A GPU, in its primary context.
+#include "driver/api.hpp"
+#include "driver/backend.hpp"
+#include "driver/tensor_map.hpp"
+
+#include <atomic>
+
+namespace cutejit::detail {
+namespace {
+
+/// Makes a context current, and puts back the caller's own if it had another.
+class ContextScope {
+ public:
+  explicit ContextScope(CUcontext context) noexcept {
+    cuda().current_context(&previous_);
+    if (previous_ == context) {
+      previous_ = nullptr;
+    } else {
+      cuda().set_context(context);  // A failure shows in the call that follows.
+    }
+  }
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope() {
+    if (previous_ != nullptr) cuda().set_context(previous_);
+  }
+
+ private:
+  CUcontext previous_ = nullptr;
+};
+
+struct DestroyEvent {
+  void operator()(CUevent event) const { cuda().destroy_event(event); }
+};
+
+CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
+
+class Gpu final : public Backend {
+ public:
+  Gpu(Properties own, CUdevice device, int ordinal) : Backend(std::move(own)), ordinal_(ordinal) {
+    check_cuda(cuda().primary_context(&context, device), "opening " + properties.id);
+    const ContextScope scope{context};
+    check_cuda(cuda().create_stream(&setup_stream_, CU_STREAM_NON_BLOCKING), "creating a stream");
+  }
+
+  void* allocate(std::size_t bytes, const void* contents, bool clear) override {
+    const ContextScope scope{context};
+    CUdeviceptr memory = 0;
+    CUresult result = cuda().allocate(&memory, bytes, setup_stream_);
+    if (result == CUDA_SUCCESS && contents != nullptr) result = cuda().upload(memory, contents, bytes, setup_stream_);
+    if (result == CUDA_SUCCESS && clear) result = cuda().fill(memory, 0, bytes, setup_stream_);
+    if (result == CUDA_SUCCESS) result = cuda().synchronize_stream(setup_stream_);
+    if (result != CUDA_SUCCESS && memory != 0) cuda().free(memory, setup_stream_);
+    check_cuda(result, cat("allocating ", bytes, " bytes on ", properties.id));
+    return std::bit_cast<void*>(memory);
+  }
+
+  // The default stream comes after all blocking streams, but knows nothing of the others.
+  void release(void* memory) noexcept override {
+    const ContextScope scope{context};
+    if (used_non_blocking_stream_) cuda().synchronize();
+    cuda().free(address_of(memory), nullptr);
+  }
+
+  void download(void* host, const void* memory, std::size_t bytes) override {
+    const ContextScope scope{context};
+    synchronize(nullptr);
+    check_cuda(cuda().download(host, address_of(memory), bytes), "copying from " + properties.id);
+  }
+
+  void check_pointer(const void* pointer) override {
+    const ContextScope scope{context};
+    unsigned type = 0;
+    int owner = 0;
+    unsigned managed = 0;
+    std::array wanted{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_IS_MANAGED};
+    std::array<void*, 3> answers{&type, &owner, &managed};
+    check_cuda(cuda().pointer_attributes(3U, wanted.data(), answers.data(), address_of(pointer)), "looking up a pointer");
+    if (type == 0) fail<ArgumentError>("this pointer is to ordinary host memory, which ", properties.id, " cannot use. Copy it with to_device.");
+    if (type == CU_MEMORYTYPE_DEVICE && managed == 0 && owner != ordinal_) {
+      fail<ArgumentError>("this pointer is to memory of cuda:", owner, ", not of ", properties.id, ".");
+    }
+  }
+
+  CUstream create_stream() override {
+    const ContextScope scope{context};
+    CUstream stream = nullptr;
+    check_cuda(cuda().create_stream(&stream, CU_STREAM_DEFAULT), "creating a stream");
+    return stream;
+  }
+
+  void destroy_stream(CUstream stream) noexcept override { cuda().destroy_stream(stream); }
+
+  void synchronize(CUstream stream) override {
+    const ContextScope scope{context};
+    check_cuda(stream == nullptr ? cuda().synchronize() : cuda().synchronize_stream(stream), "a kernel on " + properties.id);
+  }
+
+  double milliseconds_for(FunctionRef<void()> work, CUstream stream) override {
+    const ContextScope scope{context};
+    std::array<std::unique_ptr<CUevent_st, DestroyEvent>, 2> events;
+    for (auto& owner : events) {
+      CUevent event = nullptr;
+      check_cuda(cuda().create_event(&event, CU_EVENT_DEFAULT), "creating an event");
+      owner.reset(event);
+    }
+    check_cuda(cuda().record_event(events[0].get(), stream), "recording an event");
+    work();
+    check_cuda(cuda().record_event(events[1].get(), stream), "recording an event");
+    check_cuda(cuda().synchronize_event(events[1].get()), "a kernel on " + properties.id);
+    float milliseconds = 0;
+    check_cuda(cuda().elapsed_time(&milliseconds, events[0].get(), events[1].get()), "timing");
+    return milliseconds;
+  }
+
+  void encode(const TensorMapSpec& spec, void* map) override {
+    const ContextScope scope{context};
+    encode_tensor_map(spec, map);
+  }
+
+  std::unique_ptr<Module> load(const DeviceCode& code) override;
+
+  void note_stream(CUstream stream) {
+    if (stream == nullptr || used_non_blocking_stream_) return;
+    unsigned flags = 0;
+    if (cuda().stream_flags(stream, &flags) == CUDA_SUCCESS && flags == CU_STREAM_NON_BLOCKING) used_non_blocking_stream_ = true;
+  }
+
+  CUcontext context = nullptr;
+
+ private:
+  int ordinal_;
+  CUstream setup_stream_ = nullptr;  ///< Fills new arrays without waiting for running kernels.
+  std::atomic<bool> used_non_blocking_stream_ = false;
+};
+
+class GpuModule final : public Module {
+ public:
+  GpuModule(Gpu& gpu, std::string_view cubin, const Graph& graph, std::span<const OutlinedKernel> kernels)
+      : gpu_(gpu), graph_(graph), kernels_(kernels), module_(nullptr, Unload{gpu.context}) {
+    const ContextScope scope{gpu.context};
+    const std::string doing = cat("loading ", quote(graph.name), " on ", gpu.properties.id);
+    CUmodule module = nullptr;
+    check_cuda(cuda().load_module(&module, cubin.data()), doing);
+    module_.reset(module);
+    for (const OutlinedKernel& kernel : kernels) {
+      CUfunction& function = functions_.emplace_back();
+      check_cuda(cuda().module_function(&function, module, kernel.symbol.c_str()), doing);
+      const auto allow = [&](CUfunction_attribute what, int value) { check_cuda(cuda().set_function_attribute(function, what, value), doing); };
+      allow(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, gpu.properties.target->max_shared_bytes);
+      if (gpu.properties.sm >= 90) allow(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+    }
+  }
+
+  void launch(const LaunchRequest& request) const override {
+    const Node& node = graph_[kernels_[request.kernel].launch];
+    const LaunchShape& shape = request.shape;
+    const auto narrow = [](std::int64_t n) { return static_cast<unsigned>(n); };
+    std::array<CUlaunchAttribute, 3> attributes{};
+    CUlaunchConfig config{narrow(shape.grid[0]),  narrow(shape.grid[1]),  narrow(shape.grid[2]),      narrow(shape.block[0]),
+                          narrow(shape.block[1]), narrow(shape.block[2]), narrow(shape.shared_bytes), request.stream,
+                          attributes.data(),      0};
+    const auto add = [&](CUlaunchAttributeID id) -> CUlaunchAttributeValue& {
+      attributes[config.numAttrs].id = id;
+      return attributes[config.numAttrs++].value;
+    };
+    if (volume(shape.cluster) > 1) {
+      add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {narrow(shape.cluster[0]), narrow(shape.cluster[1]), narrow(shape.cluster[2])};
+    }
+    if (node.attribute<bool>(LaunchAttribute::Cooperative)) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
+    if (node.attribute<bool>(LaunchAttribute::Dependent)) {
+      add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION).programmaticStreamSerializationAllowed = 1;
+    }
+
+    const ContextScope scope{gpu_.context};
+    gpu_.note_stream(request.stream);
+    const CUresult result = cuda().launch(&config, functions_[request.kernel], request.parameters, nullptr);
+    if (result != CUDA_SUCCESS) check_cuda(result, cat(file_and_line(node.where), ": launching ", kernels_[request.kernel].symbol));
+  }
+
+ private:
+  struct Unload {
+    CUcontext context;
+    // Its kernels may still be running. At exit the driver may be gone, and both calls then fail harmlessly.
+    void operator()(CUmodule module) const {
+      const ContextScope scope{context};
+      cuda().synchronize();
+      cuda().unload_module(module);
+    }
+  };
+
+  Gpu& gpu_;
+  const Graph& graph_;
+  std::span<const OutlinedKernel> kernels_;
+  std::unique_ptr<CUmod_st, Unload> module_;
+  std::vector<CUfunction> functions_;
+};
+
+std::unique_ptr<Module> Gpu::load(const DeviceCode& code) {
+  return std::make_unique<GpuModule>(*this, code.bytes, code.graph, code.kernels);
+}
+
+}  // namespace
+
+std::unique_ptr<Backend> open_gpu(int ordinal) {
+  const CUresult started = cuda().init(0U);
+  if (started == CUDA_ERROR_STUB_LIBRARY) throw DriverUnavailable("there is no CUDA driver, only the toolkit's stub");
+  if (started == CUDA_ERROR_NO_DEVICE) throw DriverUnavailable("the CUDA driver finds no GPU");
+  check_cuda(started, "starting the CUDA driver");
+  int count = 0;
+  check_cuda(cuda().device_count(&count), "counting GPUs");
+  if (ordinal >= count) throw DriverUnavailable(cat("there is no cuda:", ordinal, ", as the CUDA driver finds ", count, " GPU(s)"));
+
+  CUdevice device = 0;
+  std::array<char, 256> name{};
+  check_cuda(cuda().device(&device, ordinal), "opening a GPU");
+  check_cuda(cuda().device_name(name.data(), static_cast<int>(name.size()), device), "asking a GPU's name");
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    check_cuda(cuda().device_attribute(&value, which, device), "asking a GPU's properties");
+    return value;
+  };
+  const int sm = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  Backend::Properties properties{cat("cuda:", ordinal), name.data(), &Target::of_device(sm), sm, attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)};
+  return std::make_unique<Gpu>(std::move(properties), device, ordinal);
+}
+
+}  // namespace cutejit::detail

@@ -1,0 +1,50 @@
+#include "driver/tensor_map.hpp"
+
+#include "driver/api.hpp"
+
+namespace cutejit::detail {
+namespace {
+
+/// A copy only needs the size. The TF32 kinds would round what they move.
+CUtensorMapDataType data_type(Type element) {
+  switch (bytes_of(element)) {
+    case 1: return CU_TENSOR_MAP_DATA_TYPE_UINT8;
+    case 2: return CU_TENSOR_MAP_DATA_TYPE_UINT16;
+    case 4: return CU_TENSOR_MAP_DATA_TYPE_UINT32;
+    default: return CU_TENSOR_MAP_DATA_TYPE_UINT64;
+  }
+}
+
+CUtensorMapSwizzle swizzle_mode(int bytes) {
+  switch (bytes) {
+    case 32: return CU_TENSOR_MAP_SWIZZLE_32B;
+    case 64: return CU_TENSOR_MAP_SWIZZLE_64B;
+    case 128: return CU_TENSOR_MAP_SWIZZLE_128B;
+    default: return CU_TENSOR_MAP_SWIZZLE_NONE;
+  }
+}
+
+/// Drivers up to CUDA 13.1 set a bit that is wrong for tensors under 128 KiB. CuTe clears it too.
+bool needs_small_tensor_fix(const TensorMapSpec& spec) {
+  static const bool affected = [] {
+    int version = 0;
+    check_cuda(cuda().version(&version), "asking the driver's version");
+    return version <= 13010;
+  }();
+  return affected && spec.span_bytes() < (128U << 10);
+}
+
+}  // namespace
+
+void encode_tensor_map(const TensorMapSpec& spec, void* map) {
+  auto* encoded = static_cast<CUtensorMap*>(map);
+  constexpr std::array<cuuint32_t, TensorMapSpec::max_rank> every_element{1, 1, 1, 1, 1};
+  check_cuda(cuda().encode_tensor_map(encoded, data_type(spec.element), spec.rank, std::bit_cast<void*>(spec.address),
+                                      spec.extents.data(), spec.strides.data() + 1, spec.box.data(), every_element.data(),
+                                      CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_mode(spec.swizzle_bytes),
+                                      CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+             "encoding a tensor map");
+  if (needs_small_tensor_fix(spec)) encoded->opaque[1] &= ~(cuuint64_t{1} << 21);
+}
+
+}  // namespace cutejit::detail

@@ -1,0 +1,55 @@
+// Queues of asynchronous work, and what must be over when a block ends.
+#include "emulator/cluster.hpp"
+#include "emulator/instructions.hpp"
+#include "emulator/report.hpp"
+
+#include <numeric>
+
+namespace cutejit::detail {
+
+void enqueue(Thread& thread, AsyncQueue& queue, std::function<void()> complete) {
+  RaceDetector* races = thread.block->cluster->races.get();
+  if (races != nullptr && queue.actor == 0) queue.actor = races->new_actor(thread);
+  queue.operations.push_back({thread.node, queue.open_group, std::move(complete)});
+}
+
+void drain(AsyncQueue& queue, std::int64_t pending, Group waiters) {
+  const std::int64_t done = queue.open_group - 1 - pending;
+  for (; !queue.operations.empty() && queue.operations.front().group <= done; queue.operations.pop_front()) {
+    queue.operations.front().complete();
+  }
+  if (queue.actor == 0 || done <= 0) return;
+  Clock finished;
+  finished.raise(queue.actor, static_cast<std::uint32_t>(done));
+  for (Thread* thread : waiters) thread->block->cluster->acquire(*thread, finished);
+}
+
+void finish_block(Block& block) {
+  const Cluster& cluster = *block.cluster;
+  const Graph& graph = cluster.launch.kernel.graph;
+  for (Thread& thread : block.threads) {
+    if (!thread.bulk_stores || thread.bulk_stores->operations.empty()) continue;
+    if (cluster.races) {
+      thread.node = thread.bulk_stores->operations.front().node;
+      fault(thread, "the block exits while this TMA store may still be reading its shared memory. Call tma_store_commit and tma_store_wait before the end.");
+    }
+    ++thread.bulk_stores->open_group;
+    drain(*thread.bulk_stores, 0, {});
+  }
+
+  const std::int64_t registers = std::reduce(block.registers.begin(), block.registers.end());
+  if (registers > block.register_budget) {
+    block.threads.front().node = block.register_request;
+    fault(block.threads.front(), cat("this would wait for ever: the warpgroups end up with ", join(block.registers, " + "),
+                                     " registers a thread, and the block has only ", block.register_budget, "."));
+  }
+
+  for (const auto& [actor, visit] : block.visitors) {
+    if (block.exits.clock[actor] >= visit.time) continue;
+    fault_at(cluster.races->thread_of(actor), graph[visit.node],
+             cat("this uses the shared memory of ", describe(block), ", which may exit first. ",
+                 block.rank == cluster.races->thread_of(actor).block->rank ? "Wait for it before the end." : "End the kernel with cluster_sync."));
+  }
+}
+
+}  // namespace cutejit::detail

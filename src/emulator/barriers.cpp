@@ -1,0 +1,139 @@
+// Block barriers, the cluster barrier and mbarriers.
+#include "emulator/cluster.hpp"
+#include "emulator/instructions.hpp"
+#include "emulator/memory.hpp"
+#include "emulator/report.hpp"
+
+namespace cutejit::detail {
+namespace {
+
+void open_if_complete(Block& block, BlockBarrier& barrier) {
+  if (barrier.arrived == 0 || barrier.arrived < (barrier.expected != 0 ? barrier.expected : block.live_warps * warp_threads)) return;
+  // A thread that has exited has arrived for good.
+  if (barrier.expected == 0) barrier.release.clock.join(block.exits.clock);
+  block.cluster->wake_all(barrier.waiting, barrier.release.clock);
+  barrier = {};
+}
+
+void open_if_complete(Cluster& cluster) {
+  Cluster::Barrier& barrier = cluster.barrier;
+  if (barrier.arrived == 0 || barrier.arrived < cluster.live_threads) return;
+  barrier.arrived = 0;
+  ++barrier.phase;
+  barrier.completed = std::exchange(barrier.arriving, {}).clock;
+  cluster.wake_all(barrier.waiting, barrier.completed);
+}
+
+void end_phase_if_complete(Cluster& cluster, EmulatedMbarrier& barrier) {
+  if (barrier.pending_arrivals != 0 || barrier.pending_bytes != 0) return;
+  barrier.pending_arrivals = barrier.arrivals;
+  ++barrier.phase;
+  if (cluster.races) barrier.arriving.clock.raise(barrier.actor, barrier.phase);
+  barrier.completed = barrier.arriving.clock;
+  cluster.wake_all(barrier.waiting, barrier.completed);
+}
+
+}  // namespace
+
+void block_barrier(Group group, Thread& any) {
+  BlockBarrier& barrier = any.block->barriers.at(any.word(0));
+  const int expected = any.node->operands.size() > 1 ? static_cast<int>(any.word(1)) : 0;
+  if (barrier.arrived != 0 && barrier.expected != expected) {
+    const auto count = [](int threads) { return threads == 0 ? "all" : cat(threads); };
+    fault(any, cat("barrier ", any.word(0), " is used for ", count(expected), " threads here, while others have arrived at it for ", count(barrier.expected), "."));
+  }
+  // All threads of a block must reach the same sync_threads.
+  if (expected == 0 && !barrier.waiting.empty() && barrier.waiting.front()->node != any.node) {
+    fault(any, cat("only some threads reach this sync_threads: ", describe(*barrier.waiting.front()), " waits in the one at ",
+                   file_and_line(barrier.waiting.front()->node->where), "."));
+  }
+  barrier.expected = expected;
+  barrier.arrived += warp_threads;
+  for (Thread* thread : group) {
+    if (thread == nullptr) continue;
+    if (thread->word(0) != any.word(0)) fault(*thread, "the lanes of a warp name different barriers.");
+    thread->release(barrier.release);
+    if (any.node->op == Op::BarrierArrive) continue;
+    thread->status = Thread::Status::Waiting;
+    barrier.waiting.push_back(thread);
+  }
+  open_if_complete(*any.block, barrier);
+}
+
+void cluster_arrive(Thread& thread) {
+  Cluster& cluster = *thread.block->cluster;
+  if (std::exchange(thread.cluster_wait_due, true)) fault(thread, "this thread arrives at the cluster barrier twice without waiting at it.");
+  if (!thread.node->attribute<bool>(0)) thread.release(cluster.barrier.arriving);
+  ++thread.cluster_phase;
+  ++cluster.barrier.arrived;
+  open_if_complete(cluster);
+}
+
+void cluster_wait(Thread& thread) {
+  Cluster& cluster = *thread.block->cluster;
+  if (!std::exchange(thread.cluster_wait_due, false)) fault(thread, "this thread waits at the cluster barrier without having arrived at it, so it would hang.");
+  if (thread.cluster_phase <= cluster.barrier.phase) return cluster.acquire(thread, cluster.barrier.completed);
+  thread.status = Thread::Status::Waiting;
+  cluster.barrier.waiting.push_back(&thread);
+}
+
+void leave_barriers(Thread& thread) {
+  Cluster& cluster = *thread.block->cluster;
+  if (thread.cluster_phase > cluster.barrier.phase) --cluster.barrier.arrived;
+  open_if_complete(cluster);
+  open_if_complete(*thread.block, thread.block->barriers[0]);
+}
+
+EmulatedMbarrier& mbarrier_at(Thread& thread, std::size_t operand, std::uint32_t address) {
+  Block& owner = check_shared(thread, operand, address, 8, 8);
+  const auto found = owner.mbarriers.find(address);
+  const Cluster& cluster = *owner.cluster;
+  if (found == owner.mbarriers.end()) {
+    fault(thread, cat("the mbarrier at ", describe_shared(cluster, address), " has not been initialised. Call init in one thread, ",
+                      "then mbarrier_init_fence and a barrier, before any other use."));
+  }
+  if (const Access& init = found->second.initialised; cluster.races && !thread.knows(init.actor, init.time)) {
+    fault(thread, cat("the mbarrier at ", describe_shared(cluster, address), " may not have been initialised yet: no barrier orders this after the init at ",
+                      file_and_line(cluster.launch.kernel.graph[init.node].where), "."));
+  }
+  return found->second;
+}
+
+void mbarrier_init(Thread& thread) {
+  Block& owner = check_shared(thread, 0, thread.word(0), 8, 8);
+  Cluster& cluster = *owner.cluster;
+  EmulatedMbarrier& barrier = owner.mbarriers[thread.word(0)];
+  if (!barrier.waiting.empty()) fault(thread, cat("this initialises an mbarrier that ", describe(*barrier.waiting.front()), " is waiting on."));
+  barrier = {};
+  barrier.initialised = {thread.actor, thread.time, cluster.id_of(*thread.node)};
+  barrier.arrivals = barrier.pending_arrivals = thread.word(1);
+  if (cluster.races) barrier.actor = cluster.races->new_actor(thread);
+}
+
+void mbarrier_arrive(Thread& thread) {
+  Cluster& cluster = *thread.block->cluster;
+  EmulatedMbarrier& barrier = mbarrier_at(thread, 0, thread.word(0));
+  if (barrier.pending_arrivals == 0) {
+    fault(thread, cat("one arrival too many: phase ", barrier.phase, " of the mbarrier at ", describe_shared(cluster, thread.word(0)),
+                      " has had all ", barrier.arrivals, ", and waits only for ", barrier.pending_bytes, " bytes."));
+  }
+  if (thread.node->operands.size() > 1) barrier.pending_bytes += thread.word(1);
+  thread.release(barrier.arriving);
+  --barrier.pending_arrivals;
+  end_phase_if_complete(cluster, barrier);
+}
+
+void complete_bytes(Cluster& cluster, EmulatedMbarrier& barrier, std::int64_t bytes) {
+  barrier.pending_bytes -= bytes;
+  end_phase_if_complete(cluster, barrier);
+}
+
+void mbarrier_wait(Thread& thread) {
+  if (thread.word(0) / ThreadState::shared_window != thread.block->rank) fault(thread, "a thread can wait only on an mbarrier of its own block.");
+  EmulatedMbarrier& barrier = mbarrier_at(thread, 0, thread.word(0));
+  if (barrier.phase % 2 != thread.word(1)) return thread.block->cluster->acquire(thread, barrier.completed);
+  thread.status = Thread::Status::Waiting;
+  barrier.waiting.push_back(&thread);
+}
+
+}  // namespace cutejit::detail

@@ -1,0 +1,277 @@
+#include "emulator/cluster.hpp"
+
+#include "emulator/instructions.hpp"
+#include "emulator/memory.hpp"
+#include "emulator/report.hpp"
+
+#include <sys/mman.h>
+
+#include <cstring>
+
+namespace cutejit::detail {
+namespace {
+
+std::array<std::uint32_t, 3> unflatten(std::int64_t number, const LaunchShape::Dims& dims) {
+  const auto narrow = [](std::int64_t n) { return static_cast<std::uint32_t>(n); };
+  return {narrow(number % dims[0]), narrow(number / dims[0] % dims[1]), narrow(number / dims[0] / dims[1])};
+}
+
+void set_specials(ThreadState& thread, SpecialRegister first, const std::array<std::uint32_t, 3>& values) {
+  std::ranges::copy(values, thread.special.begin() + static_cast<int>(first));
+}
+
+/// Runs `work`, keeping any exception from generated code.
+template <class Result, class Work>
+Result guarded(std::exception_ptr& failure, const Work& work) noexcept {
+  try {
+    return work();
+  } catch (...) {
+    failure = std::current_exception();
+    return {};
+  }
+}
+
+}  // namespace
+
+EmulatedKernel::EmulatedKernel(const DeviceCode& code, const OutlinedKernel& kernel, KernelStart start_thread, KernelResume resume_thread)
+    : graph(code.graph), launch(code.graph[kernel.launch]), start(start_thread), resume(resume_thread), checked(code.checked) {
+  graph.walk(launch.regions[0], [&](NodeId id) {
+    const Node& node = graph[id];
+    if (node.op == Op::SharedAlloc) allocations.push_back(&node);
+    independent = independent && node.op != Op::SharedAlloc && node.op <= Op::Special;
+    if ((node.op == Op::Load || node.op == Op::Store) && graph.operand(node, 0).type == Type::SharedPtr) {
+      granule = std::min(granule, access_bytes(graph, node));
+    }
+  });
+}
+
+void Cluster::Unmap::operator()(std::byte* memory) const { munmap(memory, bytes); }
+
+Cluster::Cluster(const Launch& the_launch) : launch(the_launch), blocks(volume(launch.request.shape.cluster)), shared_(nullptr, Unmap{0}) {
+  const auto block_threads = static_cast<std::size_t>(volume(launch.request.shape.block));
+  threads.resize(launch.kernel.independent ? 1 : blocks.size() * block_threads);
+  if (launch.kernel.independent) return;
+
+  // Only the pages that are used take memory.
+  const std::size_t bytes = blocks.size() * ThreadState::shared_window;
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) throw DriverError("the emulator is out of memory.");
+  shared_ = {static_cast<std::byte*>(memory), Unmap{bytes}};
+  if (launch.kernel.checked) races = std::make_unique<RaceDetector>(*this);
+}
+
+void Cluster::place_blocks(std::int64_t number) {
+  const LaunchShape& shape = launch.request.shape;
+  index_ = unflatten(number, {shape.grid[0] / shape.cluster[0], shape.grid[1] / shape.cluster[1], 1});
+  for (std::uint32_t rank = 0; rank < blocks.size(); ++rank) {
+    Block& block = blocks[rank];
+    block.cluster = this;
+    block.rank = rank;
+    block.index = unflatten(rank, shape.cluster);
+    for (std::size_t axis = 0; axis < 3; ++axis) block.index[axis] += index_[axis] * shape.cluster[axis];
+  }
+}
+
+void Cluster::place_thread(Thread& thread, Block& block, int rank) const {
+  thread.block = &block;
+  thread.rank = rank;
+  thread.shared = shared_.get();
+  set_specials(thread, SpecialRegister::ThreadX, unflatten(rank, launch.request.shape.block));
+  set_specials(thread, SpecialRegister::BlockX, block.index);
+  set_specials(thread, SpecialRegister::InClusterX, unflatten(block.rank, launch.request.shape.cluster));
+  set_specials(thread, SpecialRegister::ClusterX, index_);
+  thread.special[static_cast<int>(SpecialRegister::RankInCluster)] = block.rank;
+}
+
+void Cluster::run_independent_threads() {
+  Thread& thread = threads.front();
+  const auto [width, height, depth] = launch.request.shape.block;
+  for (Block& block : blocks) {
+    place_thread(thread, block, 0);
+    for (std::uint32_t z = 0; z < depth; ++z) {
+      for (std::uint32_t y = 0; y < height; ++y) {
+        for (std::uint32_t x = 0; x < width; ++x) {
+          set_specials(thread, SpecialRegister::ThreadX, {x, y, z});
+          launch.kernel.start(&thread, launch.request.parameters);
+          if (failure_) std::rethrow_exception(failure_);
+        }
+      }
+    }
+  }
+}
+
+void Cluster::reset() {
+  const int block_threads = static_cast<int>(threads.size() / blocks.size());
+  const int warps = (block_threads + warp_threads - 1) / warp_threads;
+  for (Block& block : blocks) {
+    block.threads = std::span{threads}.subspan(static_cast<std::size_t>(block.rank) * block_threads, block_threads);
+    block.live_warps = warps;
+    block.live.assign(warps, 0);
+    block.gathering.assign(warps, 0);
+    block.wgmmas.resize((block_threads + warpgroup_threads - 1) / warpgroup_threads);
+    for (int rank = 0; rank < block_threads; ++rank) {
+      Thread& thread = block.threads[rank];
+      auto frame = std::move(thread.frame);
+      thread = {};
+      thread.frame = std::move(frame);
+      thread.actor = static_cast<Actor>(&thread - threads.data());
+      place_thread(thread, block, rank);
+      block.live[rank / warp_threads] |= 1U << thread.lane();
+      ready_.push_back(&thread);
+    }
+    // What is read before it is written should not look like a plausible zero.
+    std::memset(shared(block.rank * ThreadState::shared_window), 0xff, launch.request.shape.shared_bytes);
+  }
+  live_threads = threads.size();
+  barrier = {};
+  if (races) races->reset();
+}
+
+void Cluster::run(std::int64_t number) {
+  if (!launch.kernel.independent) std::ranges::generate(blocks, [] { return Block{}; });
+  place_blocks(number);
+  if (launch.kernel.independent) return run_independent_threads();
+
+  reset();
+  random_.seed(launch.seed + number);
+  while (live_threads > 0) {
+    if (!ready_.empty()) {
+      step(next_ready());
+    } else if (!finish_transfer()) {
+      report_deadlock(*this);
+    }
+  }
+  transfers.clear();
+}
+
+Thread& Cluster::next_ready() {
+  if (launch.seed != 0) std::swap(ready_.front(), ready_[random_() % ready_.size()]);
+  Thread& thread = *ready_.front();
+  ready_.pop_front();
+  return thread;
+}
+
+void Cluster::step(Thread& thread) {
+  if (std::exchange(thread.started, true)) {
+    launch.kernel.resume(thread.frame.data());
+  } else {
+    launch.kernel.start(&thread, launch.request.parameters);
+  }
+  if (failure_) std::rethrow_exception(failure_);
+  if (thread.finished) exit(thread);
+}
+
+bool Cluster::finish_transfer() {
+  if (transfers.empty()) return false;
+  auto chosen = std::ranges::find_if(transfers, [](const Transfer& t) { return !t.barrier->waiting.empty(); });
+  if (chosen == transfers.end()) chosen = transfers.begin();
+  const Transfer transfer = std::move(*chosen);
+  transfers.erase(chosen);
+  transfer.complete();
+  return true;
+}
+
+void Cluster::wake(Thread& thread) {
+  thread.status = Thread::Status::Ready;
+  ready_.push_back(&thread);
+}
+
+void Cluster::wake_all(std::vector<Thread*>& waiting, const Clock& released) {
+  for (Thread* thread : waiting) {
+    acquire(*thread, released);
+    wake(*thread);
+  }
+  waiting.clear();
+}
+
+bool Cluster::execute(Thread& thread, const Node& node) {
+  thread.node = &node;
+  const Instruction& instruction = instruction_for(node.op);
+  if (instruction.scope == Scope::Thread) {
+    instruction.alone(thread);
+    return thread.status == Thread::Status::Ready;
+  }
+  thread.status = Thread::Status::Gathering;
+  thread.block->gathering[thread.rank / warp_threads] |= 1U << thread.lane();
+  try_gather(thread);
+  return false;
+}
+
+/// Executes the collective instruction that `thread` is at, if all who take part in it have come.
+void Cluster::try_gather(Thread& thread) {
+  Block& block = *thread.block;
+  const Instruction& instruction = instruction_for(thread.node->op);
+  const int width = instruction.scope == Scope::Warpgroup ? warpgroup_threads : warp_threads;
+  const int first = thread.rank / width * width;
+  const std::uint32_t mask = instruction.scope == Scope::Mask ? thread.word(0) : ~0U;
+  if ((mask >> thread.lane() & 1) == 0) fault(thread, cat("lane ", thread.lane(), " is not in the mask of its own ", info(thread.node->op).name, "."));
+  const int end_warp = std::min((first + width) / warp_threads, static_cast<int>(block.live.size()));
+  for (int warp = first / warp_threads; warp < end_warp; ++warp) {
+    if ((mask & block.live[warp] & ~block.gathering[warp]) != 0) return;
+  }
+
+  std::array<Thread*, warpgroup_threads> members{};
+  for (int i = 0; i < width; ++i) {
+    const int rank = first + i;
+    const bool is_live = rank < std::ssize(block.threads) && block.threads[rank].status != Thread::Status::Exited;
+    if (!is_live && instruction.needs_all) {
+      fault(thread, cat(info(thread.node->op).name, " needs all ", width, " threads, and thread ", rank, " has exited or was never launched."));
+    }
+    if (!is_live || (mask >> (i % warp_threads) & 1) == 0) continue;
+    Thread& other = block.threads[rank];
+    // Lanes with a mask may meet at different lines, or be on their way to another meeting first.
+    const bool same = instruction.scope == Scope::Mask ? other.node->op == thread.node->op && other.word(0) == mask : other.node == thread.node;
+    if (!same) return;
+    members[i] = &other;
+  }
+
+  const Group group{members.data(), static_cast<std::size_t>(width)};
+  for (int warp = first / warp_threads; warp < end_warp; ++warp) block.gathering[warp] &= ~mask;
+  instruction.together(group, thread);
+  for (Thread* member : group) {
+    if (member != nullptr && member->status == Thread::Status::Gathering) wake(*member);
+  }
+}
+
+void Cluster::exit(Thread& thread) {
+  Block& block = *thread.block;
+  const int warp = thread.rank / warp_threads;
+  thread.status = Thread::Status::Exited;
+  thread.release(block.exits);
+  --live_threads;
+  block.live[warp] &= ~(1U << thread.lane());
+  if (block.live[warp] == 0) --block.live_warps;
+
+  // Whoever waited for this thread waits no more.
+  const int first = thread.rank / warpgroup_threads * warpgroup_threads;
+  for (int other = first / warp_threads; other < std::min<std::ptrdiff_t>((first + warpgroup_threads) / warp_threads, std::ssize(block.live)); ++other) {
+    for (std::uint32_t lanes = block.gathering[other]; lanes != 0; lanes &= (lanes - 1) & block.gathering[other]) {
+      try_gather(block.threads[other * warp_threads + std::countr_zero(lanes)]);
+    }
+  }
+  leave_barriers(thread);
+  if (block.live_warps == 0) finish_block(block);
+}
+
+bool Cluster::on_execute(ThreadState* state, NodeId id) noexcept {
+  auto& thread = *static_cast<Thread*>(state);
+  Cluster& cluster = *thread.block->cluster;
+  return guarded<bool>(cluster.failure_, [&] { return cluster.execute(thread, cluster.launch.kernel.graph[id]); });
+}
+
+void* Cluster::on_access(ThreadState* state, NodeId id, std::uint64_t address) noexcept {
+  auto& thread = *static_cast<Thread*>(state);
+  Cluster& cluster = *thread.block->cluster;
+  const Graph& graph = cluster.launch.kernel.graph;
+  const Node& node = graph[id];
+  thread.node = &node;
+  return guarded<void*>(cluster.failure_, [&] { return access(thread, 0, address, access_bytes(graph, node), node.op == Op::Store); });
+}
+
+void* Cluster::on_frame(ThreadState* state, std::uint64_t bytes) noexcept {
+  std::vector<std::max_align_t>& frame = static_cast<Thread*>(state)->frame;
+  frame.resize(bytes / sizeof(std::max_align_t) + 1);
+  return frame.data();
+}
+
+}  // namespace cutejit::detail

@@ -1,0 +1,85 @@
+// Runs the threads of one cluster at a time.
+#pragma once
+
+#include "emulator/machine.hpp"
+#include "emulator/races.hpp"
+
+#include <exception>
+#include <random>
+
+namespace cutejit::detail {
+
+class Cluster {
+ public:
+  explicit Cluster(const Launch& the_launch);
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+  ~Cluster() = default;
+
+  /// Runs cluster `number` of the grid to its end. Throws EmulationError.
+  void run(std::int64_t number);
+
+  // What generated code imports.
+  static bool on_execute(ThreadState* state, NodeId id) noexcept;
+  static void* on_access(ThreadState* state, NodeId id, std::uint64_t address) noexcept;
+  static void* on_frame(ThreadState* state, std::uint64_t bytes) noexcept;
+
+  void wake(Thread& thread);
+
+  /// Wakes them all, knowing what `released` knows.
+  void wake_all(std::vector<Thread*>& waiting, const Clock& released);
+  void acquire(Thread& thread, const Clock& released) { acquire_.into(thread.known, released); }
+
+  /// Shared memory by its address in the cluster.
+  [[nodiscard]] std::byte* shared(std::uint32_t address) const { return shared_.get() + address; }
+
+  [[nodiscard]] NodeId id_of(const Node& node) const { return static_cast<NodeId>(&node - launch.kernel.graph.nodes.data()); }
+
+  /// A copy that completes on an mbarrier. It is carried out once no thread can go on without it.
+  struct Transfer {
+    EmulatedMbarrier* barrier;
+    std::function<void()> complete;
+  };
+
+  struct Barrier {
+    std::size_t arrived = 0;
+    std::uint32_t phase = 0;
+    std::vector<Thread*> waiting;
+    Release arriving;
+    Clock completed;
+  };
+
+  const Launch& launch;
+  std::vector<Thread> threads;
+  std::vector<Block> blocks;
+  std::size_t live_threads = 0;
+  std::deque<Transfer> transfers;
+  Barrier barrier;
+  std::unique_ptr<RaceDetector> races;  ///< Null without checks.
+
+ private:
+  void place_blocks(std::int64_t number);
+  void place_thread(Thread& thread, Block& block, int rank) const;
+  void run_independent_threads();
+  void reset();
+  Thread& next_ready();
+  void step(Thread& thread);
+  bool finish_transfer();
+  bool execute(Thread& thread, const Node& node);
+  void try_gather(Thread& thread);
+  void exit(Thread& thread);
+
+  struct Unmap {
+    std::size_t bytes;
+    void operator()(std::byte* memory) const;
+  };
+
+  std::unique_ptr<std::byte, Unmap> shared_;
+  std::array<std::uint32_t, 3> index_{};
+  std::deque<Thread*> ready_;
+  Acquire acquire_;
+  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): `reset` seeds it.
+  std::exception_ptr failure_;
+};
+
+}  // namespace cutejit::detail

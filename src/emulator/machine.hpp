@@ -1,0 +1,128 @@
+// The state of emulated threads and blocks.
+#pragma once
+
+#include "driver/backend.hpp"
+#include "emulator/clock.hpp"
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <utility>
+
+namespace cutejit::detail {
+
+class Cluster;
+struct Block;
+
+/// A loaded kernel, and what its graph says of it.
+struct EmulatedKernel {
+  EmulatedKernel(const DeviceCode& code, const OutlinedKernel& kernel, KernelStart start_thread, KernelResume resume_thread);
+
+  const Graph& graph;
+  const Node& launch;
+  KernelStart start;
+  KernelResume resume;
+  bool checked;
+  bool independent = true;  ///< Its threads use nothing but global memory, so they need no state of their own.
+  int granule = 16;         ///< The bytes of its smallest access to shared memory.
+  std::vector<const Node*> allocations;
+};
+
+struct Launch {
+  const EmulatedKernel& kernel;
+  const LaunchRequest& request;
+  std::uint64_t seed;  ///< 0 runs threads in order.
+};
+
+/// Asynchronous operations in commit groups. They are carried out when they are waited for, which is as late as the
+/// hardware may leave them.
+struct AsyncQueue {
+  struct Operation {
+    const Node* node;
+    std::uint32_t group;
+    std::function<void()> complete;
+  };
+
+  std::deque<Operation> operations;
+  std::uint32_t open_group = 1;
+  Actor actor = 0;  ///< 0 until it is first used.
+};
+
+struct Thread : ThreadState {
+  enum class Status : std::uint8_t { Ready, Gathering, Waiting, Exited };
+
+  Block* block = nullptr;
+  int rank = 0;  ///< In its block.
+  Status status = Status::Ready;
+  const Node* node = nullptr;  ///< The instruction that it is at, or was at last.
+  std::vector<std::max_align_t> frame;
+  bool started = false;
+  std::uint32_t cluster_phase = 0;  ///< The phases of the cluster barrier that it has arrived at.
+  bool cluster_wait_due = false;
+  std::unique_ptr<AsyncQueue> bulk_stores;
+
+  Actor actor = 0;
+  std::uint32_t time = 1;
+  Clock known;
+
+  [[nodiscard]] int lane() const { return rank % warp_threads; }
+  [[nodiscard]] std::uint32_t word(std::size_t operand) const { return static_cast<std::uint32_t>(operands[operand]); }
+  [[nodiscard]] bool knows(Actor other, std::uint32_t when) const { return other == actor || known[other] >= when; }
+
+  /// Publishes all that it has done so far.
+  void release(Release& to) { to.add(known, actor, time++); }
+};
+
+/// The threads that execute one collective instruction, by lane. Those that take no part are null.
+using Group = std::span<Thread* const>;
+
+struct BlockBarrier {
+  int arrived = 0;   ///< Threads, counted in whole warps.
+  int expected = 0;  ///< 0 for all warps that have not exited.
+  std::vector<Thread*> waiting;
+  Release release;
+};
+
+/// Something that was done to shared memory.
+struct Access {
+  Actor actor = 0;
+  std::uint32_t time = 0;  ///< 0 for none.
+  NodeId node = 0;
+};
+
+struct EmulatedMbarrier {
+  Access initialised;
+  std::int64_t arrivals = 0;
+  std::int64_t pending_arrivals = 0;
+  std::int64_t pending_bytes = 0;
+  std::uint32_t phase = 0;
+  std::vector<Thread*> waiting;
+
+  Actor actor = 0;  ///< Of the copies that count their bytes here. Its time is the phase, plus 1.
+  Release arriving;
+  Clock completed;
+};
+
+struct Block {
+  Cluster* cluster = nullptr;
+  std::uint32_t rank = 0;
+  std::array<std::uint32_t, 3> index{};
+  std::span<Thread> threads;
+  int live_warps = 0;
+  std::vector<std::uint32_t> live;       ///< For each warp, the lanes that have not exited.
+  std::vector<std::uint32_t> gathering;  ///< And those that wait for others at a collective instruction.
+  std::array<BlockBarrier, named_barriers> barriers;
+  std::map<std::uint32_t, EmulatedMbarrier> mbarriers;  ///< By address.
+  std::vector<AsyncQueue> wgmmas;                       ///< For each warpgroup.
+
+  // Registers for each thread, once a warpgroup has changed its share.
+  std::vector<std::int64_t> registers;
+  std::int64_t register_budget = 0;
+  const Node* register_request = nullptr;
+
+  Release exits;
+  std::map<Actor, Access> visitors;  ///< The last access to its memory by each copy, and each thread of another block.
+};
+
+}  // namespace cutejit::detail

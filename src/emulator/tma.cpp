@@ -1,0 +1,122 @@
+// The tensor memory accelerator.
+#include "emulator/cluster.hpp"
+#include "emulator/instructions.hpp"
+#include "emulator/memory.hpp"
+#include "emulator/report.hpp"
+
+#include <cstring>
+
+namespace cutejit::detail {
+namespace {
+
+constexpr std::uint32_t chunk_bytes = 16;
+constexpr std::uint32_t tile_alignment = 128;
+
+/// One box of a tensor, and its place in shared memory.
+class Box {
+ public:
+  /// The thread's operands are (map, shared address, ..., coordinates).
+  explicit Box(const Thread& thread) {
+    std::memcpy(&map_, std::bit_cast<const void*>(thread.operands[0]), sizeof map_);
+    const std::size_t first = thread.node->operands.size() - map_.rank;
+    bytes_ = bytes_of(map_.element);
+    for (int d = 0; d < map_.rank; ++d) {
+      origin_[d] = static_cast<std::int32_t>(thread.word(first + d));
+      bytes_ *= map_.box[d];
+    }
+    const Graph& graph = thread.block->cluster->launch.kernel.graph;
+    check_global(thread, graph.operand(*thread.node, 0).operands[0], map_.address, map_.span_bytes());
+    if (origin_[0] * bytes_of(map_.element) % chunk_bytes != 0) {
+      fault(thread, cat("a TMA tile must start at a multiple of 16 bytes in its contiguous mode, not at element ", origin_[0], "."));
+    }
+  }
+
+  [[nodiscard]] std::uint32_t bytes() const { return bytes_; }
+
+  void load(const Cluster& cluster, std::uint32_t address) const {
+    for_each_chunk(address, [&](std::uint32_t shared, std::byte* global, std::size_t inside) {
+      std::memset(cluster.shared(shared), 0, chunk_bytes);
+      if (inside != 0) std::memcpy(cluster.shared(shared), global, inside);
+    });
+  }
+
+  void store(const Cluster& cluster, std::uint32_t address) const {
+    for_each_chunk(address, [&](std::uint32_t shared, std::byte* global, std::size_t inside) {
+      if (inside != 0) std::memcpy(global, cluster.shared(shared), inside);
+    });
+  }
+
+ private:
+  /// Calls `visit(shared address, global address, bytes inside the tensor)` for each 16 bytes.
+  template <class Visit>
+  void for_each_chunk(std::uint32_t address, const Visit& visit) const {
+    const std::int64_t element_bytes = bytes_of(map_.element);
+    const auto row_bytes = static_cast<std::uint32_t>(map_.box[0] * element_bytes);
+    for (std::uint32_t row = 0; row < bytes_ / row_bytes; ++row) {
+      std::uint64_t global = map_.address;
+      bool inside = true;
+      for (std::uint32_t d = 1, rest = row; d < map_.rank; rest /= map_.box[d++]) {
+        const auto coordinate = static_cast<std::uint64_t>(origin_[d] + rest % map_.box[d]);
+        inside = inside && coordinate < map_.extents[d];
+        global += coordinate * map_.strides[d];
+      }
+      for (std::uint32_t offset = 0; offset < row_bytes; offset += chunk_bytes) {
+        const std::int64_t start = origin_[0] * element_bytes + offset;
+        const std::int64_t left = inside && start >= 0 ? static_cast<std::int64_t>(map_.extents[0]) * element_bytes - start : 0;
+        visit(swizzled(address + row * row_bytes + offset, map_.swizzle_bytes), std::bit_cast<std::byte*>(global + start),
+              std::clamp<std::int64_t>(left, 0, chunk_bytes));
+      }
+    }
+  }
+
+  TensorMapSpec map_;
+  std::array<std::int64_t, TensorMapSpec::max_rank> origin_{};
+  std::uint32_t bytes_ = 0;
+};
+
+void load_into(Thread& thread, const Box& box, std::uint32_t rank) {
+  Cluster& cluster = *thread.block->cluster;
+  const auto in_block = [&](std::uint32_t address) { return rank * ThreadState::shared_window + address % ThreadState::shared_window; };
+  const std::uint32_t address = in_block(thread.word(1));
+  Block& owner = check_shared(thread, 1, address, box.bytes(), tile_alignment);
+  EmulatedMbarrier& barrier = mbarrier_at(thread, 2, in_block(thread.word(2)));
+  if (cluster.races) {
+    const Access access{barrier.actor, barrier.phase + 1, cluster.id_of(*thread.node)};
+    cluster.races->record(thread, access, address, box.bytes(), true);
+    owner.visitors[barrier.actor] = access;
+  }
+  cluster.transfers.push_back({&barrier, [&cluster, &barrier, box, address] {
+                                 box.load(cluster, address);
+                                 complete_bytes(cluster, barrier, box.bytes());
+                               }});
+}
+
+AsyncQueue& stores_of(Thread& thread) {
+  if (!thread.bulk_stores) thread.bulk_stores = std::make_unique<AsyncQueue>();
+  return *thread.bulk_stores;
+}
+
+}  // namespace
+
+void tma_load(Thread& thread) {
+  const Box box{thread};
+  const Block& owner = check_shared(thread, 1, thread.word(1), box.bytes(), tile_alignment);
+  const std::uint32_t receivers = thread.node->attribute<bool>(0) ? thread.word(3) : 1U << owner.rank;
+  for (std::uint32_t left = receivers; left != 0; left &= left - 1) load_into(thread, box, std::countr_zero(left));
+}
+
+void tma_store(Thread& thread) {
+  Cluster& cluster = *thread.block->cluster;
+  const Box box{thread};
+  const std::uint32_t address = thread.word(1);
+  check_shared(thread, 1, address, box.bytes(), tile_alignment);
+  AsyncQueue& queue = stores_of(thread);
+  enqueue(thread, queue, [&cluster, box, address] { box.store(cluster, address); });
+  if (cluster.races) cluster.races->record(thread, {queue.actor, queue.open_group, cluster.id_of(*thread.node)}, address, box.bytes(), false);
+}
+
+void bulk_commit(Thread& thread) { ++stores_of(thread).open_group; }
+
+void bulk_wait(Thread& thread) { drain(stores_of(thread), thread.node->attributes[0], std::array{&thread}); }
+
+}  // namespace cutejit::detail

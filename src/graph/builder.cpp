@@ -1,0 +1,235 @@
+// Nodes, regions and the rules for using values in them.
+#include "graph/builder.hpp"
+
+#include "graph/facts.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <ranges>
+#include <utility>
+
+namespace cutejit::detail {
+namespace {
+
+constinit thread_local Builder* active = nullptr;
+
+std::uint32_t next_trace_number() {
+  static std::atomic<std::uint32_t> last;
+  const std::uint32_t number = ++last;
+  return number != 0 ? number : ++last;
+}
+
+std::uint64_t hash_of(const Node& node) {
+  auto hash = static_cast<std::uint64_t>(node.op) * 32 + static_cast<std::uint64_t>(node.type);
+  const auto mix = [&](std::uint64_t word) { hash = std::rotl((hash ^ word) * 0x9e3779b97f4a7c15, 29); };
+  for (const NodeId operand : node.operands) mix(operand);
+  for (const std::int64_t attribute : node.attributes) mix(static_cast<std::uint64_t>(attribute));
+  return hash;
+}
+
+bool computes_the_same(const Node& a, const Node& b) {
+  return a.op == b.op && a.type == b.type && a.operands == b.operands && a.attributes == b.attributes;
+}
+
+[[noreturn]] void fail_for_target(const OpInfo& op, const Target& target) {
+  std::vector<std::string_view> able;
+  for (const Target& candidate : Target::all()) {
+    if (op.exists_on(candidate)) able.push_back(candidate.name);
+  }
+  fail<TraceError>(op.name, " does not exist on ", target.name, ". These targets have it: ", join(able, ", "), ".");
+}
+
+}  // namespace
+
+Builder::Builder(std::string name, const Target& target, std::size_t argument_words)
+    : target_(target), outer_(std::exchange(active, this)), trace_(next_trace_number()), argument_words_(argument_words) {
+  graph_.name = std::move(name);
+}
+
+Builder::~Builder() { active = outer_; }
+
+Builder* Builder::current_or_null() noexcept { return active; }
+
+Builder& Builder::current() {
+  if (active == nullptr) {
+    fail<TraceError>("this needs a running trace: use it inside a jit function, and keep no traced value after it.");
+  }
+  return *active;
+}
+
+NodeId Builder::use(Ref value) {
+  if (value.is_constant()) {
+    return place({.type = value.type, .attributes = {value.integer()}, .facts = facts_of(value)}, root_region);
+  }
+  if (value.trace != trace_) {
+    fail<TraceError>("this value comes from another trace. A value lives only while its jit function is traced: "
+                     "pass it as an argument instead of keeping it in a static or a capture.");
+  }
+  const auto id = static_cast<NodeId>(value.bits);
+  if (const Node& node = graph_[id]; !is_open(node.parent)) {
+    fail<TraceError>("the value made at ", file_and_line(node.where), " is used outside ", describe(node.parent),
+                     ", which computes it. Carry it out in a Var declared before that.");
+  }
+  return id;
+}
+
+Ref Builder::ref(NodeId id) const {
+  const Node& node = graph_[id];
+  if (node.op == Op::Const) return {node.attribute<std::uint64_t>(0), 0, node.type};
+  return {id, trace_, node.type};
+}
+
+Ref Builder::add(Node node) {
+  check_allowed(node);
+  if (node.op == Op::Wgmma) written_.erase(node.operands[0]);
+  return ref(place(std::move(node), stack_.back()));
+}
+
+void Builder::check_allowed(const Node& node) const {
+  const OpInfo& op = info(node.op);
+  if (op.place == Place::Kernel && kernel_depth_ == 0) {
+    fail<TraceError>("this ", op.name, " runs on the device, but it is in the host part of a jit function. "
+                     "Move it into the body of a launch.");
+  }
+  if (op.place == Place::Host && kernel_depth_ != 0) {
+    fail<TraceError>("this ", op.name, " runs on the host, but it is inside a kernel. Move it before the launch.");
+  }
+  if (!op.exists_on(target_)) fail_for_target(op, target_);
+  if (node.op == Op::Break || node.op == Op::Continue) check_inside_loop(node);
+}
+
+void Builder::check_inside_loop(const Node& jump) const {
+  for (std::size_t depth = stack_.size() - 1; depth > kernel_depth_; --depth) {
+    if (graph_[graph_.regions[stack_[depth]].owner].op != Op::If) return;
+  }
+  fail<TraceError>(info(jump.op).name, " needs a range or while_ loop around it. In a native loop, use the native one.");
+}
+
+NodeId Builder::place(Node node, RegionId region) {
+  const auto id = static_cast<NodeId>(graph_.nodes.size());
+  if (info(node.op).effect == Effect::Pure) {
+    const std::uint64_t hash = hash_of(node);
+    auto [candidate, end] = pure_nodes_.equal_range(hash);
+    while (candidate != end) {
+      const Node& twin = graph_[candidate->second];
+      if (!is_open(twin.parent)) {
+        candidate = pure_nodes_.erase(candidate);
+        continue;
+      }
+      // A node hoisted out of a kernel cannot reuse one that stays in it.
+      const bool visible = region == stack_.back() || on_host(candidate->second);
+      if (visible && computes_the_same(twin, node)) return candidate->second;
+      ++candidate;
+    }
+    pure_nodes_.emplace(hash, id);
+  }
+  node.parent = region;
+  node.where = here();
+  node.facts = both(node.facts, facts_of_type(node.type));
+  if (node.op != Op::Const) graph_.regions[region].body.push_back(id);
+  graph_.nodes.push_back(std::move(node));
+  return id;
+}
+
+void Builder::refine(Ref value, const Facts& known) {
+  if (value.is_constant()) return;
+  Facts& facts = graph_.nodes[use(value)].facts;
+  facts = both(facts, known);
+}
+
+Ref Builder::bind_word(std::uint64_t word) {
+  const auto position = static_cast<std::int64_t>(argument_words_ + bound_words_.size());
+  bound_words_.push_back(word);
+  return add({.op = Op::Param, .type = Type::U64, .attributes = {position, -1}});
+}
+
+bool Builder::on_host(NodeId id) const {
+  // Open regions are numbered outermost first.
+  return kernel_depth_ == 0 || graph_[id].parent < stack_[kernel_depth_];
+}
+
+const Node& Builder::kernel() const {
+  if (kernel_depth_ == 0) fail<TraceError>("this exists only in a kernel. Move it into the body of a launch.");
+  return graph_[graph_.regions[stack_[kernel_depth_]].owner];
+}
+
+Ref Builder::reserve_shared(std::int64_t alignment, Node allocation) {
+  const std::int64_t bytes = allocation.attributes[SharedAttribute::Bytes];
+  const std::int64_t used = kernel().attributes[LaunchAttribute::AllocatedBytes];
+  const std::int64_t offset = (used + alignment - 1) / alignment * alignment;
+  const LaunchShape shape{.shared_bytes = offset + std::min(bytes, Facts{}.max - offset)};
+  if (const std::string problem = shape.problem(target_); !problem.empty()) fail<TraceError>(problem);
+  const NodeId launch = graph_.regions[stack_[kernel_depth_]].owner;
+  graph_.nodes[launch].attributes[LaunchAttribute::AllocatedBytes] = shape.shared_bytes;
+  allocation.attributes[SharedAttribute::Offset] = offset;
+  return add(std::move(allocation));
+}
+
+const Node& Builder::region_owner() const { return graph_[graph_.regions[stack_.back()].owner]; }
+
+std::string Builder::describe(RegionId region) const {
+  const Node& owner = graph_[graph_.regions[region].owner];
+  return cat("the ", info(owner.op).name, " at ", file_and_line(owner.where));
+}
+
+void Builder::push_region(NodeId owner) {
+  const auto region = static_cast<RegionId>(graph_.regions.size());
+  graph_.regions.push_back({.owner = owner});
+  graph_.nodes[owner].regions.push_back(region);
+  open_.push_back(true);
+  stack_.push_back(region);
+}
+
+Ref Builder::open(Node owner) {
+  const bool is_kernel = owner.op == Op::Launch;
+  const Ref added = add(std::move(owner));
+  // The owner joins its parent when it is complete, after whatever was hoisted out of it.
+  graph_.regions[stack_.back()].body.pop_back();
+  if (is_kernel) kernel_depth_ = stack_.size();
+  push_region(static_cast<NodeId>(added.bits));
+  return added;
+}
+
+void Builder::open_else(Ref branch) {
+  const NodeId owner = use(branch);
+  const RegionId parent = stack_.back();
+  if (graph_[owner].parent != parent || graph_[owner].regions.size() != 1) {
+    fail<TraceError>("else_ and else_if must directly follow their if_.");
+  }
+  push_region(owner);
+  std::vector<NodeId>& outer = graph_.regions[parent].body;
+  const auto after_owner = std::find(outer.rbegin(), outer.rend(), owner).base();
+  graph_.regions.back().body.assign(after_owner, outer.end());
+  outer.erase(after_owner - 1, outer.end());
+  for (const NodeId moved : graph_.regions.back().body) graph_.nodes[moved].parent = stack_.back();
+}
+
+void Builder::close(std::size_t depth) {
+  if (stack_.size() != depth) fail<TraceError>(describe(stack_.back()), " is still open where its outer region ends.");
+  const NodeId owner = graph_.regions[stack_.back()].owner;
+  abandon(depth);
+  graph_.regions[stack_.back()].body.push_back(owner);
+}
+
+void Builder::abandon(std::size_t depth) noexcept {
+  while (stack_.size() >= depth) {
+    open_[stack_.back()] = false;
+    stack_.pop_back();
+  }
+  if (kernel_depth_ >= stack_.size()) kernel_depth_ = 0;
+}
+
+void Builder::finish() const {
+  if (stack_.size() > 1) fail<TraceError>(describe(stack_.back()), " is still open where the function ends.");
+}
+
+void Builder::check_rebinding(const Home& name, const Where& where) const {
+  const RegionId declared = name.trace == trace_ ? name.region : root_region;
+  if (declared == stack_.back() || !is_open(declared)) return;
+  throw TraceError(cat("this assigns to a name declared at ", file_and_line(name.where), ", outside ",
+                       describe(stack_.back()), ". The C++ assignment happens once, while tracing, whatever happens ",
+                       "at run time. Declare it as a Var."),
+                   where);
+}
+
+}  // namespace cutejit::detail

@@ -1,0 +1,62 @@
+// Reading and writing variables. A read that one write is sure to reach takes that write's value directly.
+#include "graph/builder.hpp"
+
+#include <ranges>
+
+namespace cutejit::detail {
+
+void Builder::check_slot(NodeId variable, Ref slot) {
+  const std::int64_t slots = graph_[variable].attributes[0];
+  if (facts_of(slot).within(0, slots - 1)) return;
+  const Ref inside = binary(Op::Lt, convert(slot, Type::U64), constant(static_cast<std::uint64_t>(slots)));
+  detail::require(inside, cat("element {} is outside a fragment of ", slots, " elements."), {slot});
+}
+
+std::optional<Ref> Builder::last_written(NodeId variable, Ref slot) const {
+  const auto slots = written_.find(variable);
+  if (!slot.is_constant() || slots == written_.end()) return std::nullopt;
+  const auto write = slots->second.find(slot.integer());
+  if (write == slots->second.end()) return std::nullopt;
+  for (const RegionId region : std::views::reverse(stack_)) {
+    if (region == write->second.region) return write->second.value;
+    if (region == root_region) break;
+    const Op owner = graph_[graph_.regions[region].owner].op;
+    if (owner == Op::For || owner == Op::Loop) break;  // A later write may come round again.
+  }
+  return std::nullopt;
+}
+
+Ref Builder::read(Ref variable, Ref slot) {
+  const NodeId id = use(variable);
+  check_slot(id, slot);
+  if (const auto value = last_written(id, slot)) return *value;
+  Node node{.op = Op::Read, .type = variable.type, .operands = {id, use(slot)}};
+  if (kernel_depth_ == 0 || !on_host(id)) return add(std::move(node));
+
+  // A kernel sees a host variable as it is at the launch.
+  if (!on_host(node.operands[1])) fail<TraceError>("a kernel can read a host fragment only at fixed positions.");
+  return ref(place(std::move(node), host_region()));
+}
+
+void Builder::write(Ref variable, Ref slot, Ref value) {
+  const NodeId id = use(variable);
+  if (kernel_depth_ != 0 && on_host(id)) {
+    fail<TraceError>("a kernel cannot change the host variable declared at ", file_and_line(graph_[id].where),
+                     ". Declare it in the kernel, or store the result in a tensor.");
+  }
+  check_slot(id, slot);
+  const NodeId stored = use(value);
+  add({.op = Op::Write, .operands = {id, use(slot), stored}});
+
+  // A product that went through a variable has been rounded, so it must not be fused into a later sum.
+  const bool is_product = is_float(value.type) && graph_[stored].op == Op::Mul;
+  if (!slot.is_constant()) {
+    written_.erase(id);
+  } else if (is_product) {
+    written_[id].erase(slot.integer());
+  } else {
+    written_[id].insert_or_assign(slot.integer(), Written{value, stack_.back()});
+  }
+}
+
+}  // namespace cutejit::detail

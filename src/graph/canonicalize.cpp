@@ -1,0 +1,105 @@
+#include "graph/passes.hpp"
+
+namespace cutejit::detail {
+namespace {
+
+/// A Write matters only if its variable is read, so it is marked through the variable.
+std::vector<bool> find_live(const Graph& graph) {
+  std::vector<std::vector<NodeId>> writes(graph.nodes.size());
+  std::vector<NodeId> pending;
+  graph.walk(root_region, [&](NodeId id) {
+    if (graph[id].op == Op::Write) {
+      writes[graph[id].operands[0]].push_back(id);
+    } else if (info(graph[id].op).effect >= Effect::Writes) {
+      pending.push_back(id);
+    }
+  });
+
+  std::vector<bool> live(graph.nodes.size());
+  while (!pending.empty()) {
+    const NodeId id = pending.back();
+    pending.pop_back();
+    if (live[id]) continue;
+    live[id] = true;
+    pending.insert(pending.end(), graph[id].operands.begin(), graph[id].operands.end());
+    pending.insert(pending.end(), writes[id].begin(), writes[id].end());
+  }
+  return live;
+}
+
+class Copier {
+ public:
+  explicit Copier(const Graph& source) : source_(source), live_(find_live(source)), copies_(live_.size(), no_node) {}
+
+  Graph run() && {
+    result_.name = source_.name;
+    copy_region(root_region, root_region);
+    return std::move(result_);
+  }
+
+ private:
+  void copy_region(RegionId from, RegionId to) {
+    for (const NodeId id : source_.regions[from].body) {
+      if (!live_[id]) continue;
+      const NodeId copy = copy_node(id, to);
+      result_.regions[to].body.push_back(copy);
+      for (const RegionId inner : source_[id].regions) {
+        const auto region = static_cast<RegionId>(result_.regions.size());
+        result_.regions.push_back({.owner = copy});
+        result_.nodes[copy].regions.push_back(region);
+        copy_region(inner, region);
+      }
+    }
+  }
+
+  NodeId copy_node(NodeId id, RegionId parent) {
+    Node node = source_[id];
+    for (NodeId& operand : node.operands) {
+      const bool is_new_constant = copies_[operand] == no_node && source_[operand].op == Op::Const;
+      operand = is_new_constant ? copy_node(operand, root_region) : copies_[operand];
+    }
+    node.regions.clear();
+    node.parent = parent;
+    result_.nodes.push_back(std::move(node));
+    return copies_[id] = static_cast<NodeId>(result_.nodes.size() - 1);
+  }
+
+  const Graph& source_;
+  std::vector<bool> live_;
+  std::vector<NodeId> copies_;
+  Graph result_;
+};
+
+template <class T>
+void put(std::string& bytes, const T& value) {
+  static_assert(std::has_unique_object_representations_v<T>);
+  bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+template <class Range>
+void put_all(std::string& bytes, const Range& values) {
+  put(bytes, static_cast<std::uint32_t>(values.size()));
+  for (const auto& value : values) put(bytes, value);
+}
+
+}  // namespace
+
+Graph canonicalize(const Graph& traced) { return Copier{traced}.run(); }
+
+std::string fingerprint(const Graph& graph) {
+  std::string bytes;
+  put_all(bytes, graph.name);
+  for (const Node& node : graph.nodes) {
+    put(bytes, node.op);
+    put(bytes, node.type);
+    put(bytes, node.parent);
+    put(bytes, node.facts);
+    put_all(bytes, node.operands);
+    put_all(bytes, node.attributes);
+    put_all(bytes, node.regions);
+    put_all(bytes, node.text);
+  }
+  return bytes;
+}
+
+}  // namespace cutejit::detail

@@ -1,0 +1,265 @@
+// Scalar operations, simplified as they are recorded. No rule here changes a result, except the documented one that
+// fuses a product into the sum that uses it. Floating-point arithmetic is never folded, so that rule cannot depend on
+// which operands happen to be constant.
+#include "graph/builder.hpp"
+#include "graph/facts.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace cutejit::detail {
+namespace {
+
+__extension__ using Wide = __int128;
+__extension__ using UnsignedWide = unsigned __int128;
+
+Ref integer(Type type, std::uint64_t bits) {
+  const int unused = 64 - bits_of(type);
+  const std::uint64_t high = bits << unused;
+  return {is_signed(type) ? static_cast<std::uint64_t>(static_cast<std::int64_t>(high) >> unused) : high >> unused, 0, type};
+}
+
+bool is(Ref value, std::int64_t number) { return value.is_constant() && value.integer() == number; }
+bool is_comparison(Op op) { return op >= Op::Eq && op <= Op::Le; }
+
+bool commutes(Op op) {
+  return op == Op::Add || op == Op::Mul || (op >= Op::Min && op <= Op::Xor) || op == Op::Eq || op == Op::Ne;
+}
+
+Wide value_of(Ref c) { return is_signed(c.type) ? Wide{c.integer()} : Wide{c.bits}; }
+
+Ref evaluate(Op op, Ref a, Ref b) {
+  const Wide x = value_of(a);
+  const Wide y = value_of(b);
+  const int width = bits_of(a.type);
+  const int shift = y < 0 || y > width ? width : static_cast<int>(y);
+  const auto wrapped = [&](auto exact) { return integer(a.type, static_cast<std::uint64_t>(exact)); };
+  switch (op) {
+    case Op::Add: return wrapped(x + y);
+    case Op::Sub: return wrapped(x - y);
+    case Op::Mul: return wrapped(a.bits * b.bits);
+    case Op::MulHigh: return wrapped((static_cast<UnsignedWide>(x) * static_cast<UnsignedWide>(y)) >> width);
+    case Op::Div: return wrapped(y == 0 ? 0 : x / y);
+    case Op::Rem: return wrapped(y == 0 ? x : x % y);
+    case Op::Min: return wrapped(std::min(x, y));
+    case Op::Max: return wrapped(std::max(x, y));
+    case Op::And: return wrapped(x & y);
+    case Op::Or: return wrapped(x | y);
+    case Op::Xor: return wrapped(x ^ y);
+    case Op::Shl: return wrapped(static_cast<UnsignedWide>(x) << shift);
+    case Op::Shr: return wrapped(x >> shift);
+    case Op::Eq: return constant(x == y);
+    case Op::Ne: return constant(x != y);
+    case Op::Lt: return constant(x < y);
+    case Op::Le: return constant(x <= y);
+    default: fail<InternalError>(info(op).name, " is not a binary operation");
+  }
+}
+
+/// The operands of `value`, if it is the result of `op`.
+std::optional<std::pair<Ref, Ref>> match(Op op, Ref value) {
+  if (value.is_constant()) return std::nullopt;
+  Builder& builder = Builder::current();
+  const NodeId id = builder.use(value);
+  const Node& node = builder.graph()[id];
+  if (node.op != op) return std::nullopt;
+  return std::pair{builder.ref(node.operands.front()), builder.ref(node.operands.back())};
+}
+
+std::optional<std::pair<Ref, Ref>> match_with_constant(Op op, Ref value) {
+  const auto parts = match(op, value);
+  return parts && parts->second.is_constant() ? parts : std::nullopt;
+}
+
+Ref record(Op op, Type type, std::initializer_list<Ref> operands, const Facts& facts = {}) {
+  if (facts.min == facts.max) return integer(type, static_cast<std::uint64_t>(facts.min));
+  Builder& builder = Builder::current();
+  Node node{.op = op, .type = type, .facts = facts};
+  for (const Ref operand : operands) node.operands.push_back(builder.use(operand));
+  return builder.add(std::move(node));
+}
+
+/// Constants move outwards through sums and products, so that addresses become a register plus an immediate.
+std::optional<Ref> reassociate(Op op, Ref a, Ref b) {
+  const auto sum = match_with_constant(Op::Add, a);
+  if (op == Op::Add) {
+    if (sum && b.is_constant()) return binary(Op::Add, sum->first, evaluate(Op::Add, sum->second, b));
+    if (sum) return binary(Op::Add, binary(Op::Add, sum->first, b), sum->second);
+    if (match_with_constant(Op::Add, b)) return reassociate(Op::Add, b, a);
+  } else if (b.is_constant()) {
+    if (sum) return binary(Op::Add, binary(Op::Mul, sum->first, b), evaluate(Op::Mul, sum->second, b));
+    if (const auto product = match_with_constant(Op::Mul, a)) {
+      return binary(Op::Mul, product->first, evaluate(Op::Mul, product->second, b));
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Ref> apply_identities(Op op, Ref a, Ref b) {
+  const Ref zero = integer(a.type, 0);
+  const Ref ones = integer(a.type, ~std::uint64_t{0});
+  switch (op) {
+    case Op::Add: return is(b, 0) ? a : reassociate(op, a, b);
+    case Op::Mul: return is(b, 1) ? a : reassociate(op, a, b);
+    case Op::Sub:
+      if (a == b) return zero;
+      if (b.is_constant()) return binary(Op::Add, a, evaluate(Op::Sub, zero, b));
+      break;
+    case Op::Div:
+      if (is(b, 1)) return a;
+      break;
+    case Op::And:
+      if (a == b || b == ones) return a;
+      break;
+    case Op::Or:
+      if (b == ones) return b;
+      [[fallthrough]];
+    case Op::Xor:
+    case Op::Shr:
+      if (is(b, 0)) return a;
+      break;
+    case Op::Shl:
+      if (b.is_constant()) return binary(Op::Mul, a, evaluate(Op::Shl, integer(a.type, 1), b));
+      break;
+    default:
+      if (is_comparison(op) && a == b) return constant(op == Op::Eq || op == Op::Le);
+  }
+  return std::nullopt;
+}
+
+std::optional<Ref> apply_facts(Op op, Ref a, const Facts& x, Ref b, const Facts& y) {
+  if (!is_ordered(x, a.type) || !is_ordered(y, a.type)) return std::nullopt;
+  switch (op) {
+    case Op::Rem:
+      if (b.is_constant() && y.min > 0 && x.multiple_of(y.min)) return integer(a.type, 0);
+      if (x.min >= 0 && x.max < y.min) return a;
+      break;
+    case Op::Min:
+    case Op::Max:
+      if (x.max <= y.min || a == b) return op == Op::Min ? a : b;
+      if (y.max <= x.min) return op == Op::Min ? b : a;
+      break;
+    case Op::Eq:
+    case Op::Ne:
+      if (x.max < y.min || y.max < x.min) return constant(op == Op::Ne);
+      break;
+    case Op::Lt:
+      if (x.max < y.min || x.min >= y.max) return constant(x.max < y.min);
+      break;
+    case Op::Le:
+      if (x.max <= y.min || x.min > y.max) return constant(x.max <= y.min);
+      break;
+    default: break;
+  }
+  return std::nullopt;
+}
+
+Ref integer_binary(Op op, Ref a, Ref b) {
+  if (a.is_constant() && b.is_constant()) return evaluate(op, a, b);
+  if (commutes(op) && (a.is_constant() || (!b.is_constant() && a.bits > b.bits))) std::swap(a, b);
+  const Facts x = facts_of(a);
+  const Facts y = facts_of(b);
+  if (const auto simpler = apply_identities(op, a, b)) return *simpler;
+  if (const auto known = apply_facts(op, a, x, b, y)) return *known;
+  if (is_comparison(op)) return record(op, Type::Bool, {a, b});
+  return record(op, a.type, {a, b}, facts_of_binary(op, a.type, x, y));
+}
+
+Ref float_binary(Op op, Ref a, Ref b) {
+  if (is_narrow_float(a.type)) {
+    // Not through `binary`: a product of narrow floats is rounded before it is used.
+    const Type wide = is_comparison(op) ? Type::Bool : Type::F32;
+    const Ref result = record(op, wide, {convert(a, Type::F32), convert(b, Type::F32)});
+    return is_comparison(op) ? result : convert(result, a.type);
+  }
+  if (op == Op::Add || op == Op::Sub) {
+    const auto with_sign = [&](Ref term) { return op == Op::Sub ? negate(term) : term; };
+    if (const auto left = match(Op::Mul, a)) return fused_multiply_add(left->first, left->second, with_sign(b));
+    if (const auto right = match(Op::Mul, b)) return fused_multiply_add(with_sign(right->first), right->second, a);
+  }
+  return record(op, is_comparison(op) ? Type::Bool : a.type, {a, b});
+}
+
+double real_of(Ref c) {
+  const auto low = static_cast<std::uint32_t>(c.bits);
+  if (c.type == Type::F64) return std::bit_cast<double>(c.bits);
+  return c.type == Type::F32 ? std::bit_cast<float>(low) : widen_float(low, c.type);
+}
+
+std::optional<Ref> convert_constant(Ref c, Type to) {
+  if (!is_float(c.type)) {
+    if (to == Type::F32) return constant(static_cast<float>(value_of(c)));
+    if (to == Type::F64) return constant(static_cast<double>(value_of(c)));
+    return integer(to, c.bits);
+  }
+  const double real = real_of(c);
+  if (!is_float(to)) return std::nullopt;
+  if (to == Type::F64) return constant(real);
+  const auto single = static_cast<float>(real);
+  return to == Type::F32 ? constant(single) : Ref{narrow_float(single, to), 0, to};
+}
+
+}  // namespace
+
+Ref binary(Op op, Ref a, Ref b) {
+  if (a.type != b.type) fail<InternalError>(info(op).name, " of ", a.type, " and ", b.type);
+  return is_float(a.type) ? float_binary(op, a, b) : integer_binary(op, a, b);
+}
+
+Sum split_sum(Ref index) {
+  if (index.is_constant()) return {index_constant(0), index.integer()};
+  const auto sum = match_with_constant(Op::Add, index);
+  return sum ? Sum{sum->first, sum->second.integer()} : Sum{index, 0};
+}
+
+Ref negate(Ref a) {
+  if (is_narrow_float(a.type)) return convert(negate(convert(a, Type::F32)), a.type);
+  if (!is_float(a.type)) return binary(Op::Sub, integer(a.type, 0), a);
+  if (a.is_constant()) return {a.bits ^ (std::uint64_t{1} << (bits_of(a.type) - 1)), 0, a.type};
+  return record(Op::Neg, a.type, {a});
+}
+
+Ref fused_multiply_add(Ref a, Ref b, Ref c) {
+  if (!is_narrow_float(a.type)) return record(Op::Fma, a.type, {a, b, c});
+  return convert(fused_multiply_add(convert(a, Type::F32), convert(b, Type::F32), convert(c, Type::F32)), a.type);
+}
+
+Ref choose(Ref condition, Ref if_true, Ref if_false) {
+  const Facts facts = either(facts_of(if_true), facts_of(if_false));
+  if (condition.is_constant() && !is_float(if_true.type)) return condition.bits != 0 ? if_true : if_false;
+  return record(Op::Select, if_true.type, {condition, if_true, if_false}, facts);
+}
+
+Ref convert(Ref value, Type to) {
+  const Type from = value.type;
+  if (from == to) return value;
+  if (to == Type::Bool) return binary(Op::Ne, value, Ref{0, 0, from});
+  const bool through_float = is_narrow_float(from) ? to != Type::F32 : is_narrow_float(to) && from != Type::F32;
+  if (through_float) return convert(convert(value, Type::F32), to);
+  if (value.is_constant()) {
+    if (const auto folded = convert_constant(value, to)) return *folded;
+  }
+  if (bytes_of(from) == 1 || bytes_of(to) == 1) {
+    const Target& target = Builder::current().target();
+    if ((is_narrow_float(from) || is_narrow_float(to)) && target.sm < 89) {
+      fail<TraceError>("conversions of 8-bit floats do not exist on ", target.name, ". They need sm_89 or later.");
+    }
+  }
+  return record(Op::Convert, to, {value}, is_float(from) || is_float(to) ? Facts{} : wrap_facts(facts_of(value), to));
+}
+
+Ref bitcast(Ref value, Type to) {
+  if (value.type == to) return value;
+  if (is_integer(value.type) && is_integer(to)) return convert(value, to);
+  if (value.is_constant()) return integer(to, value.bits);
+  return record(Op::Bitcast, to, {value});
+}
+
+Ref math(MathFunction function, Refs arguments) {
+  const Type type = arguments.front().type;
+  const Type computed = is_narrow_float(type) ? Type::F32 : type;
+  for (Ref& argument : arguments) argument = convert(argument, computed);
+  return convert(emit(Op::Math, computed, arguments, {static_cast<std::int64_t>(function)}), type);
+}
+
+}  // namespace cutejit::detail

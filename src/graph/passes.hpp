@@ -1,0 +1,31 @@
+// What happens to a graph between tracing and lowering.
+#pragma once
+
+#include "graph/graph.hpp"
+
+namespace cutejit::detail {
+
+/// `traced` without its unused nodes, numbered in program order. Graphs with equal hashes have equal numbers, so
+/// cached code can refer to a node of the live graph by its number.
+Graph canonicalize(const Graph& traced);
+
+/// Throws InternalError unless every node is well formed, so that LLVM is never given bad input.
+void verify(const Graph& graph);
+
+/// The bytes that identify a canonical graph: everything but source locations.
+std::string fingerprint(const Graph& graph);
+
+/// The graph as text, a node a line.
+std::string to_string(const Graph& graph);
+
+/// A Launch's region, as a function of the host values that it uses.
+struct OutlinedKernel {
+  NodeId launch;
+  std::string symbol;
+  std::vector<NodeId> parameters;
+};
+
+/// The kernels of a canonical graph, in program order.
+std::vector<OutlinedKernel> outline(const Graph& graph);
+
+}  // namespace cutejit::detail

@@ -1,0 +1,120 @@
+// The recording functions that need no folding.
+#include "graph/builder.hpp"
+#include "graph/facts.hpp"
+
+#include <utility>
+
+namespace cutejit::detail {
+namespace {
+
+Node make_node(Op op, Type type, const Refs& operands, Attributes attributes, std::string text) {
+  Builder& builder = Builder::current();
+  Node node{.op = op, .type = type, .attributes = std::move(attributes), .text = std::move(text)};
+  node.operands.reserve(operands.size());
+  for (const Ref operand : operands) node.operands.push_back(builder.use(operand));
+  return node;
+}
+
+}  // namespace
+
+Facts facts_of(Ref value) {
+  if (value.is_constant()) return is_float(value.type) ? Facts{} : facts_of_constant(value.integer());
+  Builder& builder = Builder::current();
+  const NodeId id = builder.use(value);
+  return builder.graph()[id].facts;
+}
+
+Ref assume_facts(Ref value, Facts known) {
+  const Facts before = facts_of(value);
+  const Facts after = both(before, known);
+  const bool adds_nothing = after.min == before.min && after.max == before.max && after.divisor == before.divisor;
+  if (value.is_constant() || adds_nothing || after.min > after.max) return value;
+  if (after.min == after.max) return convert(index_constant(after.min), value.type);
+  Node node = make_node(Op::Assume, value.type, {value}, {after.min, after.max, after.divisor}, {});
+  node.facts = after;
+  return Builder::current().add(std::move(node));
+}
+
+Ref emit(Op op, Type type, const Refs& operands, Attributes attributes, std::string text) {
+  return Builder::current().add(make_node(op, type, operands, std::move(attributes), std::move(text)));
+}
+
+Refs emit_results(Op op, Type type, int count, const Refs& operands, Attributes attributes) {
+  const Ref node = emit(op, type, operands, std::move(attributes));
+  Refs results;
+  results.reserve(count);
+  for (int i = 0; i < count; ++i) results.push_back(emit(Op::Result, type, {node}, {i}));
+  return results;
+}
+
+Ref read_variable(Ref variable, Ref slot) { return Builder::current().read(variable, slot); }
+
+void write_variable(Ref variable, Ref slot, Ref value) { Builder::current().write(variable, slot, value); }
+
+Ref reserve_shared(std::int64_t alignment, Attributes attributes, std::string layout) {
+  return Builder::current().reserve_shared(alignment, make_node(Op::SharedAlloc, Type::SharedPtr, {}, std::move(attributes), std::move(layout)));
+}
+
+void require(Ref condition, std::string message, Refs values, Requirement when) {
+  if (condition.is_constant()) {
+    if (condition.bits != 0) return;
+    for (const Ref value : values) {
+      message.replace(message.find("{}"), 2, value.is_constant() ? std::to_string(value.integer()) : "?");
+    }
+    fail<TraceError>(message);
+  }
+  for (Ref& value : values) value = convert(value, Type::Index);
+  values.insert(values.begin(), condition);
+  const Attributes attributes{static_cast<std::int64_t>(when)};
+  Builder::current().require(make_node(Op::Require, Type::Void, values, attributes, std::move(message)));
+}
+
+Ref bind_word(std::uint64_t word) { return Builder::current().bind_word(word); }
+
+KernelShape kernel_shape() {
+  const Builder& builder = Builder::current();
+  const Node& launch = builder.kernel();
+  KernelShape shape{};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    shape.grid[axis] = builder.ref(launch.operands[LaunchOperand::GridX + axis]);
+    shape.block[axis] = builder.ref(launch.operands[LaunchOperand::BlockX + axis]);
+    shape.cluster[axis] = launch.attributes[LaunchAttribute::ClusterX + axis];
+  }
+  return shape;
+}
+
+RegionScope::RegionScope(Op op, const Refs& operands, Attributes attributes, std::string text)
+    : owner_(Builder::current().open(make_node(op, Type::Void, operands, std::move(attributes), std::move(text)))),
+      depth_(Builder::current().depth()) {}
+
+RegionScope::RegionScope(Ref branch) : owner_(branch), depth_(Builder::current().depth() + 1) {
+  Builder::current().open_else(branch);
+}
+
+RegionScope::~RegionScope() {
+  Builder* builder = Builder::current_or_null();
+  if (open_ && builder != nullptr && builder->home({}).trace == owner_.trace) builder->abandon(depth_);
+}
+
+Ref RegionScope::close() {
+  Builder::current().close(depth_);
+  open_ = false;
+  return owner_;
+}
+
+Ref induction() {
+  Builder& builder = Builder::current();
+  const auto bound = [&](std::size_t i) { return builder.graph().operand(builder.region_owner(), i).facts; };
+  return builder.add({.op = Op::Induction, .type = Type::Index, .facts = facts_of_induction(bound(0), bound(1), bound(2))});
+}
+
+Home home_at(const Where& where) noexcept {
+  const Builder* builder = Builder::current_or_null();
+  return builder == nullptr ? Home{.where = user_location(where)} : builder->home(user_location(where));
+}
+
+void check_rebinding(const Home& name, const Where& where) {
+  if (const Builder* builder = Builder::current_or_null()) builder->check_rebinding(name, where);
+}
+
+}  // namespace cutejit::detail

@@ -1,0 +1,80 @@
+#include <cutejit/lang/control.hpp>
+
+#include <exception>
+
+namespace cutejit {
+namespace detail {
+
+Branches::Branches(const Boolean& condition, Trace body, const Where& where) : exceptions_(std::uncaught_exceptions()) {
+  add_branch(condition, body, where);
+}
+
+Branches::~Branches() noexcept(false) {
+  for (; !else_regions_.empty(); else_regions_.pop_back()) {
+    if (std::uncaught_exceptions() == exceptions_) else_regions_.back()->close();
+  }
+}
+
+void Branches::add_branch(const Boolean& condition, Trace body, const Where& where) {
+  at(where);
+  RegionScope region{Op::If, {condition.ref()}};
+  if (!decided_ && condition.ref() != constant(false)) body();
+  decided_ = decided_ || condition.ref() == constant(true);
+  last_ = region.close();
+}
+
+void Branches::open_else(const Where& where) {
+  at(where);
+  else_regions_.push_back(std::make_unique<RegionScope>(last_));
+}
+
+LoopIterator::LoopIterator(const Refs& bounds, int unroll, const Where& where)
+    : where_(where), exceptions_(std::uncaught_exceptions()), region_(Op::For, bounds, {unroll}), counter_(induction()) {}
+
+LoopIterator::~LoopIterator() noexcept(false) {  // NOLINT(bugprone-exception-escape)
+  if (!region_.is_open() || std::uncaught_exceptions() != exceptions_) return;
+  throw TraceError(cat("a native break or return leaves this run-time loop while it is being traced, after ",
+                       file_and_line(here()), ". Use break_() or return_() inside an if_."),
+                   where_);
+}
+
+void trace_while(FunctionRef<Boolean()> condition, Trace body, const Where& where) {
+  at(where);
+  RegionScope region{Op::Loop, {}};
+  if_(!condition(), [&] { break_(where); }, where);
+  body();
+  region.close();
+}
+
+namespace {
+
+void jump(Op op, const Where& where) {
+  at(where);
+  emit(op, Type::Void);
+}
+
+}  // namespace
+}  // namespace detail
+
+Range::Range(const Index& start, const Index& stop, const Index& step, const Where& where)
+    : bounds_{start.ref(), stop.ref(), step.ref()}, where_(detail::user_location(where)) {}
+
+Range Range::unroll(int times) const {
+  constexpr int most = 1024;
+  if (times < 1 || times > most) throw TraceError(detail::cat("a loop unrolls 1 to ", most, " times, not ", times, "."), where_);
+  Range result = *this;
+  result.unroll_ = times;
+  return result;
+}
+
+detail::LoopIterator Range::begin() const {
+  detail::at(where_);
+  detail::require((Index{bounds_[2]} != 0).ref(), "the step of this range is zero, so it would never end.");
+  return {bounds_, unroll_, where_};
+}
+
+void break_(const Where& where) { detail::jump(detail::Op::Break, where); }
+void continue_(const Where& where) { detail::jump(detail::Op::Continue, where); }
+void return_(const Where& where) { detail::jump(detail::Op::Return, where); }
+
+}  // namespace cutejit

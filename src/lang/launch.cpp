@@ -1,0 +1,46 @@
+#include <cutejit/lang/launch.hpp>
+
+#include "graph/builder.hpp"
+
+namespace cutejit::detail {
+
+void trace_launch(const std::string& name, const LaunchConfig& config, Trace body, const Where& where) {
+  at(where);
+  Builder& builder = Builder::current();
+
+  // What is constant is checked now. The rest stands at a value that passes, and is checked at each launch.
+  const auto known = [](const Index& size, std::int64_t otherwise) { return size.is_constant() ? size.value() : otherwise; };
+  LaunchShape shape{.shared_bytes = known(config.smem, 0)};
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!config.cluster[axis].is_constant()) fail<TraceError>("the cluster's size must be a constant.");
+    shape.grid[axis] = known(config.grid[axis], 0);
+    shape.block[axis] = known(config.block[axis], 1);
+    shape.cluster[axis] = config.cluster[axis].value();
+  }
+  if (const std::string problem = shape.problem(builder.target()); !problem.empty()) fail<TraceError>(problem);
+  constexpr int most_blocks = 32;
+  if (config.min_blocks < 0 || config.min_blocks > most_blocks) {
+    fail<TraceError>("min_blocks is ", config.min_blocks, ", and an SM holds 1 to ", most_blocks, " blocks.");
+  }
+  if (config.dependent && builder.target().sm < 90) {
+    fail<TraceError>("a dependent launch needs sm_90 or later, and the target is ", builder.target().name, ".");
+  }
+
+  Ref stream = config.stream.traced();
+  if (stream.is_constant() && stream.bits != 0) stream = builder.bind_word(stream.bits);
+  RegionScope region{Op::Launch,
+                     {config.grid.x.ref(), config.grid.y.ref(), config.grid.z.ref(), config.block.x.ref(),
+                      config.block.y.ref(), config.block.z.ref(), config.smem.ref(), stream},
+                     {shape.cluster[0], shape.cluster[1], shape.cluster[2], config.cooperative, config.dependent,
+                      config.min_blocks, 0},
+                     name};
+  body();
+  at(where);
+  const Index allocated = builder.kernel().attributes[LaunchAttribute::AllocatedBytes];
+  require((config.smem == 0 || config.smem >= allocated).ref(),
+          "the launch reserves {} bytes of shared memory, and the kernel allocates {}. Leave smem out to have them summed.",
+          {config.smem.ref(), allocated.ref()});
+  region.close();
+}
+
+}  // namespace cutejit::detail

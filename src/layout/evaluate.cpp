@@ -1,0 +1,83 @@
+// From coordinates to offsets and slices.
+#include "layout/modes.hpp"
+
+namespace cutejit {
+namespace detail {
+namespace {
+
+class Evaluator {
+ public:
+  Evaluator(const Layout& layout, const Coord& coord) : layout_(layout), coord_(coord) {
+    visit(coord, layout.shape(), layout.stride());
+  }
+
+  [[nodiscard]] const Offset& offset() const { return offset_; }
+  [[nodiscard]] Layout kept() const { return coord_.is_underscore() ? layout_ : make_layout(kept_); }
+  [[nodiscard]] bool keeps_modes() const { return !kept_.empty(); }
+
+ private:
+  void visit(const Coord& coord, const Shape& shape, const Stride& stride) {
+    if (coord.is_underscore()) {
+      kept_.emplace_back(shape, stride);
+    } else if (coord.is_leaf()) {
+      add(coord.index().ref(), shape, stride);
+    } else if (rank(coord) == rank(shape)) {
+      for (int i = 0; i < rank(coord); ++i) visit(coord[i], shape[i], stride[i]);
+    } else {
+      fail<LayoutError>("the coordinate ", coord_, " does not fit the layout ", layout_, ".");
+    }
+  }
+
+  /// The last mode takes all that is left of the index, so it needs no remainder.
+  void add(Ref index, const Shape& shape, const Stride& stride) {
+    if (index == index_constant(0)) return;
+    if (shape.is_leaf()) {
+      if (stride.axis() >= std::ssize(offset_.axes)) offset_.axes.resize(stride.axis() + 1, index_constant(0));
+      Ref& sum = stride.axis() < 0 ? offset_.linear : offset_.axes[stride.axis()];
+      sum = binary(Op::Add, sum, times(Index{index}, stride.index()).ref());
+      return;
+    }
+    for (int i = 0; i + 1 < rank(shape); ++i) {
+      const Ref extent = size(shape[i]).ref();
+      add(binary(Op::Rem, index, extent), shape[i], stride[i]);
+      index = binary(Op::Div, index, extent);
+    }
+    if (rank(shape) > 0) add(index, shape.modes().back(), stride.modes().back());
+  }
+
+  const Layout& layout_;
+  const Coord& coord_;
+  Offset offset_;
+  std::vector<Layout> kept_;
+};
+
+}  // namespace
+
+Offset offset_of(const Layout& layout, const Coord& coord) {
+  const Evaluator evaluator{layout, coord};
+  if (evaluator.keeps_modes()) {
+    fail<LayoutError>("the coordinate ", coord, " has a _, so it names no element. Build it with make_coord to slice.");
+  }
+  return evaluator.offset();
+}
+
+Slice slice_of(const Layout& layout, const Coord& coord) {
+  const Evaluator evaluator{layout, coord};
+  return {evaluator.kept(), evaluator.offset()};
+}
+
+}  // namespace detail
+
+Index crd2idx(const Coord& coord, const Layout& layout, const Where& where) {
+  detail::at(where);
+  const detail::Offset offset = detail::offset_of(layout, coord);
+  if (!offset.axes.empty()) detail::fail<LayoutError>(layout, " gives coordinates, not offsets. Index an identity tensor.");
+  return Index{offset.linear};
+}
+
+Layout slice(const Coord& coord, const Layout& layout, const Where& where) {
+  detail::at(where);
+  return detail::slice_of(layout, coord).layout;
+}
+
+}  // namespace cutejit

@@ -1,0 +1,113 @@
+#include <cutejit/arch/async.hpp>
+#include <cutejit/arch/thread.hpp>
+#include <cutejit/arch/warp.hpp>
+#include <cutejit/lang/math.hpp>
+#include <cutejit/pipeline/tma_pipeline.hpp>
+#include <cutejit/tensor/allocate.hpp>
+
+#include "core/target.hpp"
+
+namespace cutejit {
+namespace detail {
+
+Index RingPosition::stage() const { return Index{assume_facts(Index{stage_}.ref(), {0, stages_ - 1})}; }
+
+void RingPosition::advance() {
+  const Boolean wraps = stage_ == stages_ - 1;
+  lap_ ^= cast<std::uint32_t>(wraps);
+  stage_ = select(wraps, 0, stage_ + 1);
+}
+
+StageSizes::StageSizes(std::initializer_list<View> buffers, const Where& where) {
+  at(where);
+  for (const View& buffer : buffers) {
+    expect_shared(buffer.address, "a pipeline's buffer");
+    const std::int64_t count = size(buffer.layout[rank(buffer.layout) - 1]).value();
+    if (rank(buffer.layout) < 2 || count == 0 || (stages != 0 && count != stages)) {
+      fail<TraceError>("the last mode of a pipeline's buffers counts the stages, so it must be the same in all, and ",
+                       "follow the tile's modes. One has the shape ", buffer.layout.shape(), ".");
+    }
+    stages = static_cast<int>(count);
+    bytes += size(buffer.layout).value() / count * bytes_of(buffer.address.element);
+  }
+}
+
+}  // namespace detail
+
+namespace {
+
+std::int64_t cluster_blocks() { return detail::volume(detail::kernel_shape().cluster); }
+
+}  // namespace
+
+TmaLoadPipeline::TmaLoadPipeline(const TmaLoadPipelineConfig& config, const detail::StageSizes& sizes)
+    : sizes_(sizes),
+      barriers_(make_smem_tensor<std::uint64_t>(make_layout(2 * sizes.stages)).data()),
+      produced_(sizes.stages),
+      consumed_(sizes.stages),
+      released_(sizes.stages) {
+  const Dim3 block = block_dim();
+  const Index consumers = config.consumer_threads;
+  detail::require((consumers > 0 && consumers % detail::warp_threads == 0 && consumers <= block.x * block.y * block.z).ref(),
+                  "a pipeline's consumers are whole warps of the block, so not {} threads.", {consumers.ref()});
+  if_(thread_rank() == 0, [&] {
+    for (int stage = 0; stage < sizes.stages; ++stage) {
+      full(stage).init(1);
+      empty(stage).init(consumers / detail::warp_threads * cluster_blocks());
+    }
+    mbarrier_init_fence();
+  });
+  cluster_blocks() > 1 ? cluster_sync() : sync_threads();
+}
+
+TmaLoadPipeline::Slot TmaLoadPipeline::producer_acquire(const Where& where) {
+  detail::at(where);
+  const Index stage = produced_.stage();
+  const Mbarrier freed = empty(stage);
+  freed.wait(produced_.lap() ^ 1);  // The first lap passes at once.
+  full(stage).arrive_and_expect_tx(sizes_.bytes);
+  produced_.advance();
+  return {stage, full(stage)};
+}
+
+Index TmaLoadPipeline::consumer_wait(const Where& where) {
+  detail::at(where);
+  const Index stage = consumed_.stage();
+  full(stage).wait(consumed_.lap());
+  consumed_.advance();
+  return stage;
+}
+
+void TmaLoadPipeline::consumer_release(const Where& where) {
+  sync_warp(0xffffffffU, where);
+  const Mbarrier barrier = empty(released_.stage());
+  const Index lane = lane_idx();
+  if_(lane < cluster_blocks(), [&] { cluster_blocks() > 1 ? barrier.arrive_at(lane) : barrier.arrive(); });
+  released_.advance();
+}
+
+TmaStorePipeline::TmaStorePipeline(int stages, NamedBarrier barrier, const Boolean& leader, const Where& where)
+    : stages_(stages), barrier_(std::move(barrier)), leader_(leader) {
+  detail::at(where);
+  if (stages < 1) detail::fail<TraceError>("a pipeline needs at least one stage, not ", stages, ".");
+}
+
+void TmaStorePipeline::producer_acquire(const Where& where) const {
+  if_(leader_, [&] { tma_store_wait_read(stages_ - 1); }, where);
+  barrier_.sync();
+}
+
+void TmaStorePipeline::commit(detail::Trace store, const Where& where) const {
+  fence_proxy_async(where);
+  barrier_.sync();
+  if_(leader_, [&] {
+    store();
+    tma_store_commit(where);
+  });
+}
+
+void TmaStorePipeline::producer_tail(const Where& where) const {
+  if_(leader_, [&] { tma_store_wait(0); }, where);
+}
+
+}  // namespace cutejit

@@ -1,0 +1,55 @@
+#include "runtime/host_call.hpp"
+
+#include <algorithm>
+
+namespace cutejit::detail {
+
+HostCall::HostCall(const Graph& graph, std::span<const OutlinedKernel> kernels, const Target& target, Backend& backend,
+                   const Module& module, std::span<const Buffer> buffers, CUstream_st* stream)
+    : HostCalls{enter}, graph_(graph), kernels_(kernels), target_(target), backend_(backend), module_(module), buffers_(buffers), stream_(stream) {}
+
+void HostCall::run(HostFunction host, std::span<const std::uint64_t> words) {
+  host(this, words.data());
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+bool HostCall::enter(HostCalls* self, NodeId id, const std::uint64_t* operands, void* data) noexcept {
+  auto& call = *static_cast<HostCall*>(self);
+  try {
+    call.carry_out(id, operands, data);
+    return true;
+  } catch (...) {
+    call.failure_ = std::current_exception();
+    return false;
+  }
+}
+
+void HostCall::carry_out(NodeId id, const std::uint64_t* operands, void* data) {
+  const Node& node = graph_[id];
+  switch (node.op) {
+    case Op::Launch: return launch(id, operands, static_cast<void**>(data));
+    case Op::TensorMap: return backend_.encode({node, operands}, data);
+    case Op::MultiProcessors: *static_cast<std::int64_t*>(data) = backend_.properties.multiprocessors; return;
+    case Op::Require: throw ArgumentError(requirement_message(node, {operands + 1, node.operands.size() - 1}), node.where);
+    default: throw InternalError(cat("the host function asked for ", info(node.op).name, "."), node.where);
+  }
+}
+
+void HostCall::launch(NodeId id, const std::uint64_t* operands, void** parameters) {
+  const Node& node = graph_[id];
+  const auto number = [&](std::size_t i) { return static_cast<std::int64_t>(operands[i]); };
+  LaunchShape shape{.shared_bytes = std::max(number(LaunchOperand::SharedBytes), node.attributes[LaunchAttribute::AllocatedBytes])};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    shape.grid[axis] = number(LaunchOperand::GridX + axis);
+    shape.block[axis] = number(LaunchOperand::BlockX + axis);
+    shape.cluster[axis] = node.attributes[LaunchAttribute::ClusterX + axis];
+  }
+  if (const std::string problem = shape.problem(target_); !problem.empty()) throw ArgumentError(problem, node.where);
+  if (volume(shape.grid) == 0) return;
+
+  auto* own_stream = std::bit_cast<CUstream_st*>(operands[LaunchOperand::Stream]);
+  const std::size_t kernel = std::ranges::find(kernels_, id, &OutlinedKernel::launch) - kernels_.begin();
+  module_.launch({kernel, shape, own_stream != nullptr ? own_stream : stream_, parameters, buffers_});
+}
+
+}  // namespace cutejit::detail

@@ -1,0 +1,33 @@
+// One run of a host function: what it asks of its device.
+#pragma once
+
+#include "driver/backend.hpp"
+
+#include <exception>
+
+namespace cutejit::detail {
+
+class HostCall : HostCalls {
+ public:
+  HostCall(const Graph& graph, std::span<const OutlinedKernel> kernels, const Target& target, Backend& backend,
+           const Module& module, std::span<const Buffer> buffers, CUstream_st* stream);
+
+  /// Throws what stopped the function. No exception passes through generated code.
+  void run(HostFunction host, std::span<const std::uint64_t> words);
+
+ private:
+  static bool enter(HostCalls* self, NodeId id, const std::uint64_t* operands, void* data) noexcept;
+  void carry_out(NodeId id, const std::uint64_t* operands, void* data);
+  void launch(NodeId id, const std::uint64_t* operands, void** parameters);
+
+  const Graph& graph_;
+  std::span<const OutlinedKernel> kernels_;
+  const Target& target_;
+  Backend& backend_;
+  const Module& module_;
+  std::span<const Buffer> buffers_;
+  CUstream_st* stream_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace cutejit::detail

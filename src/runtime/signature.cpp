@@ -1,0 +1,169 @@
+#include "runtime/signature.hpp"
+
+#include "graph/builder.hpp"
+
+#include <algorithm>
+
+namespace cutejit::detail {
+namespace {
+
+constexpr int vector_bytes = 16;
+constexpr std::int64_t narrow_limit = 0x7fffffff;
+constexpr std::int64_t wide_limit = std::int64_t{1} << 48;
+
+/// The stride of a mode of extent 1 is never used, so it stands at a value that meets any demand.
+std::int64_t effective_stride(const ArrayInfo& array, std::size_t mode) { return array.size == 0 || array.shape[mode] == 1 ? 0 : array.strides[mode]; }
+
+template <class... Parts>
+[[noreturn]] void refuse(std::size_t position, std::string_view function, const Parts&... parts) {
+  fail<ArgumentError>("argument ", position + 1, " of ", quote(function), ' ', parts...);
+}
+
+void check_array(const ArrayTraits& wanted, const Argument& argument, std::size_t position, std::string_view function) {
+  const ArrayTraits given = ArrayTraits::of(argument, false);
+  const auto mismatch = [&](const std::string& is, const std::string& was) {
+    refuse(position, function, is, ", and the function was compiled for ", was, ". Compile it again for this array.");
+  };
+  if (given.rank != wanted.rank) mismatch(cat("has rank ", given.rank), cat("rank ", wanted.rank));
+  if (wanted.unit_mode < wanted.rank && argument.array->size > 0 && argument.array->shape[wanted.unit_mode] > 1 &&
+      argument.array->strides[wanted.unit_mode] != 1) {
+    mismatch(cat("has stride ", argument.array->strides[wanted.unit_mode], " in mode ", wanted.unit_mode), "stride 1 there");
+  }
+  if (given.alignment < wanted.alignment) mismatch(cat("is aligned to ", given.alignment, " bytes"), cat(wanted.alignment));
+  if (wanted.narrow && !given.narrow) mismatch("spans 2^31 elements or more", "32-bit offsets");
+}
+
+class Declarer {
+ public:
+  Parameter declare(const Argument& argument, const ArrayTraits& traits) {
+    ++argument_;
+    if (argument.kind == Argument::Kind::Constant) return {.constant = argument.constant};
+    if (argument.kind == Argument::Kind::Scalar) return {.value = next(argument.type)};
+    const Address address{next(Type::GlobalPtr), argument.type, traits.alignment, traits.narrow};
+    if (argument.kind == Argument::Kind::Pointer) return {.address = address};
+
+    const std::int64_t limit = traits.narrow ? narrow_limit : wide_limit;
+    const auto number = [&](unsigned multiples, int mode) {
+      const Ref value = next(Type::Index);
+      Builder::current().refine(value, {0, limit, (multiples >> mode & 1) != 0 ? vector_bytes / bytes_of(argument.type) : 1});
+      return Index{value};
+    };
+    std::vector<Tuple> shape;
+    std::vector<Tuple> stride;
+    for (int mode = 0; mode < traits.rank; ++mode) {
+      shape.emplace_back(number(traits.whole_extents, mode));
+      const Index step = number(traits.whole_strides, mode);
+      stride.emplace_back(mode == traits.unit_mode ? Index{1} : step);
+    }
+    const Layout layout{Tuple(std::move(shape)), Tuple(std::move(stride))};
+    Builder::current().refine(size(layout).ref(), {0, limit});
+    return {.address = address, .layout = layout};
+  }
+
+ private:
+  Ref next(Type type) { return emit(Op::Param, type, {}, {word_++, argument_}); }
+
+  std::int64_t word_ = 0;
+  std::int64_t argument_ = -1;
+};
+
+}  // namespace
+
+std::uint64_t scalar_argument(const Operand& number, Type type, const Where& where) {
+  try {
+    return coerce(number, type).bits;
+  } catch (const TraceError&) {
+    throw ArgumentError(cat("this argument does not fit its parameter, which is of type ", type, "."), where);
+  }
+}
+
+ArrayTraits ArrayTraits::of(const Argument& argument, bool divisibility) {
+  if (argument.array == nullptr) return {};
+  const ArrayInfo& array = *argument.array;
+  const auto address = reinterpret_cast<std::uintptr_t>(array.data) | vector_bytes;
+  ArrayTraits traits{.alignment = static_cast<std::uint8_t>(address & -address), .narrow = std::max(array.size, array.span) <= narrow_limit};
+  if (argument.kind == Argument::Kind::Pointer) return traits;
+
+  traits.rank = static_cast<std::uint8_t>(array.shape.size());
+  const auto bit_if_whole = [&](std::int64_t elements, int mode) {
+    return divisibility && elements * bytes_of(array.element) % vector_bytes == 0 ? 1 << mode : 0;
+  };
+  for (std::uint8_t mode = 0; mode < traits.rank; ++mode) {
+    traits.narrow = traits.narrow && array.shape[mode] <= narrow_limit;
+    traits.whole_extents |= bit_if_whole(array.shape[mode], mode);
+    traits.whole_strides |= bit_if_whole(effective_stride(array, mode), mode);
+    // A mode of extent 1 has whatever stride its maker gave it, so it yields to a longer one.
+    const bool yields = array.shape[mode] == 1 && traits.unit_mode < mode && array.shape[traits.unit_mode] > 1;
+    if (array.strides[mode] == 1 && !yields) traits.unit_mode = mode;
+  }
+  return traits;
+}
+
+Signature::Signature(std::span<const Argument> arguments, Device device, bool divisibility) : device_(device), divisibility_(divisibility) {
+  for (const Argument& argument : arguments) {
+    const bool is_constant = argument.kind == Argument::Kind::Constant;
+    entries_.push_back({ArrayTraits::of(argument, divisibility), is_constant ? argument.constant_type->copy(argument.constant) : nullptr});
+  }
+}
+
+std::size_t Signature::first_difference(std::span<const Argument> arguments) const {
+  const auto same = [&](const Argument& argument, const Entry& entry) {
+    if (argument.kind == Argument::Kind::Constant) return argument.constant_type->equal(argument.constant, entry.constant.get());
+    return ArrayTraits::of(argument, divisibility_) == entry.traits;
+  };
+  return std::ranges::mismatch(arguments, entries_, same).in1 - arguments.begin();
+}
+
+void Signature::check(std::span<const Argument> arguments, std::string_view function) const {
+  if (const auto device = device_of(arguments, function); device && *device != device_) {
+    fail<ArgumentError>("the arrays are on ", device->id(), ", and ", quote(function), " was compiled for ", device_.id(), ".");
+  }
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Argument& argument = arguments[i];
+    if (argument.array != nullptr) check_array(entries_[i].traits, argument, i, function);
+    if (argument.kind == Argument::Kind::Constant && !argument.constant_type->equal(argument.constant, entries_[i].constant.get())) {
+      refuse(i, function, "is a trace-time constant, and differs from the one that the function was compiled for. ",
+             "Compile it again, or give the parameter a run-time type such as Int32.");
+    }
+  }
+}
+
+std::vector<Parameter> Signature::declare(std::span<const Argument> arguments) const {
+  Declarer declarer;
+  std::vector<Parameter> parameters;
+  parameters.reserve(arguments.size());
+  for (std::size_t i = 0; i < arguments.size(); ++i) parameters.push_back(declarer.declare(arguments[i], entries_[i].traits));
+  return parameters;
+}
+
+std::optional<Device> device_of(std::span<const Argument> arguments, std::string_view function) {
+  std::optional<Device> device;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const ArrayInfo* array = arguments[i].array;
+    if (array == nullptr) continue;
+    if (array->element != arguments[i].type) refuse(i, function, "holds ", array->element, ", and the parameter takes ", arguments[i].type, ".");
+    if (device && *device != array->device) refuse(i, function, "is on ", array->device.id(), ", and an earlier one is on ", device->id(), ".");
+    device = array->device;
+  }
+  return device;
+}
+
+void marshal(std::span<const Argument> arguments, std::vector<std::uint64_t>& words, std::vector<Buffer>& buffers) {
+  words.clear();
+  buffers.clear();
+  for (const Argument& argument : arguments) {
+    Buffer& buffer = buffers.emplace_back();
+    if (argument.kind == Argument::Kind::Scalar) words.push_back(argument.bits);
+    if (argument.array == nullptr) continue;
+    const ArrayInfo& array = *argument.array;
+    buffer = {std::bit_cast<std::uint64_t>(array.data), static_cast<std::uint64_t>(array.span) * bytes_of(array.element), array.element, array.shape, array.strides};
+    words.push_back(buffer.address);
+    if (argument.kind == Argument::Kind::Pointer) continue;
+    for (std::size_t mode = 0; mode < array.shape.size(); ++mode) {
+      words.push_back(array.shape[mode]);
+      words.push_back(effective_stride(array, mode));
+    }
+  }
+}
+
+}  // namespace cutejit::detail

@@ -1,0 +1,122 @@
+#include <cutejit/lang/math.hpp>
+#include <cutejit/tensor/pointer.hpp>
+
+#include "layout/modes.hpp"
+
+namespace cutejit {
+namespace detail {
+namespace {
+
+Type unsigned_like(Type type) { return integer_type(bytes_of(type), false); }
+
+Ref to_bits(Ref value) { return value.type == Type::Bool ? convert(value, Type::U8) : bitcast(value, unsigned_like(value.type)); }
+Ref from_bits(Ref bits, Type type) { return type == Type::Bool ? convert(bits, type) : bitcast(bits, type); }
+
+/// Registers keep the type that they were declared with. A recast element is cut from one, or joined from several.
+class Registers {
+ public:
+  explicit Registers(const Address& address)
+      : variable_(address.base), element_(address.element), offset_(address.swizzle(address.offset)) {}
+
+  [[nodiscard]] Ref load() const {
+    if (element_ == variable_.type) return read_variable(variable_, offset_.ref());
+    if (element_bytes() <= slot_bytes()) return from_bits(convert((slot(holder()) >> position()).ref(), unsigned_like(element_)), element_);
+    UInt64 joined;
+    for (int i = 0; i < parts(); ++i) joined = joined | (slot(offset_ * parts() + i) << (8 * slot_bytes() * i));
+    return from_bits(convert(joined.ref(), unsigned_like(element_)), element_);
+  }
+
+  void store(Ref value) const {
+    if (element_ == variable_.type) {
+      write_variable(variable_, offset_.ref(), value);
+      return;
+    }
+    const UInt64 bits{convert(to_bits(value), Type::U64)};
+    if (element_bytes() < slot_bytes()) {
+      const UInt64 mask = (std::uint64_t{1} << (8 * element_bytes())) - 1;
+      set_slot(holder(), (slot(holder()) & ~(mask << position())) | (bits << position()));
+      return;
+    }
+    for (int i = 0; i < parts(); ++i) set_slot(offset_ * parts() + i, bits >> (8 * slot_bytes() * i));
+  }
+
+ private:
+  [[nodiscard]] int element_bytes() const { return bytes_of(element_); }
+  [[nodiscard]] int slot_bytes() const { return bytes_of(variable_.type); }
+  [[nodiscard]] int parts() const { return element_bytes() / slot_bytes(); }
+  [[nodiscard]] Index holder() const { return offset_ / (slot_bytes() / element_bytes()); }
+  [[nodiscard]] Index position() const { return offset_ % (slot_bytes() / element_bytes()) * (8 * element_bytes()); }
+
+  [[nodiscard]] UInt64 slot(const Index& i) const { return UInt64{convert(to_bits(read_variable(variable_, i.ref())), Type::U64)}; }
+
+  void set_slot(const Index& i, const UInt64& bits) const {
+    write_variable(variable_, i.ref(), from_bits(convert(bits.ref(), unsigned_like(variable_.type)), variable_.type));
+  }
+
+  Ref variable_;
+  Type element_;
+  Index offset_;
+};
+
+}  // namespace
+
+Ref Address::pointer() const {
+  constexpr std::int64_t narrow_limit = 0x7fffffff;
+  const auto advance = [&](Ref from, Ref count, bool fits) {
+    if (count == index_constant(0)) return from;
+    return emit(Op::Advance, base.type, {from, count}, {bytes_of(element), fits && !count.is_constant()});
+  };
+  // With a constant in this range taken off, what is left of an offset that is in bounds still fits 32 bits.
+  const Ref whole = swizzle(offset).ref();
+  const Sum sum = split_sum(whole);
+  if (sum.constant < 0 || sum.constant > narrow_limit) return advance(base, whole, narrow);
+  return advance(advance(base, sum.variable, narrow), index_constant(sum.constant), false);
+}
+
+bool Address::is_aligned(int bytes) const {
+  const int elements = bytes / bytes_of(element);
+  const bool stays_together = swizzle.bits() == 0 || elements <= std::int64_t{1} << swizzle.base();
+  return alignment % bytes == 0 && stays_together && facts_of(offset.ref()).multiple_of(elements);
+}
+
+Address Address::recast(Type to) const {
+  const int from_bytes = bytes_of(element);
+  const int to_bytes = bytes_of(to);
+  if (to_bytes > from_bytes) {
+    if (space() != Space::Register && alignment % to_bytes != 0) {
+      fail<TraceError>("cannot read memory that is aligned to ", alignment, " bytes as ", to, ".");
+    }
+    require((offset % (to_bytes / from_bytes) == 0).ref(), cat("element {} is not aligned for reading as ", to, "."), {offset.ref()});
+  }
+  const int gained = std::countr_zero(static_cast<unsigned>(from_bytes)) - std::countr_zero(static_cast<unsigned>(to_bytes));
+  const Swizzle scaled = swizzle.bits() == 0 ? swizzle : Swizzle{swizzle.bits(), swizzle.base() + gained, swizzle.shift()};
+  const bool still_narrow = narrow && (gained <= 0 || space() != Space::Global);
+  return {base, to, alignment, still_narrow, scaled, gained >= 0 ? offset * (1 << gained) : offset / (1 << -gained)};
+}
+
+Ref Address::load() const {
+  if (space() == Space::Register) return Registers{*this}.load();
+  return emit_results(Op::Load, element, 1, {pointer()}, {1}).front();
+}
+
+void Address::store(Ref value) const {
+  if (space() == Space::Register) {
+    Registers{*this}.store(value);
+  } else {
+    emit(Op::Store, Type::Void, {pointer(), value});
+  }
+}
+
+}  // namespace detail
+
+Pointer<Coord> Pointer<Coord>::moved(const detail::Offset& offset) const {
+  std::vector<Tuple> axes = detail::leaves(origin_);
+  if (offset.axes.size() > axes.size() || offset.linear != detail::index_constant(0)) {
+    detail::fail<LayoutError>("the layout of an identity tensor needs basis strides for the axes of ", origin_, ".");
+  }
+  for (std::size_t i = 0; i < offset.axes.size(); ++i) axes[i] = axes[i].index() + Index{offset.axes[i]};
+  std::span<const Tuple> rest = axes;
+  return Pointer{detail::nest_like(origin_, rest)};
+}
+
+}  // namespace cutejit
