@@ -23,8 +23,11 @@ Work prepared(bool checks, const Function& function, const Args&... args) {
   return [compiled = cute::compile(function, args...), args...] { compiled(args...); };
 }
 
-void compare(const Report& report, const std::string& name, const Work& unchecked, const Work& checked, const Work& plain, double error) {
-  const auto timed = [](const Work& work) { return [&work] { return cute::Device::current().milliseconds_for(work) * 1000; }; };
+void compare(const Report& report, const std::string& name, const Work& unchecked, const Work& checked,
+             const Work& plain, double error) {
+  const auto timed = [](const Work& work) {
+    return [&work] { return cute::Device::current().milliseconds_for(work) * 1000; };
+  };
   const auto [fast_us, plain_us] = interleave(7, timed(unchecked), timed(plain));
   report({name, "a C++ loop", fast_us, plain_us, error});
   const auto [checked_us, unchecked_us] = interleave(7, timed(checked), timed(unchecked));
@@ -35,7 +38,8 @@ void compare(const Report& report, const std::string& name, const Work& unchecke
   for (std::size_t i = 0; i < out.size(); ++i) out[i] = a[i] + b[i];
 }
 
-[[gnu::noinline]] void plain_gemm(const std::vector<float>& a, const std::vector<float>& b, std::vector<float>& c, std::size_t n) {
+[[gnu::noinline]] void plain_gemm(const std::vector<float>& a, const std::vector<float>& b, std::vector<float>& c,
+                                  std::size_t n) {
   for (std::size_t i = 0; i < c.size(); ++i) {
     float sum = 0;
     for (std::size_t k = 0; k < n; ++k) sum += a[i / n * n + k] * b[i % n * n + k];
@@ -50,7 +54,9 @@ void measure_add(const Report& report) {
   std::vector<float> expected(a.size());
   const Work plain = [&] { plain_add(a, b, expected); };
   const auto out = cute::zeros<float>({a.size()});
-  const auto with_checks = [&](bool on) { return prepared(on, vector_add, cute::to_device(a), cute::to_device(b), out); };
+  const auto with_checks = [&](bool on) {
+    return prepared(on, vector_add, cute::to_device(a), cute::to_device(b), out);
+  };
   const Work unchecked = with_checks(false);
   unchecked();
   plain();
@@ -64,7 +70,9 @@ void measure_gemm(const Report& report) {
   const std::vector<float> a(problem.a.host.begin(), problem.a.host.end());
   const std::vector<float> b(problem.b.host.begin(), problem.b.host.end());
   std::vector<float> c(n * n);
-  const auto with_checks = [&](bool on) { return prepared(on, hopper_gemm, problem.a.device, problem.b.device, problem.c.device); };
+  const auto with_checks = [&](bool on) {
+    return prepared(on, hopper_gemm, problem.a.device, problem.b.device, problem.c.device);
+  };
   const Work unchecked = with_checks(false);
   unchecked();
   const GemmCheck check = problem.check();

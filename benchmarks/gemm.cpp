@@ -27,9 +27,9 @@ class Cublas {
     const float one = 1;
     const float zero = 0;
     const auto n = [](std::int64_t size) { return static_cast<int>(size); };
-    call("cublasGemmEx", handle_, transposed, plain, n(p.c.device.shape()[1]), n(p.c.device.shape()[0]), n(p.a.device.shape()[1]), &one,
-         p.b.device.data(), bf16, n(p.b.pitch), p.a.device.data(), bf16, n(p.a.pitch), &zero, p.c.device.data(), bf16, n(p.c.pitch),
-         compute_f32, best_algorithm);
+    call("cublasGemmEx", handle_, transposed, plain, n(p.c.device.shape()[1]), n(p.c.device.shape()[0]),
+         n(p.a.device.shape()[1]), &one, p.b.device.data(), bf16, n(p.b.pitch), p.a.device.data(), bf16, n(p.a.pitch),
+         &zero, p.c.device.data(), bf16, n(p.c.pitch), compute_f32, best_algorithm);
   }
 
  private:
@@ -78,17 +78,25 @@ Measurement measure(const Cublas& cublas, int m, int n, int k) {
     });
     return milliseconds * 1000 / burst;
   };
-  const auto race = [&](int rounds) { return interleave(rounds, [&] { return time(ours); }, [&] { return time(peer); }); };
+  const auto race = [&](int rounds) {
+    return interleave(rounds, [&] { return time(ours); }, [&] { return time(peer); });
+  };
   race(20);  // Until the clocks settle.
   const auto [ours_us, peer_us] = race(101);
-  return {std::to_string(m) + 'x' + std::to_string(n) + 'x' + std::to_string(k), "cuBLAS", ours_us, peer_us, check.relative_error};
+  return {std::to_string(m) + 'x' + std::to_string(n) + 'x' + std::to_string(k), "cuBLAS", ours_us, peer_us,
+          check.relative_error};
 }
 
 }  // namespace
 
 void gemm_suite(const Report& report) {
   const Cublas cublas;
-  constexpr auto shapes = std::to_array<std::array<int, 3>>(
-      {{2048, 2048, 2048}, {4096, 4096, 4096}, {8192, 8192, 8192}, {4096, 14336, 4096}, {3000, 5000, 2056}, {128, 14336, 4096}, {16, 4096, 14336}});
+  constexpr auto shapes = std::to_array<std::array<int, 3>>({{2048, 2048, 2048},
+                                                             {4096, 4096, 4096},
+                                                             {8192, 8192, 8192},
+                                                             {4096, 14336, 4096},
+                                                             {3000, 5000, 2056},
+                                                             {128, 14336, 4096},
+                                                             {16, 4096, 14336}});
   for (const auto [m, n, k] : shapes) report(measure(cublas, m, n, k));
 }

@@ -24,11 +24,16 @@ int main(int argc, char** argv) try {
     const cute::DeviceScope scope{device};
     std::cout << suite << " on " << device.name() << '\n' << std::fixed;
     measure([&](const Measurement& m) {
-      std::cout << "  " << std::left << std::setw(24) << m.name << std::right << std::setprecision(1) << std::setw(11) << m.ours_us
-                << " us, " << std::setprecision(3) << m.peer_us / m.ours_us << "x the speed of " << m.peer << " ("
-                << std::setprecision(1) << m.peer_us << " us)" << std::endl;
-      results.push_back({{"suite", suite}, {"case", m.name}, {"peer", m.peer}, {"ours_us", m.ours_us}, {"peer_us", m.peer_us},
-                         {"rel_error", m.relative_error}, {"device", device.name()}});
+      std::cout << "  " << std::left << std::setw(24) << m.name << std::right << std::setprecision(1) << std::setw(11)
+                << m.ours_us << " us, " << std::setprecision(3) << m.peer_us / m.ours_us << "x the speed of " << m.peer
+                << " (" << std::setprecision(1) << m.peer_us << " us)" << std::endl;
+      results.push_back({{"suite", suite},
+                         {"case", m.name},
+                         {"peer", m.peer},
+                         {"ours_us", m.ours_us},
+                         {"peer_us", m.peer_us},
+                         {"rel_error", m.relative_error},
+                         {"device", device.name()}});
     });
   };
 
@@ -43,7 +48,8 @@ int main(int argc, char** argv) try {
     }
   }
   if (chosen != "gemm") run("emulator", emulator_suite, cute::Device{"emulator"});
-  if (json_file.is_open() && !(json_file << results.dump(2) << std::endl)) throw std::runtime_error("cannot write " + json_path);
+  if (json_file.is_open() && !(json_file << results.dump(2) << std::endl))
+    throw std::runtime_error("cannot write " + json_path);
 } catch (const std::exception& error) {
   std::cerr << "error: " << error.what() << '\n';
   return 1;

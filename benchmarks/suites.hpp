@@ -25,7 +25,8 @@ void gemm_suite(const Report& report);
 void emulator_suite(const Report& report);
 
 /// The median microseconds of each. They take turns, and take turns going first, since a GPU slows as it warms.
-inline std::pair<double, double> interleave(int rounds, const std::function<double()>& ours, const std::function<double()>& peer) {
+inline std::pair<double, double> interleave(int rounds, const std::function<double()>& ours,
+                                            const std::function<double()>& peer) {
   std::array<std::vector<double>, 2> times;
   for (int round = 0; round < rounds; ++round) {
     for (const int side : {round % 2, 1 - round % 2}) times[side].push_back(side == 0 ? ours() : peer());

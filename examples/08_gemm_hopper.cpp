@@ -22,8 +22,8 @@ int main(int argc, char** argv) try {
   const auto run = [&] { hopper_gemm(problem.a.device, problem.b.device, problem.c.device); };
   run();
   const GemmCheck check = problem.check();
-  std::cout << m << 'x' << n << 'x' << k << " on " << device.name() << ": " << check.wrong << " wrong, " << check.compared
-            << " elements compared, relative error " << check.relative_error << '\n';
+  std::cout << m << 'x' << n << 'x' << k << " on " << device.name() << ": " << check.wrong << " wrong, "
+            << check.compared << " elements compared, relative error " << check.relative_error << '\n';
   if (!device.is_emulator()) {
     constexpr int repeats = 20;
     const double milliseconds = device.milliseconds_for([&] {

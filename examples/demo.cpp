@@ -50,7 +50,8 @@ bool run_gemm(int size) {
   const GemmProblem problem{size, size, size};
   const auto compiled = cute::compile(hopper_gemm, problem.a.device, problem.b.device, problem.c.device);
   compiled(problem.a.device, problem.b.device, problem.c.device);
-  return report("Hopper GEMM (TMA, wgmma, clusters) at " + std::to_string(size) + "^3", compiled, problem.check().wrong == 0);
+  return report("Hopper GEMM (TMA, wgmma, clusters) at " + std::to_string(size) + "^3", compiled,
+                problem.check().wrong == 0);
 }
 
 }  // namespace

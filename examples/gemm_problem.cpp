@@ -29,7 +29,9 @@ Matrix::Matrix(std::int64_t rows, std::int64_t columns, unsigned seed)
       padded(cute::to_device(host)),
       device(padded.view({rows, columns}, {pitch, 1})) {}
 
-double GemmProblem::flops() const { return 2.0 * static_cast<double>(c.device.size()) * static_cast<double>(a.device.shape()[1]); }
+double GemmProblem::flops() const {
+  return 2.0 * static_cast<double>(c.device.size()) * static_cast<double>(a.device.shape()[1]);
+}
 
 GemmCheck GemmProblem::check() const {
   const std::int64_t n = c.device.shape()[1];

@@ -112,7 +112,8 @@ void consume(const Plan& plan, const SharedMemory& shared, TmaLoadPipeline& pipe
     }
     wgmma_wait(0);
     pipeline.consumer_release();
-    epilogue.store(accumulators, local_tile(plan.store_c.coordinates(), {rows, tile_n}, {tile.m * consumers + consumer, tile.n}));
+    epilogue.store(accumulators,
+                   local_tile(plan.store_c.coordinates(), {rows, tile_n}, {tile.m * consumers + consumer, tile.n}));
   }
   epilogue.finish();
 }
@@ -128,24 +129,28 @@ void hopper_gemm_body(const Tensor<bf16>& a, const Tensor<bf16>& b, const Tensor
       .k_tiles = ceil_div(size<1>(a), tile_k),
   };
 
-  launch({.grid = plan.tiles.grid(), .block = (1 + consumers) * warpgroup, .cluster = plan.tiles.cluster(), .min_blocks = 1}, [&] {
-    if_(thread_idx().x == 0, [&] {
-      plan.load_a.prefetch_descriptor();
-      plan.load_b.prefetch_descriptor();
-      plan.store_c.prefetch_descriptor();
-    });
-    const SharedMemory shared;
-    TmaLoadPipeline pipeline{{.consumer_threads = consumers * warpgroup}, shared.a, shared.b};
+  launch({.grid = plan.tiles.grid(),
+          .block = (1 + consumers) * warpgroup,
+          .cluster = plan.tiles.cluster(),
+          .min_blocks = 1},
+         [&] {
+           if_(thread_idx().x == 0, [&] {
+             plan.load_a.prefetch_descriptor();
+             plan.load_b.prefetch_descriptor();
+             plan.store_c.prefetch_descriptor();
+           });
+           const SharedMemory shared;
+           TmaLoadPipeline pipeline{{.consumer_threads = consumers * warpgroup}, shared.a, shared.b};
 
-    const Index role = warpgroup_idx();
-    if_(role == 0, [&] {
-      release_registers(40);
-      const Condition first_warp = warp_idx() == 0;
-      if_(first_warp && elect_one(), [&] { produce(plan, shared, pipeline); });
-    }).else_([&] {
-      acquire_registers(232);
-      consume(plan, shared, pipeline, role - 1);
-    });
-    cluster_sync();  // The other block may still be signalling this one's barriers.
-  });
+           const Index role = warpgroup_idx();
+           if_(role == 0, [&] {
+             release_registers(40);
+             const Condition first_warp = warp_idx() == 0;
+             if_(first_warp && elect_one(), [&] { produce(plan, shared, pipeline); });
+           }).else_([&] {
+             acquire_registers(232);
+             consume(plan, shared, pipeline, role - 1);
+           });
+           cluster_sync();  // The other block may still be signalling this one's barriers.
+         });
 }

@@ -1,0 +1,25 @@
+find_package(Catch2 3 REQUIRED)
+
+# One binary holds every test that runs kernels. CUTE_DEVICE says where they run.
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
+cutejit_program(cutejit-tests support/support.cpp ${test_sources})
+target_include_directories(cutejit-tests PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(cutejit-tests PRIVATE -O0 -ffp-contract=off)
+target_link_libraries(cutejit-tests PRIVATE cutejit_example_gemm Catch2::Catch2 ${CMAKE_DL_LIBS})
+install(IMPORTED_RUNTIME_ARTIFACTS Catch2::Catch2 COMPONENT bundle EXCLUDE_FROM_ALL)
+
+# It finds its data relative to itself, in the build tree and in the bundle alike.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/share/tests SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
+install(DIRECTORY . DESTINATION share/tests COMPONENT bundle EXCLUDE_FROM_ALL)
+
+include(Catch)
+catch_discover_tests(cutejit-tests DISCOVERY_MODE PRE_TEST)
+
+# The programs in api/ are built by the tests, with the system's compiler. This target only tells the linter how.
+file(GLOB built_by_tests CONFIGURE_DEPENDS api/*.cpp)
+add_library(cutejit_built_by_tests OBJECT EXCLUDE_FROM_ALL ${built_by_tests})
+target_link_libraries(cutejit_built_by_tests PRIVATE cutejit::cutejit)
+
+add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)

@@ -17,8 +17,12 @@ std::int64_t groups(int pending, int most, const Where& where) {
 }  // namespace
 
 void tma_store_commit(const Where& where) { issue(where, Op::BulkCommit); }
-void tma_store_wait(int pending, const Where& where) { issue(where, Op::BulkWait, {}, {groups(pending, 63, where), 0}); }
-void tma_store_wait_read(int pending, const Where& where) { issue(where, Op::BulkWait, {}, {groups(pending, 63, where), 1}); }
+void tma_store_wait(int pending, const Where& where) {
+  issue(where, Op::BulkWait, {}, {groups(pending, 63, where), 0});
+}
+void tma_store_wait_read(int pending, const Where& where) {
+  issue(where, Op::BulkWait, {}, {groups(pending, 63, where), 1});
+}
 
 void wgmma_fence(const Where& where) { issue(where, Op::WgmmaFence); }
 void wgmma_commit(const Where& where) { issue(where, Op::WgmmaCommit); }

@@ -74,7 +74,9 @@ Dim3 cluster_dim(const Where& where) {
 
 Dim3 thread_idx(const Where& where) { return specials(SpecialRegister::ThreadX, block_dim(where)); }
 Dim3 block_idx(const Where& where) { return specials(SpecialRegister::BlockX, grid_dim(where)); }
-Dim3 block_in_cluster_idx(const Where& where) { return specials(SpecialRegister::InClusterX, block_in_cluster_dim(where)); }
+Dim3 block_in_cluster_idx(const Where& where) {
+  return specials(SpecialRegister::InClusterX, block_in_cluster_dim(where));
+}
 
 Dim3 cluster_idx(const Where& where) {
   // Without clusters the register need not exist.

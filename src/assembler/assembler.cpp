@@ -14,7 +14,8 @@ struct Destroy {
 };
 
 void check(nvPTXCompileResult result) {
-  if (result != NVPTXCOMPILE_SUCCESS) throw CompilationError(cat("the PTX assembler failed with code ", static_cast<int>(result), "."));
+  if (result != NVPTXCOMPILE_SUCCESS)
+    throw CompilationError(cat("the PTX assembler failed with code ", static_cast<int>(result), "."));
 }
 
 template <class Char>

@@ -29,26 +29,32 @@ std::vector<KernelReport> read_assembler_log(std::string_view log) {
     if (has(line, "Compiling entry function '")) {
       const std::string_view name = line.substr(line.find('\'') + 1);
       kernels.push_back({.symbol = std::string{name.substr(0, name.find('\''))}});
-    } else if (has(line, "ptxas warning") || has(line, "Performance Loss") || has(line, "'setmaxnreg' ignored") || has(line, " is injected")) {
+    } else if (has(line, "ptxas warning") || has(line, "Performance Loss") || has(line, "'setmaxnreg' ignored") ||
+               has(line, " is injected")) {
       remarks.push_back(trim(line.substr(line.find(':') + 1)));
     } else if (!kernels.empty()) {
       kernels.back().registers += number_before(line, " registers");
       kernels.back().local_bytes += number_before(line, " bytes stack frame");
-      kernels.back().spill_bytes += number_before(line, " bytes spill stores") + number_before(line, " bytes spill loads");
+      kernels.back().spill_bytes +=
+          number_before(line, " bytes spill stores") + number_before(line, " bytes spill loads");
     }
   }
 
   // A remark may come before its kernel's heading, and may name no kernel at all.
-  const auto names = [](std::string_view remark, const KernelReport& kernel) { return has(remark, cat('\'', kernel.symbol, '\'')); };
+  const auto names = [](std::string_view remark, const KernelReport& kernel) {
+    return has(remark, cat('\'', kernel.symbol, '\''));
+  };
   for (KernelReport& kernel : kernels) {
     for (const std::string_view remark : remarks) {
       const bool general = std::ranges::none_of(kernels, [&](const KernelReport& any) { return names(remark, any); });
       if (general || names(remark, kernel)) kernel.warnings.emplace_back(remark);
     }
     if (kernel.spill_bytes > 0) {
-      kernel.warnings.push_back(cat("it spills ", kernel.spill_bytes, " bytes of registers. Use smaller fragments, or fewer threads."));
+      kernel.warnings.push_back(
+          cat("it spills ", kernel.spill_bytes, " bytes of registers. Use smaller fragments, or fewer threads."));
     } else if (kernel.local_bytes > 0) {
-      kernel.warnings.push_back(cat("it keeps ", kernel.local_bytes, " bytes in local memory. A fragment that is indexed by a ",
+      kernel.warnings.push_back(cat("it keeps ", kernel.local_bytes,
+                                    " bytes in local memory. A fragment that is indexed by a ",
                                     "run-time value does that, and so does the slow path of sin, cos and tan."));
     }
   }

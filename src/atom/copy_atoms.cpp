@@ -13,7 +13,8 @@ struct MatrixLayouts {
 };
 
 MatrixLayouts matrix_layouts(Type element, int matrices, bool transpose) {
-  if (matrices != 1 && matrices != 2 && matrices != 4) fail<TraceError>("ldmatrix and stmatrix move 1, 2 or 4 matrices, not ", matrices, ".");
+  if (matrices != 1 && matrices != 2 && matrices != 4)
+    fail<TraceError>("ldmatrix and stmatrix move 1, 2 or 4 matrices, not ", matrices, ".");
   if (element == Type::Bool || bytes_of(element) > 4 || (transpose && bytes_of(element) != 2)) {
     fail<TraceError>("ldmatrix and stmatrix cannot ", transpose ? "transpose " : "move ", element, ".");
   }
@@ -33,8 +34,9 @@ void expect_vector(const View& view, std::string_view side) {
   if (view.address.space() == Space::Register) return;
   const int bytes = bytes_in(view);
   if (!same_function(view.layout, make_layout(size(view.layout)))) {
-    fail<TraceError>("cannot copy ", bytes, " bytes at a time: in the ", side, ", the values of one instruction lie as ",
-                     view.layout, ", not side by side. Run the values along the mode of stride 1, or use a narrower atom.");
+    fail<TraceError>("cannot copy ", bytes, " bytes at a time: in the ", side,
+                     ", the values of one instruction lie as ", view.layout,
+                     ", not side by side. Run the values along the mode of stride 1, or use a narrower atom.");
   }
   if (!view.address.is_aligned(bytes)) {
     fail<TraceError>("cannot copy ", bytes, " bytes at a time: the ", side, " is not known to be aligned to that. ",
@@ -53,7 +55,8 @@ void copy_once(const CopyAtom& atom, const View& from, const View& to) {
       expect_shared(from.address, "the source of ldmatrix");
       expect_vector(from, "source");
       const int count = bytes_in(to) / 4;
-      const Refs words = emit_results(Op::LoadMatrix, Type::U32, count, {from.address.pointer()}, {count, atom.transpose});
+      const Refs words =
+          emit_results(Op::LoadMatrix, Type::U32, count, {from.address.pointer()}, {count, atom.transpose});
       store_all(to, unpack_registers(words, atom.element));
       break;
     }
@@ -83,7 +86,8 @@ CopyAtom copy_atom(Type element, UniversalCopy operation) {
   const int element_bits = 8 * bytes_of(element);
   const int bits = operation.bits == 0 ? element_bits : operation.bits;
   if (bits < element_bits || bits > 128 || !std::has_single_bit(static_cast<unsigned>(bits))) {
-    fail<TraceError>("a copy of ", element, " moves a power of two from ", element_bits, " to 128 bits, not ", bits, ".");
+    fail<TraceError>("a copy of ", element, " moves a power of two from ", element_bits, " to 128 bits, not ", bits,
+                     ".");
   }
   const Layout values = make_layout(make_shape(1, bits / element_bits));
   return {CopyAtom::Kind::Universal, element, false, values, values};

@@ -8,12 +8,14 @@ namespace cutejit {
 
 using detail::cat;
 
-TiledCopy::TiledCopy(CopyAtom atom, ThreadValueLayout tv, const Where& where) : atom_(std::move(atom)), tv_(std::move(tv)) {
+TiledCopy::TiledCopy(CopyAtom atom, ThreadValueLayout tv, const Where& where)
+    : atom_(std::move(atom)), tv_(std::move(tv)) {
   detail::at(where);
   const Layout& one = atom_.reference_layout();
   detail::expect(size<0>(tv_.layout) % size<0>(one) == 0 && size<1>(tv_.layout) % size<1>(one) == 0, [&] {
-    return cat("this copy has ", size<0>(tv_.layout), " threads with ", size<1>(tv_.layout), " values each, and its atom ",
-               "needs multiples of ", size<0>(one), " and ", size<1>(one), ". Give it more values, or a narrower atom.");
+    return cat("this copy has ", size<0>(tv_.layout), " threads with ", size<1>(tv_.layout),
+               " values each, and its atom ", "needs multiples of ", size<0>(one), " and ", size<1>(one),
+               ". Give it more values, or a narrower atom.");
   });
 }
 

@@ -23,7 +23,8 @@ const Layout& values_of(const MmaAtom& atom, MmaOperand operand) {
 /// The partition with three modes.
 detail::View checked_operand(char name, const detail::View& view, detail::Type type, const Layout& values) {
   if (view.address.element != type) {
-    detail::fail<TraceError>("the atom takes ", type, " for ", name, ", and the tensor holds ", view.address.element, ".");
+    detail::fail<TraceError>("the atom takes ", type, " for ", name, ", and the tensor holds ", view.address.element,
+                             ".");
   }
   if (rank(view.layout) < 2 || rank(view.layout) > 3 || !(size<0>(view.layout) == size<1>(values)).is_certain()) {
     detail::fail<TraceError>("gemm takes partitions of 2 or 3 modes, the first with ", size<1>(values), " values for ",
@@ -43,14 +44,17 @@ TiledMma::TiledMma(MmaAtom atom, const Layout& atoms_mnk, const Tiler& permutati
   });
   threads_ = tiled_product(make_layout(size<0>(atom_.c_layout)), atoms);
 
-  const std::vector<Tiler> given = permutation_mnk.is_by_mode() ? permutation_mnk.modes() : std::vector<Tiler>(1, permutation_mnk);
-  detail::expect(given.size() <= 3, [&] { return cat("the permutation ", permutation_mnk, " has more modes than (M,N,K)."); });
+  const std::vector<Tiler> given =
+      permutation_mnk.is_by_mode() ? permutation_mnk.modes() : std::vector<Tiler>(1, permutation_mnk);
+  detail::expect(given.size() <= 3,
+                 [&] { return cat("the permutation ", permutation_mnk, " has more modes than (M,N,K)."); });
   for (int axis = 0; axis < 3; ++axis) {
     const Index covered = size(atom_.shape_mnk[axis]) * size(atoms[axis]);
     const bool is_given = axis < std::ssize(given) && !given[axis].is_underscore();
     permutation_.push_back(is_given ? given[axis].layout() : make_layout(covered));
     detail::expect(size(permutation_.back()) % covered == 0, [&] {
-      return cat("mode ", axis, " of the permutation ", permutation_mnk, " is not a multiple of the atoms' ", covered, ".");
+      return cat("mode ", axis, " of the permutation ", permutation_mnk, " is not a multiple of the atoms' ", covered,
+                 ".");
     });
   }
 }
@@ -61,9 +65,10 @@ ThrMma TiledMma::get_slice(const Index& thread) const { return {*this, thread}; 
 
 Layout TiledMma::distribute(MmaOperand operand, const Layout& layout) const {
   const auto [first, second] = axes_of(operand);
-  detail::expect(size(layout[0]) % size(permutation_[first]) == 0 && size(layout[1]) % size(permutation_[second]) == 0, [&] {
-    return cat("a tensor of shape ", layout.shape(), " is not made of whole tiles of this ", tile_shape(), " MMA.");
-  });
+  detail::expect(
+      size(layout[0]) % size(permutation_[first]) == 0 && size(layout[1]) % size(permutation_[second]) == 0, [&] {
+        return cat("a tensor of shape ", layout.shape(), " is not made of whole tiles of this ", tile_shape(), " MMA.");
+      });
   const Layout permuted = logical_divide(layout, {permutation_[first], permutation_[second]});
   const Layout by_atom = zipped_divide(permuted, {atom_.shape_mnk[first], atom_.shape_mnk[second]});
   const Layout in_atom = composition(by_atom[0], values_of(atom_, operand));
@@ -90,7 +95,8 @@ detail::Slice ThrMma::partition(MmaOperand operand, const Layout& layout, const 
   return {shared_out[1], detail::offset_of(shared_out[0], thread_)};
 }
 
-TiledMma make_tiled_mma(const MmaAtom& atom, const Layout& atoms_mnk, const Tiler& permutation_mnk, const Where& where) {
+TiledMma make_tiled_mma(const MmaAtom& atom, const Layout& atoms_mnk, const Tiler& permutation_mnk,
+                        const Where& where) {
   detail::at(where);
   return {atom, atoms_mnk, permutation_mnk};
 }
@@ -102,9 +108,10 @@ void detail::gemm(const MmaAtom& atom, const View& c, const View& a, const View&
   const Index m_steps = size<1>(vmn.layout);
   const Index n_steps = size<2>(vmn.layout);
   const Index k_steps = size<2>(vmk.layout);
-  if (!(size<1>(vmk.layout) == m_steps && size<1>(vnk.layout) == n_steps && size<2>(vnk.layout) == k_steps).is_certain()) {
-    fail<TraceError>("the partitions do not multiply: A is ", a.layout.shape(), ", B is ", b.layout.shape(), " and C is ",
-                     c.layout.shape(), ", as (V,M,K), (V,N,K) and (V,M,N).");
+  if (!(size<1>(vmk.layout) == m_steps && size<1>(vnk.layout) == n_steps && size<2>(vnk.layout) == k_steps)
+           .is_certain()) {
+    fail<TraceError>("the partitions do not multiply: A is ", a.layout.shape(), ", B is ", b.layout.shape(),
+                     " and C is ", c.layout.shape(), ", as (V,M,K), (V,N,K) and (V,M,N).");
   }
   for (int k = 0; k < k_steps; ++k) {
     for (int m = 0; m < m_steps; ++m) {

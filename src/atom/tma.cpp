@@ -21,7 +21,8 @@ TmaPlan::TmaPlan(const View& global, const ComposedLayout& tile, Multicast multi
     : shape_(product_each(global.layout.shape())), tile_(tile), multicast_(multicast) {
   if (global.address.space() != Space::Global) fail<TraceError>("TMA needs a tensor in global memory.");
   if (depth(global.layout) > 1 || rank(shape_) < 1 || rank(shape_) > max_rank) {
-    fail<TraceError>("TMA needs a tensor of 1 to ", max_rank, " modes that are not nested, and this one is ", global.layout, ".");
+    fail<TraceError>("TMA needs a tensor of 1 to ", max_rank, " modes that are not nested, and this one is ",
+                     global.layout, ".");
   }
   if (!is_static(tile.layout) || rank(tile.layout) > rank(shape_) || size(right_inverse(tile.layout)) != size(tile)) {
     fail<TraceError>("TMA needs a constant tile without gaps, with at most the tensor's ", rank(shape_),
@@ -30,7 +31,8 @@ TmaPlan::TmaPlan(const View& global, const ComposedLayout& tile, Multicast multi
   if (multicast.blocks < 1 || multicast.axis < 0 || multicast.axis > 2) {
     fail<TraceError>("a multicast goes to 1 or more blocks along axis 0, 1 or 2.");
   }
-  coordinates_ = coalesce(composition(make_identity_layout(product_each(tile.layout.shape())), right_inverse(tile.layout)));
+  coordinates_ =
+      coalesce(composition(make_identity_layout(product_each(tile.layout.shape())), right_inverse(tile.layout)));
   choose_box(global);
   encode(global);
 }
@@ -76,20 +78,24 @@ void TmaPlan::encode(const View& global) {
   const Address& address = global.address;
   const int bytes = bytes_of(address.element);
   if (address.alignment % global_alignment != 0) {
-    fail<TraceError>("TMA needs a tensor that is aligned to 16 bytes, and this one is aligned to ", address.alignment, ".");
+    fail<TraceError>("TMA needs a tensor that is aligned to 16 bytes, and this one is aligned to ", address.alignment,
+                     ".");
   }
   const Index skipped = address.offset * bytes;
   require((skipped % global_alignment == 0).ref(),
-          "TMA needs a tensor that is aligned to 16 bytes, and this one starts {} bytes into its array.", {skipped.ref()});
+          "TMA needs a tensor that is aligned to 16 bytes, and this one starts {} bytes into its array.",
+          {skipped.ref()});
 
   Refs operands{address.pointer()};
   for (const int axis : axes_) {
     const Index& extent = shape_[axis].index();
-    require((extent >= 1 && extent <= 0x7fffffff).ref(), cat("TMA needs extents from 1 to 2^31-1, and mode ", axis, " has {}."), {extent.ref()});
+    require((extent >= 1 && extent <= 0x7fffffff).ref(),
+            cat("TMA needs extents from 1 to 2^31-1, and mode ", axis, " has {}."), {extent.ref()});
     operands.push_back(extent.ref());
   }
   for (const int axis : std::span{axes_}.subspan(1)) {
-    const Index stride = select(shape_[axis].index() == 1, global_alignment, global.layout.stride()[axis].index() * bytes);
+    const Index stride =
+        select(shape_[axis].index() == 1, global_alignment, global.layout.stride()[axis].index() * bytes);
     const Condition addressable = stride % global_alignment == 0 && stride >= 0 && stride < std::int64_t{1} << 40;
     require(addressable.ref(),
             cat("TMA cannot address this tensor: the stride of mode ", axis,
@@ -104,11 +110,14 @@ void TmaPlan::encode(const View& global) {
 
 void TmaPlan::prefetch() const { emit(Op::TensorMapPrefetch, Type::Void, {map_}); }
 
-void TmaPlan::issue(Op op, const Tensor<Coord>& global, const View& shared, const Index& part, const Refs& extra) const {
+void TmaPlan::issue(Op op, const Tensor<Coord>& global, const View& shared, const Index& part,
+                    const Refs& extra) const {
   expect_shared(shared.address, "the tile of a TMA copy");
-  const bool same_swizzle = shared.address.swizzle == tile_.swizzle || shared.address.swizzle.bits() + tile_.swizzle.bits() == 0;
+  const bool same_swizzle =
+      shared.address.swizzle == tile_.swizzle || shared.address.swizzle.bits() + tile_.swizzle.bits() == 0;
   if (!same_swizzle || !same_function(shared.layout, tile_.layout)) {
-    fail<TraceError>("this TMA copy was made for tiles of ", tile_, ", not of ", ComposedLayout{shared.address.swizzle, shared.layout}, ".");
+    fail<TraceError>("this TMA copy was made for tiles of ", tile_, ", not of ",
+                     ComposedLayout{shared.address.swizzle, shared.layout}, ".");
   }
   const Shape tile_shape = product_each(tile_.layout.shape());
   const std::vector<Tuple> origin = leaves(global.data().element());
@@ -124,7 +133,8 @@ void TmaPlan::issue(Op op, const Tensor<Coord>& global, const View& shared, cons
     steps.resize(origin.size(), index_constant(0));
     Refs operands{map_, start.advanced(first).pointer()};
     operands.insert(operands.end(), extra.begin(), extra.end());
-    for (const int axis : axes_) operands.push_back(convert((origin[axis].index() + Index{steps[axis]}).ref(), Type::I32));
+    for (const int axis : axes_)
+      operands.push_back(convert((origin[axis].index() + Index{steps[axis]}).ref(), Type::I32));
     emit(op, Type::Void, operands, {multicast_.blocks > 1});
   }
 }

@@ -62,8 +62,9 @@ Descriptor describe(const View& view, char name, std::int64_t rows) {
   if (!geometry && bytes == 2) geometry = match_geometry(tile, Major::MN, swizzle_bytes, bytes);
   const Address start = unswizzled(view.address);
   if (!geometry || !start.is_aligned(core_bytes)) {
-    fail<TraceError>("wgmma cannot read ", name, " from the layout ", tile, " with ", view.address.swizzle,
-                     ". Build it with tile_to_shape(smem_layout_atom<T>(...), ...); only 16-bit types may be MN-major.");
+    fail<TraceError>(
+        "wgmma cannot read ", name, " from the layout ", tile, " with ", view.address.swizzle,
+        ". Build it with tile_to_shape(smem_layout_atom<T>(...), ...); only 16-bit types may be MN-major.");
   }
 
   const auto field = [&](std::int64_t elements) { return static_cast<std::uint64_t>(elements * bytes / core_bytes); };
@@ -73,9 +74,11 @@ Descriptor describe(const View& view, char name, std::int64_t rows) {
 
   // The steps of one tile differ only in a constant, which is added last so that they share the rest.
   const Sum offset = split_sum(start.offset.ref());
-  const std::int64_t step = offset.constant >= 0 && offset.constant * bytes % core_bytes == 0 ? offset.constant : 0;
-  const UInt32 address{convert(start.advanced(-step).pointer(), Type::U32)};
-  const UInt32 first_word = ((address & 0x3ffff) >> 4) + (low + field(step));
+  const int unit = core_bytes / bytes;
+  const std::int64_t step = offset.constant % unit == 0 ? offset.constant : 0;
+  const UInt32 base{convert(start.base, Type::U32)};
+  const Int32 moved = Int32{start.offset - step} >> std::countr_zero(static_cast<unsigned>(unit));
+  const UInt32 first_word = ((base & 0x3ffff) >> 4) + moved + static_cast<std::uint32_t>(low + step / unit);
   return {(UInt64{first_word} | high).ref(), geometry->major};
 }
 
@@ -84,13 +87,15 @@ Descriptor describe(const View& view, char name, std::int64_t rows) {
 MmaAtom wgmma_atom(Type a, Type b, Type c, int n, OperandSource a_source) {
   if (!multiplies(a, b, c)) fail<TraceError>("no wgmma multiplies ", a, " by ", b, " into ", c, ".");
   const int step = c == Type::I32 && n > 32 ? 16 : 8;
-  if (n < 8 || n > 256 || n % step != 0) fail<TraceError>("a wgmma's N is a multiple of ", step, " up to 256, not ", n, ".");
+  if (n < 8 || n > 256 || n % step != 0)
+    fail<TraceError>("a wgmma's N is a multiple of ", step, " up to 256, not ", n, ".");
 
   const int k = k_bytes / bytes_of(a);
   const int packed = 4 / bytes_of(a);
   const auto whole_tile = [&](int rows) { return layout_from("(128,(", rows, ',', k, ")):(0,(1,", rows, "))"); };
   const Layout threads = layout_from("(4,8,4):(", wgmma_m * packed, ",1,16)");
-  const Layout values = packed == 1 ? layout_from("(2,2):(8,256)") : layout_from('(', packed, ",2,2):(64,8,", wgmma_m * k / 2, ')');
+  const Layout values =
+      packed == 1 ? layout_from("(2,2):(8,256)") : layout_from('(', packed, ",2,2):(64,8,", wgmma_m * k / 2, ')');
   const bool from_registers = a_source == OperandSource::Registers;
   return {.kind = from_registers ? MmaAtom::Kind::WgmmaFromRegisters : MmaAtom::Kind::Wgmma,
           .a_type = a,
@@ -129,7 +134,8 @@ void issue_wgmma(const MmaAtom& atom, const MmaStep& step) {
     a_major = a.major;
   }
 
-  Attributes attributes{n, static_cast<int>(atom.a_type), static_cast<int>(atom.b_type), a_major == Major::MN, b.major == Major::MN};
+  Attributes attributes{n, static_cast<int>(atom.a_type), static_cast<int>(atom.b_type), a_major == Major::MN,
+                        b.major == Major::MN};
   for (int i = 0; i < size(step.c.layout); ++i) attributes.push_back((c.offset + step.c.layout(i)).value());
   const auto [first, last] = std::ranges::minmax(std::span{attributes}.subspan(WgmmaAttribute::FirstSlot));
   for (const std::int64_t slot : {first, last}) read_variable(c.base, index_constant(slot));  // Checks the bounds.

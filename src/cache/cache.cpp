@@ -61,7 +61,8 @@ std::string encode(const Digest& key, const CacheEntry& entry) {
 std::optional<CacheEntry> decode(const Digest& key, std::string_view file) {
   if (file.size() < checksum_length) return std::nullopt;
   std::string_view bytes = file.substr(0, file.size() - checksum_length);
-  if (!file.ends_with(to_hex(digest_of(bytes))) || take_field(bytes) != format || take_field(bytes) != to_hex(key)) return std::nullopt;
+  if (!file.ends_with(to_hex(digest_of(bytes))) || take_field(bytes) != format || take_field(bytes) != to_hex(key))
+    return std::nullopt;
   CacheEntry entry;
   while (!bytes.empty()) {
     const auto name = take_field(bytes);
@@ -77,7 +78,8 @@ std::optional<std::string> read_private_file(const std::filesystem::path& path) 
   const File file = adopt(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), "rb");
   struct stat status{};
   if (!file || fstat(fileno(file.get()), &status) != 0) return std::nullopt;
-  const bool trusted = (status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+  const bool trusted =
+      (status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
   if (!S_ISREG(status.st_mode) || !trusted || status.st_size > largest_entry) return std::nullopt;
   std::string bytes(status.st_size, '\0');
   bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file.get()));
@@ -103,7 +105,9 @@ std::error_code publish(const std::filesystem::path& path, std::string_view byte
 
 void warn_once(std::string_view problem) {
   static std::atomic_flag warned;
-  if (!warned.test_and_set()) notify(cat("warning: compiled code is not being cached: ", problem, ". Set CUTE_CACHE_DIR to a folder that you can write."));
+  if (!warned.test_and_set())
+    notify(cat("warning: compiled code is not being cached: ", problem,
+               ". Set CUTE_CACHE_DIR to a folder that you can write."));
 }
 
 }  // namespace
@@ -111,7 +115,8 @@ void warn_once(std::string_view problem) {
 DiskCache DiskCache::from_environment() {
   using std::filesystem::path;
   if (const auto folder = environment("CUTE_CACHE_DIR")) return DiskCache{*folder};
-  if (const auto base = environment("XDG_CACHE_HOME"); base && path{*base}.is_absolute()) return DiskCache{path{*base} / "cutejit"};
+  if (const auto base = environment("XDG_CACHE_HOME"); base && path{*base}.is_absolute())
+    return DiskCache{path{*base} / "cutejit"};
   if (const auto home = environment("HOME")) return DiskCache{path{*home} / ".cache" / "cutejit"};
   return DiskCache{{}};
 }

@@ -27,7 +27,7 @@ int find_own_build_id(dl_phdr_info* object, std::size_t /*size*/, void* result) 
   const auto own_code = reinterpret_cast<ElfW(Addr)>(&find_own_build_id);
   bool is_own = false;
   std::string id;
-  for (const ElfW(Phdr)& segment : std::span{object->dlpi_phdr, object->dlpi_phnum}) {
+  for (const ElfW(Phdr) & segment : std::span{object->dlpi_phdr, object->dlpi_phnum}) {
     const ElfW(Addr) start = object->dlpi_addr + segment.p_vaddr;
     is_own = is_own || (segment.p_type == PT_LOAD && own_code - start < segment.p_memsz);
     if (segment.p_type == PT_NOTE && id.empty()) id = build_id_in({std::bit_cast<const char*>(start), segment.p_memsz});

@@ -13,7 +13,8 @@ class IrModule {
   struct State;
 
   /// The kernels, with NVVM intrinsics and the parts of libdevice that they use.
-  static IrModule for_gpu(const Graph& graph, std::span<const OutlinedKernel> kernels, const Target& target, int opt_level);
+  static IrModule for_gpu(const Graph& graph, std::span<const OutlinedKernel> kernels, const Target& target,
+                          int opt_level);
 
   /// The host part, as a HostFunction for a baseline CPU.
   static IrModule for_host(const Graph& graph, std::span<const OutlinedKernel> kernels);

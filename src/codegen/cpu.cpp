@@ -21,7 +21,8 @@ class CpuLowering : public Lowering {
 
   llvm::Value* convert_narrow(llvm::Value* value, Type from, Type to) override {
     const auto format = [&](Type type) { return ir_.getInt32(static_cast<std::uint32_t>(type)); };
-    if (from == Type::F32) return ir_.CreateTrunc(call(Imports::narrow, ir_.getInt32Ty(), {value, format(to)}), type_of(to));
+    if (from == Type::F32)
+      return ir_.CreateTrunc(call(Imports::narrow, ir_.getInt32Ty(), {value, format(to)}), type_of(to));
     llvm::Value* bits = ir_.CreateZExt(value, ir_.getInt32Ty());
     if (from == Type::BF16) return ir_.CreateBitCast(ir_.CreateShl(bits, 16), ir_.getFloatTy());
     return call(Imports::widen, ir_.getFloatTy(), {bits, format(from)});
@@ -49,7 +50,9 @@ class CpuLowering : public Lowering {
   }
 
   /// Word `index` of the array at `base`.
-  llvm::Value* word_at(llvm::Value* base, std::size_t index) { return ir_.CreateConstGEP1_64(ir_.getInt64Ty(), base, index); }
+  llvm::Value* word_at(llvm::Value* base, std::size_t index) {
+    return ir_.CreateConstGEP1_64(ir_.getInt64Ty(), base, index);
+  }
 
   void store_operands(const Node& node, llvm::Value* words) {
     for (std::size_t i = 0; i < node.operands.size(); ++i) {
@@ -64,7 +67,8 @@ class CpuLowering : public Lowering {
 
 class HostLowering final : public CpuLowering {
  public:
-  HostLowering(const Graph& graph, std::span<const OutlinedKernel> kernels, llvm::Module& module) : CpuLowering(graph, module), kernels_(kernels) {}
+  HostLowering(const Graph& graph, std::span<const OutlinedKernel> kernels, llvm::Module& module)
+      : CpuLowering(graph, module), kernels_(kernels) {}
 
   void run() {
     const llvm::Function* function = begin_function(host_symbol, 2);
@@ -119,7 +123,8 @@ class HostLowering final : public CpuLowering {
     store_operands(graph_[id], words);
     llvm::Type* pointer = ir_.getPtrTy();
     auto* type = llvm::FunctionType::get(ir_.getInt8Ty(), {pointer, ir_.getInt32Ty(), pointer, pointer}, false);
-    llvm::Value* succeeded = ir_.CreateCall(type, ir_.CreateLoad(pointer, calls_), {calls_, ir_.getInt32(id), words, data});
+    llvm::Value* succeeded =
+        ir_.CreateCall(type, ir_.CreateLoad(pointer, calls_), {calls_, ir_.getInt32(id), words, data});
     continue_if(is_true(succeeded), exit_block());
   }
 
@@ -130,7 +135,8 @@ class HostLowering final : public CpuLowering {
 
 class EmulatorLowering final : public CpuLowering {
  public:
-  EmulatorLowering(const Graph& graph, bool checks, llvm::Module& module) : CpuLowering(graph, module), checks_(checks) {}
+  EmulatorLowering(const Graph& graph, bool checks, llvm::Module& module)
+      : CpuLowering(graph, module), checks_(checks) {}
 
   void lower_resume() {
     const llvm::Function* function = begin_function(resume_symbol, 1);
@@ -151,7 +157,8 @@ class EmulatorLowering final : public CpuLowering {
     for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
       const Node& node = graph_[kernel.parameters[i]];
       llvm::Value* place = ir_.CreateLoad(ir_.getPtrTy(), word_at(function->getArg(1), i));
-      define_from_parameter(kernel.parameters[i], node.type == Type::TensorMap ? place : ir_.CreateLoad(parameter_type(node), place));
+      define_from_parameter(kernel.parameters[i],
+                            node.type == Type::TensorMap ? place : ir_.CreateLoad(parameter_type(node), place));
     }
     lower_body(body);
     ir_.CreateStore(ir_.getInt8(1), field(offsetof(ThreadState, finished)));
@@ -167,7 +174,8 @@ class EmulatorLowering final : public CpuLowering {
   llvm::Value* field(std::size_t offset) { return ir_.CreateConstGEP1_64(ir_.getInt8Ty(), thread_, offset); }
 
   llvm::Value* special(SpecialRegister which) {
-    return ir_.CreateLoad(ir_.getInt32Ty(), field(offsetof(ThreadState, special) + 4 * static_cast<std::size_t>(which)));
+    return ir_.CreateLoad(ir_.getInt32Ty(),
+                          field(offsetof(ThreadState, special) + 4 * static_cast<std::size_t>(which)));
   }
 
   llvm::Value* begin_coroutine(llvm::Function& function) {
@@ -175,7 +183,8 @@ class EmulatorLowering final : public CpuLowering {
     llvm::Value* null = llvm::ConstantPointerNull::get(ir_.getPtrTy());
     llvm::Value* id = ir_.CreateIntrinsic(llvm::Intrinsic::coro_id, {ir_.getInt32(16), null, null, null});
     llvm::Value* bytes = ir_.CreateIntrinsic(ir_.getInt64Ty(), llvm::Intrinsic::coro_size, {});
-    return ir_.CreateIntrinsic(llvm::Intrinsic::coro_begin, {id, call(Imports::frame, ir_.getPtrTy(), {thread_, bytes})});
+    return ir_.CreateIntrinsic(llvm::Intrinsic::coro_begin,
+                               {id, call(Imports::frame, ir_.getPtrTy(), {thread_, bytes})});
   }
 
   void lower_instruction(NodeId id) override {
@@ -183,7 +192,8 @@ class EmulatorLowering final : public CpuLowering {
     switch (node.op) {
       case Op::Special: return define(id, special(node.attribute<SpecialRegister>(0)));
       case Op::SharedAlloc: {
-        llvm::Value* window = ir_.CreateMul(special(SpecialRegister::RankInCluster), ir_.getInt32(ThreadState::shared_window));
+        llvm::Value* window =
+            ir_.CreateMul(special(SpecialRegister::RankInCluster), ir_.getInt32(ThreadState::shared_window));
         return define(id, ir_.CreateAdd(window, ir_.getInt32(node.attribute<std::uint32_t>(0))));
       }
       case Op::Load: return load(id, memory(id));
@@ -254,7 +264,8 @@ void lower_for_host(const Graph& graph, std::span<const OutlinedKernel> kernels,
   HostLowering{graph, kernels, module}.run();
 }
 
-void lower_for_emulator(const Graph& graph, std::span<const OutlinedKernel> kernels, bool checks, llvm::Module& module) {
+void lower_for_emulator(const Graph& graph, std::span<const OutlinedKernel> kernels, bool checks,
+                        llvm::Module& module) {
   EmulatorLowering{graph, checks, module}.lower_resume();
   for (const OutlinedKernel& kernel : kernels) EmulatorLowering{graph, checks, module}.lower_kernel(kernel);
 }

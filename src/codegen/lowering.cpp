@@ -4,7 +4,11 @@
 namespace cutejit::detail {
 
 Lowering::Lowering(const Graph& graph, llvm::Module& module)
-    : graph_(graph), module_(module), ir_(module.getContext()), values_(graph.nodes.size()), low_words_(graph.nodes.size()) {}
+    : graph_(graph),
+      module_(module),
+      ir_(module.getContext()),
+      values_(graph.nodes.size()),
+      low_words_(graph.nodes.size()) {}
 
 void Lowering::begin(llvm::Function* function) {
   function_ = function;
@@ -13,7 +17,9 @@ void Lowering::begin(llvm::Function* function) {
   exit_ = new_block("exit");
 }
 
-llvm::BasicBlock* Lowering::new_block(const char* name) { return llvm::BasicBlock::Create(ir_.getContext(), name, function_); }
+llvm::BasicBlock* Lowering::new_block(const char* name) {
+  return llvm::BasicBlock::Create(ir_.getContext(), name, function_);
+}
 
 llvm::AllocaInst* Lowering::allocate(llvm::Type* type, unsigned alignment) {
   llvm::BasicBlock& entry = function_->getEntryBlock();
@@ -32,7 +38,9 @@ llvm::Type* Lowering::type_of(Type type) {
 
 llvm::Type* Lowering::storage_type(Type type) { return type == Type::Bool ? ir_.getInt8Ty() : type_of(type); }
 
-llvm::Value* Lowering::value(NodeId id) { return graph_[id].op == Op::Const ? lower_constant(graph_[id]) : values_[id]; }
+llvm::Value* Lowering::value(NodeId id) {
+  return graph_[id].op == Op::Const ? lower_constant(graph_[id]) : values_[id];
+}
 
 Lowering::Values Lowering::operands(const Node& node, std::size_t first) {
   Values values;
@@ -93,7 +101,20 @@ llvm::Value* Lowering::slot(NodeId variable, llvm::Value* index) {
 
 llvm::Value* Lowering::to_vector(llvm::ArrayRef<llvm::Value*> elements) {
   if (elements.size() == 1) return elements.front();
-  llvm::Value* vector = llvm::PoisonValue::get(llvm::FixedVectorType::get(elements.front()->getType(), elements.size()));
+
+  // Halves are rounded in pairs. That is one instruction, and the assembler serialises wgmma if it has to pair them.
+  Values unrounded;
+  for (llvm::Value* element : elements) {
+    auto* rounding = llvm::dyn_cast<llvm::FPTruncInst>(element);
+    if (rounding != nullptr && rounding->getSrcTy()->isFloatTy()) unrounded.push_back(rounding->getOperand(0));
+  }
+  if (unrounded.size() == elements.size()) {
+    return ir_.CreateFPTrunc(to_vector(unrounded),
+                             llvm::FixedVectorType::get(elements.front()->getType(), elements.size()));
+  }
+
+  llvm::Value* vector =
+      llvm::PoisonValue::get(llvm::FixedVectorType::get(elements.front()->getType(), elements.size()));
   for (std::size_t i = 0; i < elements.size(); ++i) vector = ir_.CreateInsertElement(vector, elements[i], i);
   return vector;
 }
@@ -102,8 +123,9 @@ void Lowering::load(NodeId id, llvm::Value* pointer) {
   const Node& node = graph_[id];
   const int count = result_count(node);
   llvm::Type* element = storage_type(node.type);
-  llvm::Value* loaded = ir_.CreateAlignedLoad(count == 1 ? element : llvm::FixedVectorType::get(element, count), pointer,
-                                              llvm::Align(static_cast<std::uint64_t>(count) * bytes_of(node.type)));
+  llvm::Value* loaded =
+      ir_.CreateAlignedLoad(count == 1 ? element : llvm::FixedVectorType::get(element, count), pointer,
+                            llvm::Align(static_cast<std::uint64_t>(count) * bytes_of(node.type)));
   Values results;
   for (int i = 0; i < count; ++i) {
     llvm::Value* x = count == 1 ? loaded : ir_.CreateExtractElement(loaded, i);
@@ -139,8 +161,12 @@ void Lowering::lower(NodeId id) {
     case Op::Result: return define(id, results_.at(node.operands[0])[node.attribute<std::size_t>(0)]);
     case Op::Variable: return lower_variable(id);
     case Op::Read: {
-      llvm::Value* held = ir_.CreateLoad(type_of(node.type), slot(node.operands[0], operand(node, 1)));
-      return define(id, through_variable(node.operands[0], id, held));
+      llvm::Value* place = slot(node.operands[0], operand(node, 1));
+      llvm::Value* held = ir_.CreateLoad(type_of(node.type), place);
+      llvm::Value* guarded = through_variable(node.operands[0], id, held);
+      // With both left alive LLVM would copy the register.
+      if (guarded != held) ir_.CreateStore(guarded, place);
+      return define(id, guarded);
     }
     case Op::Write: {
       llvm::Value* stored = through_variable(node.operands[0], id, operand(node, 2));
@@ -243,7 +269,8 @@ void Lowering::lower_for(const Node& node) {
 
   if (const int times = node.attribute<int>(0); times != 0) {
     llvm::LLVMContext& context = ir_.getContext();
-    llvm::SmallVector<llvm::Metadata*> hint{llvm::MDString::get(context, times == 1 ? "llvm.loop.unroll.disable" : "llvm.loop.unroll.count")};
+    llvm::SmallVector<llvm::Metadata*> hint{
+        llvm::MDString::get(context, times == 1 ? "llvm.loop.unroll.disable" : "llvm.loop.unroll.count")};
     if (times > 1) hint.push_back(llvm::ConstantAsMetadata::get(ir_.getInt32(times)));
     llvm::MDNode* loop = llvm::MDNode::getDistinct(context, {nullptr, llvm::MDNode::get(context, hint)});
     loop->replaceOperandWith(0, loop);

@@ -21,7 +21,8 @@
 // libdevice is part of the library, so that no toolkit is needed where it runs.
 asm(".pushsection .rodata\n"
     ".balign 16\n"
-    "cutejit_libdevice_begin: .incbin \"" CUTEJIT_LIBDEVICE "\"\n"
+    "cutejit_libdevice_begin: .incbin \"" CUTEJIT_LIBDEVICE
+    "\"\n"
     "cutejit_libdevice_end:\n"
     ".popsection");
 extern "C" __attribute__((visibility("hidden"))) const char cutejit_libdevice_begin[], cutejit_libdevice_end[];
@@ -56,7 +57,9 @@ void collect_diagnostic(const llvm::DiagnosticInfo* diagnostic, void* errors) {
 }
 
 void link_libdevice(llvm::Module& module) {
-  const auto is_from_libdevice = [](const llvm::Function& f) { return f.isDeclaration() && f.getName().starts_with("__nv_"); };
+  const auto is_from_libdevice = [](const llvm::Function& f) {
+    return f.isDeclaration() && f.getName().starts_with("__nv_");
+  };
   if (llvm::none_of(module, is_from_libdevice)) return;
   const llvm::StringRef bitcode(cutejit_libdevice_begin, cutejit_libdevice_end - cutejit_libdevice_begin);
   auto library = llvm::getLazyBitcodeModule({bitcode, "libdevice"}, module.getContext());
@@ -80,7 +83,8 @@ std::unique_ptr<IrModule::State> cpu_state() {
 
 }  // namespace
 
-IrModule::State::State(const std::string& triple, std::string_view cpu, std::string_view features, int level, Pipeline passes)
+IrModule::State::State(const std::string& triple, std::string_view cpu, std::string_view features, int level,
+                       Pipeline passes)
     : opt_level(level), pipeline(passes) {
   initialize_llvm();
   const llvm::Triple parsed{triple};
@@ -107,7 +111,8 @@ void initialize_llvm() {
     llvm::InitializeNativeTargetAsmPrinter();
     // Both settings belong to our own, hidden copy of LLVM. Shared addresses are 32 bits wide.
     llvm::cl::getRegisteredOptions()["nvptx-short-ptr"]->addOccurrence(0, "", "true");
-    llvm::install_fatal_error_handler([](void*, const char* reason, bool) { throw InternalError(cat("LLVM gave up: ", reason)); });
+    llvm::install_fatal_error_handler(
+        [](void*, const char* reason, bool) { throw InternalError(cat("LLVM gave up: ", reason)); });
   });
 }
 
@@ -117,13 +122,15 @@ IrModule::IrModule(std::unique_ptr<State> state) : state_(std::move(state)) {
   state_->check();
   std::string problems;
   llvm::raw_string_ostream stream{problems};
-  if (llvm::verifyModule(state_->module, &stream)) throw InternalError("the lowering made invalid LLVM IR:\n" + problems);
+  if (llvm::verifyModule(state_->module, &stream))
+    throw InternalError("the lowering made invalid LLVM IR:\n" + problems);
 }
 
 IrModule::IrModule(IrModule&& other) noexcept = default;
 IrModule::~IrModule() = default;
 
-IrModule IrModule::for_gpu(const Graph& graph, std::span<const OutlinedKernel> kernels, const Target& target, int opt_level) {
+IrModule IrModule::for_gpu(const Graph& graph, std::span<const OutlinedKernel> kernels, const Target& target,
+                           int opt_level) {
   auto state = std::make_unique<State>("nvptx64-nvidia-cuda", target.name, "+ptx90", opt_level, Pipeline::Gpu);
   for (const OutlinedKernel& kernel : kernels) lower_for_gpu(graph, kernel, state->module);
   link_libdevice(state->module);
@@ -159,8 +166,10 @@ std::string IrModule::emit() && {
   {
     llvm::raw_svector_ostream stream{bytes};
     llvm::legacy::PassManager passes;
-    const auto kind = state_->pipeline == Pipeline::Gpu ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;
-    if (state_->machine->addPassesToEmitFile(passes, stream, nullptr, kind)) throw InternalError("LLVM cannot emit for this target.");
+    const auto kind =
+        state_->pipeline == Pipeline::Gpu ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;
+    if (state_->machine->addPassesToEmitFile(passes, stream, nullptr, kind))
+      throw InternalError("LLVM cannot emit for this target.");
     passes.run(state_->module);
   }
   state_->check();

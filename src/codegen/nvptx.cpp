@@ -9,7 +9,8 @@ namespace cutejit::detail {
 void NvptxLowering::run() {
   llvm::Function* function = declare_kernel();
   begin(function);
-  for (llvm::Argument& argument : function->args()) define_from_parameter(kernel_.parameters[argument.getArgNo()], &argument);
+  for (llvm::Argument& argument : function->args())
+    define_from_parameter(kernel_.parameters[argument.getArgNo()], &argument);
   lower_body(graph_[kernel_.launch].regions[0]);
   ir_.CreateRetVoid();
 }
@@ -43,15 +44,17 @@ llvm::Function* NvptxLowering::declare_kernel() {
   } else {
     function->addFnAttr("nvvm.maxntid", cat(std::min(volume(block), LaunchShape::max_block[0])));
   }
-  if (const auto blocks = launch.attributes[LaunchAttribute::MinBlocks]; blocks > 0) function->addFnAttr("nvvm.minctasm", cat(blocks));
+  if (const auto blocks = launch.attributes[LaunchAttribute::MinBlocks]; blocks > 0)
+    function->addFnAttr("nvvm.minctasm", cat(blocks));
   return function;
 }
 
 llvm::Value* NvptxLowering::shared_memory() {
   constexpr const char* name = "shared_memory";
   if (llvm::GlobalVariable* known = module_.getGlobalVariable(name)) return known;
-  auto memory = std::make_unique<llvm::GlobalVariable>(llvm::ArrayType::get(ir_.getInt8Ty(), 0), false, llvm::GlobalValue::ExternalLinkage,
-                                                       nullptr, name, llvm::GlobalValue::NotThreadLocal, Shared);
+  auto memory = std::make_unique<llvm::GlobalVariable>(llvm::ArrayType::get(ir_.getInt8Ty(), 0), false,
+                                                       llvm::GlobalValue::ExternalLinkage, nullptr, name,
+                                                       llvm::GlobalValue::NotThreadLocal, Shared);
   memory->setAlignment(llvm::Align{1024});
   module_.insertGlobalVariable(memory.release());
   return module_.getGlobalVariable(name);
@@ -63,7 +66,9 @@ llvm::Value* NvptxLowering::nvvm(const std::string& name, llvm::Type* result, ll
   return ir_.CreateIntrinsic(result, id, arguments);
 }
 
-void NvptxLowering::nvvm(const std::string& name, llvm::ArrayRef<llvm::Value*> arguments) { nvvm(name, ir_.getVoidTy(), arguments); }
+void NvptxLowering::nvvm(const std::string& name, llvm::ArrayRef<llvm::Value*> arguments) {
+  nvvm(name, ir_.getVoidTy(), arguments);
+}
 
 llvm::Type* NvptxLowering::narrow_float_type(Type type) {
   if (type == Type::F16) return ir_.getHalfTy();
@@ -79,8 +84,10 @@ llvm::Value* NvptxLowering::convert_narrow(llvm::Value* value, Type from, Type t
   if (from == Type::TF32) return ir_.CreateBitCast(ir_.CreateAnd(value, 0xffffe000), ir_.getFloatTy());
 
   // The 8-bit formats convert only in pairs.
-  if (from == Type::F32) return ir_.CreateTrunc(nvvm(cat("ff.to.", to, "x2.rn"), ir_.getInt16Ty(), {value, value}), type_of(to));
-  llvm::Value* halves = nvvm(cat(from, "x2.to.f16x2.rn"), llvm::FixedVectorType::get(ir_.getHalfTy(), 2), {ir_.CreateZExt(value, ir_.getInt16Ty())});
+  if (from == Type::F32)
+    return ir_.CreateTrunc(nvvm(cat("ff.to.", to, "x2.rn"), ir_.getInt16Ty(), {value, value}), type_of(to));
+  llvm::Value* halves = nvvm(cat(from, "x2.to.f16x2.rn"), llvm::FixedVectorType::get(ir_.getHalfTy(), 2),
+                             {ir_.CreateZExt(value, ir_.getInt16Ty())});
   return ir_.CreateFPExt(ir_.CreateExtractElement(halves, std::uint64_t{0}), ir_.getFloatTy());
 }
 
@@ -90,19 +97,23 @@ llvm::Value* NvptxLowering::call_math(MathFunction function, llvm::ArrayRef<llvm
 }
 
 llvm::Value* NvptxLowering::advance(const Node& node) {
-  const bool narrow = node.type == Type::SharedPtr || (node.attribute<bool>(1) && !fits_word(graph_.operand(node, 1).facts));
+  const bool narrow =
+      node.type == Type::SharedPtr || (node.attribute<bool>(1) && !fits_word(graph_.operand(node, 1).facts));
   return ir_.CreateGEP(llvm::ArrayType::get(ir_.getInt8Ty(), node.attributes[0]), operand(node, 0),
                        narrow ? low_word(node.operands[1]) : operand(node, 1));
 }
 
-/// LLVM takes a wgmma's results to be ready at once. An empty volatile asm keeps each other use of an accumulator on its
-/// own side of the fences and waits.
+/// LLVM takes a wgmma's results to be ready at once. An empty volatile asm keeps each other use of an accumulator on
+/// its own side of the fences and waits.
 llvm::Value* NvptxLowering::guard_accumulator(NodeId /*access*/, llvm::Value* value) {
   llvm::Type* type = value->getType();
   const char* constraint = type->isFloatTy() ? "=f,0" : type->isHalfTy() ? "=h,0" : "=r,0";
-  return ir_.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(type, {type}, false), "", constraint, true), {value});
+  return ir_.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(type, {type}, false), "", constraint, true),
+                        {value});
 }
 
-void lower_for_gpu(const Graph& graph, const OutlinedKernel& kernel, llvm::Module& module) { NvptxLowering{graph, kernel, module}.run(); }
+void lower_for_gpu(const Graph& graph, const OutlinedKernel& kernel, llvm::Module& module) {
+  NvptxLowering{graph, kernel, module}.run();
+}
 
 }  // namespace cutejit::detail

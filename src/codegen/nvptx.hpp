@@ -7,7 +7,8 @@ namespace cutejit::detail {
 
 class NvptxLowering final : public Lowering {
  public:
-  NvptxLowering(const Graph& graph, const OutlinedKernel& kernel, llvm::Module& module) : Lowering(graph, module), kernel_(kernel) {}
+  NvptxLowering(const Graph& graph, const OutlinedKernel& kernel, llvm::Module& module)
+      : Lowering(graph, module), kernel_(kernel) {}
 
   void run();
 

@@ -17,7 +17,9 @@ std::string register_name(SpecialRegister which) {
 /// PTX's name for a type.
 std::string ptx_type(Type type) { return is_signed(type) ? cat('s', bits_of(type)) : cat(type); }
 
-std::string matrix_suffix(std::size_t count, bool transpose) { return cat(".sync.aligned.m8n8.x", count, transpose ? ".trans" : "", ".b16"); }
+std::string matrix_suffix(std::size_t count, bool transpose) {
+  return cat(".sync.aligned.m8n8.x", count, transpose ? ".trans" : "", ".b16");
+}
 
 /// "$first, $first+1, ...".
 std::string placeholders(std::size_t first, std::size_t count) {
@@ -45,11 +47,14 @@ void NvptxLowering::lower_instruction(NodeId id) {
       });
 
     case Op::Special: {
-      auto* read = llvm::cast<llvm::CallInst>(nvvm("read.ptx.sreg." + register_name(node.attribute<SpecialRegister>(0)), i32));
+      auto* read =
+          llvm::cast<llvm::CallInst>(nvvm("read.ptx.sreg." + register_name(node.attribute<SpecialRegister>(0)), i32));
       read->addRangeRetAttr({llvm::APInt(32, 0), llvm::APInt(32, node.facts.max + 1)});
       return define(id, read);
     }
-    case Op::Barrier: return nvvm(node.operands.size() == 1 ? "barrier.cta.sync.aligned.all" : "barrier.cta.sync.aligned.count", operands(node));
+    case Op::Barrier:
+      return nvvm(node.operands.size() == 1 ? "barrier.cta.sync.aligned.all" : "barrier.cta.sync.aligned.count",
+                  operands(node));
     case Op::BarrierArrive: return nvvm("barrier.cta.arrive.aligned.count", operands(node));
     case Op::SyncWarp: return nvvm("bar.warp.sync", operands(node));
     case Op::Shuffle: {
@@ -57,12 +62,16 @@ void NvptxLowering::lower_instruction(NodeId id) {
       return define(id, nvvm(cat("shfl.sync.", modes[node.attribute<std::size_t>(0)], ".i32"), i32, operands(node)));
     }
     case Op::Elect:
-      return define(id, ir_.CreateExtractValue(nvvm("elect.sync", llvm::StructType::get(i32, ir_.getInt1Ty()), {ir_.getInt32(~0U)}), 1));
-    case Op::ClusterArrive: return nvvm(node.attribute<bool>(0) ? "barrier.cluster.arrive.relaxed" : "barrier.cluster.arrive");
+      return define(id, ir_.CreateExtractValue(
+                            nvvm("elect.sync", llvm::StructType::get(i32, ir_.getInt1Ty()), {ir_.getInt32(~0U)}), 1));
+    case Op::ClusterArrive:
+      return nvvm(node.attribute<bool>(0) ? "barrier.cluster.arrive.relaxed" : "barrier.cluster.arrive");
     case Op::ClusterWait: return nvvm("barrier.cluster.wait");
     case Op::MapShared:
-      return define(id, nvvm("mapa.shared.cluster", ir_.getPtrTy(Cluster), {in_space(operand(node, 0), Shared), operand(node, 1)}));
-    case Op::SetRegisters: return nvvm(cat("setmaxnreg.", node.attribute<bool>(1) ? "inc" : "dec", ".sync.aligned.u32"), {immediate(0)});
+      return define(id, nvvm("mapa.shared.cluster", ir_.getPtrTy(Cluster),
+                             {in_space(operand(node, 0), Shared), operand(node, 1)}));
+    case Op::SetRegisters:
+      return nvvm(cat("setmaxnreg.", node.attribute<bool>(1) ? "inc" : "dec", ".sync.aligned.u32"), {immediate(0)});
     case Op::ProxyFence: return nvvm("fence.proxy.async.shared_cta");
 
     case Op::MbarrierInit: return nvvm("mbarrier.init.shared", {in_space(operand(node, 0), Shared), operand(node, 1)});
@@ -74,10 +83,13 @@ void NvptxLowering::lower_instruction(NodeId id) {
     case Op::TmaLoad:
     case Op::TmaStore: return lower_tma(node);
     case Op::BulkCommit: return nvvm("cp.async.bulk.commit.group");
-    case Op::BulkWait: return nvvm(node.attribute<bool>(1) ? "cp.async.bulk.wait.group.read" : "cp.async.bulk.wait.group", {immediate(0)});
+    case Op::BulkWait:
+      return nvvm(node.attribute<bool>(1) ? "cp.async.bulk.wait.group.read" : "cp.async.bulk.wait.group",
+                  {immediate(0)});
 
     case Op::LoadMatrix: return lower_load_matrix(id);
-    case Op::StoreMatrix: return nvvm("stmatrix" + matrix_suffix(node.operands.size() - 1, node.attribute<bool>(0)), operands(node));
+    case Op::StoreMatrix:
+      return nvvm("stmatrix" + matrix_suffix(node.operands.size() - 1, node.attribute<bool>(0)), operands(node));
     case Op::Wgmma: return lower_wgmma(node);
     case Op::WgmmaFence: return nvvm("wgmma.fence.sync.aligned");
     case Op::WgmmaCommit: return nvvm("wgmma.commit_group.sync.aligned");
@@ -105,7 +117,9 @@ void NvptxLowering::lower_mbarrier_wait(const Node& node) {
   llvm::BasicBlock* attempt = new_block("try_wait");
   ir_.CreateBr(attempt);
   ir_.SetInsertPoint(attempt);
-  continue_if(nvvm("mbarrier.try.wait.parity.scope.cta.space.cta", ir_.getInt1Ty(), {in_space(operand(node, 0), Shared), operand(node, 1)}), attempt);
+  continue_if(nvvm("mbarrier.try.wait.parity.scope.cta.space.cta", ir_.getInt1Ty(),
+                   {in_space(operand(node, 0), Shared), operand(node, 1)}),
+              attempt);
 }
 
 void NvptxLowering::lower_tma(const Node& node) {
@@ -117,7 +131,8 @@ void NvptxLowering::lower_tma(const Node& node) {
   arguments.append(coordinates);
   llvm::Value* no_cache_hint = ir_.getInt64(0);
   if (loads) {
-    arguments.append({operand(node, 3), no_cache_hint, ir_.getInt1(node.attribute<bool>(0)), ir_.getFalse(), ir_.getInt32(0)});
+    arguments.append(
+        {operand(node, 3), no_cache_hint, ir_.getInt1(node.attribute<bool>(0)), ir_.getFalse(), ir_.getInt32(0)});
   } else {
     arguments.append({no_cache_hint, ir_.getFalse()});
   }
@@ -128,8 +143,9 @@ void NvptxLowering::lower_load_matrix(NodeId id) {
   const Node& node = graph_[id];
   const auto count = node.attribute<unsigned>(0);
   const llvm::SmallVector<llvm::Type*> words(count, ir_.getInt32Ty());
-  llvm::Value* loaded = nvvm("ldmatrix" + matrix_suffix(count, node.attribute<bool>(1)),
-                             count == 1 ? words.front() : llvm::StructType::get(ir_.getContext(), words), operands(node));
+  llvm::Value* loaded =
+      nvvm("ldmatrix" + matrix_suffix(count, node.attribute<bool>(1)),
+           count == 1 ? words.front() : llvm::StructType::get(ir_.getContext(), words), operands(node));
   Values results;
   for (unsigned i = 0; i < count; ++i) results.push_back(count == 1 ? loaded : ir_.CreateExtractValue(loaded, i));
   define_results(id, std::move(results));
@@ -168,19 +184,24 @@ void NvptxLowering::lower_wgmma(const Node& node) {
   if (bytes_of(a) == 2 && !a_in_registers) modifiers += cat(", ", node.attributes[WgmmaAttribute::TransposeA]);
   if (bytes_of(a) == 2) modifiers += cat(", ", node.attributes[WgmmaAttribute::TransposeB]);
   const std::size_t rest = 2 * count;
-  const std::string text =
-      cat("{ .reg .pred p; setp.ne.b32 p, $", rest, ", 0; wgmma.mma_async.sync.aligned.m64n", node.attributes[WgmmaAttribute::N], 'k',
-          32 / bytes_of(a), '.', ptx_type(c), '.', ptx_type(a), '.', ptx_type(b), " {", placeholders(0, count), "}, ",
-          a_in_registers ? cat('{', placeholders(rest + 2, 4), '}') : placeholders(rest + 2, 1), ", $", rest + 1, ", p", modifiers, "; }");
+  const std::string text = cat("{ .reg .pred p; setp.ne.b32 p, $", rest, ", 0; wgmma.mma_async.sync.aligned.m64n",
+                               node.attributes[WgmmaAttribute::N], 'k', 32 / bytes_of(a), '.', ptx_type(c), '.',
+                               ptx_type(a), '.', ptx_type(b), " {", placeholders(0, count), "}, ",
+                               a_in_registers ? cat('{', placeholders(rest + 2, 4), '}') : placeholders(rest + 2, 1),
+                               ", $", rest + 1, ", p", modifiers, "; }");
 
   llvm::SmallVector<llvm::Type*> types;
   for (const llvm::Value* argument : arguments) types.push_back(argument->getType());
-  auto* signature = llvm::FunctionType::get(llvm::StructType::get(ir_.getContext(), llvm::ArrayRef(types).take_front(count)), types, false);
-  llvm::CallInst* results = ir_.CreateCall(llvm::InlineAsm::get(signature, text, outputs + inputs + ",~{memory}", true), arguments);
+  auto* signature = llvm::FunctionType::get(
+      llvm::StructType::get(ir_.getContext(), llvm::ArrayRef(types).take_front(count)), types, false);
+  llvm::CallInst* results =
+      ir_.CreateCall(llvm::InlineAsm::get(signature, text, outputs + inputs + ",~{memory}", true), arguments);
   results->setConvergent();
   for (std::size_t i = 0; i < slots.size(); ++i) {
     llvm::Value* result = ir_.CreateExtractValue(results, i / packed);
-    if (packed > 1) result = ir_.CreateExtractElement(ir_.CreateBitCast(result, llvm::FixedVectorType::get(type_of(c), packed)), i % packed);
+    if (packed > 1)
+      result = ir_.CreateExtractElement(ir_.CreateBitCast(result, llvm::FixedVectorType::get(type_of(c), packed)),
+                                        i % packed);
     ir_.CreateStore(result, slots[i]);
   }
 }

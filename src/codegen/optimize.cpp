@@ -9,7 +9,8 @@ namespace {
 
 std::string passes_for(Pipeline pipeline, int opt_level) {
   if (pipeline == Pipeline::Cpu) {
-    return "coro-early,function(sroa,early-cse,simplifycfg,adce),cgscc(coro-split),coro-cleanup,function(simplifycfg),globaldce";
+    return "coro-early,function(sroa,early-cse,simplifycfg,adce),cgscc(coro-split),coro-cleanup,function(simplifycfg),"
+           "globaldce";
   }
   // Even unoptimised, fragments must become registers.
   if (opt_level == 0) return "default<O0>,function(sroa,adce)";

@@ -36,7 +36,8 @@ void Lowering::lower_scalar(NodeId id) {
     case Op::Pack: result = ir_.CreateBitCast(to_vector(operands(node)), ir_.getInt32Ty()); break;
     case Op::Unpack: {
       llvm::Type* elements = llvm::FixedVectorType::get(type_of(node.type), 4 / bytes_of(node.type));
-      result = ir_.CreateExtractElement(ir_.CreateBitCast(operand(node, 0), elements), node.attribute<std::uint64_t>(0));
+      result =
+          ir_.CreateExtractElement(ir_.CreateBitCast(operand(node, 0), elements), node.attribute<std::uint64_t>(0));
       break;
     }
     default:
@@ -59,7 +60,8 @@ void Lowering::lower_index(NodeId id) {
   };
 
   if (node.op == Op::Convert || node.op == Op::Bitcast) {
-    llvm::Value* wide = node.op == Op::Convert ? lower_convert(node) : ir_.CreateBitCast(operand(node, 0), ir_.getInt64Ty());
+    llvm::Value* wide =
+        node.op == Op::Convert ? lower_convert(node) : ir_.CreateBitCast(operand(node, 0), ir_.getInt64Ty());
     define_both(ir_.CreateTrunc(wide, ir_.getInt32Ty()), [&] { return wide; });
   } else if (node.op == Op::Assume) {
     define_both(low(0), [&] { return operand(node, 0); });
@@ -113,9 +115,11 @@ llvm::Value* Lowering::integer_operation(const Node& node, llvm::Value* a, llvm:
 
   // A shift by the width or more, or by a negative count, shifts everything out.
   llvm::Value* most = llvm::ConstantInt::get(type, width - 1);
-  llvm::Value* in_range = graph_.operand(node, 1).facts.within(0, width - 1) ? ir_.getTrue() : ir_.CreateICmpULE(b, most);
+  llvm::Value* in_range =
+      graph_.operand(node, 1).facts.within(0, width - 1) ? ir_.getTrue() : ir_.CreateICmpULE(b, most);
   if (node.op == Op::Shr && with_sign) return ir_.CreateAShr(a, ir_.CreateSelect(in_range, b, most));
-  return ir_.CreateSelect(in_range, node.op == Op::Shl ? ir_.CreateShl(a, b) : ir_.CreateLShr(a, b), llvm::Constant::getNullValue(type));
+  return ir_.CreateSelect(in_range, node.op == Op::Shl ? ir_.CreateShl(a, b) : ir_.CreateLShr(a, b),
+                          llvm::Constant::getNullValue(type));
 }
 
 /// x / 0 is 0 and x % 0 is x, so that x == x / d * d + x % d always holds. The least integer over -1 wraps.
@@ -154,19 +158,23 @@ llvm::Value* Lowering::float_operation(Op op, llvm::Value* a, llvm::Value* b) {
 llvm::Value* Lowering::lower_convert(const Node& node) {
   const Type from = graph_.operand(node, 0).type;
   const Type to = node.type;
-  const bool low_is_enough = from == Type::Index && (is_float(to) ? fits_signed_word(graph_.operand(node, 0).facts) : bits_of(to) <= 32);
+  const bool low_is_enough =
+      from == Type::Index && (is_float(to) ? fits_signed_word(graph_.operand(node, 0).facts) : bits_of(to) <= 32);
   llvm::Value* x = low_is_enough ? low_word(node.operands[0]) : operand(node, 0);
   llvm::Type* type = type_of(to);
   if (is_narrow_float(from) || is_narrow_float(to)) return convert_narrow(x, from, to);
   if (x->getType()->isPointerTy()) return ir_.CreatePtrToInt(x, type);
   if (is_float(from) && is_float(to)) return ir_.CreateFPCast(x, type);
-  if (is_float(from)) return ir_.CreateIntrinsic(type, is_signed(to) ? llvm::Intrinsic::fptosi_sat : llvm::Intrinsic::fptoui_sat, {x});
+  if (is_float(from))
+    return ir_.CreateIntrinsic(type, is_signed(to) ? llvm::Intrinsic::fptosi_sat : llvm::Intrinsic::fptoui_sat, {x});
   if (is_float(to)) return is_signed(from) ? ir_.CreateSIToFP(x, type) : ir_.CreateUIToFP(x, type);
   return ir_.CreateIntCast(x, type, is_signed(from));
 }
 
 llvm::Value* Lowering::lower_math(const Node& node) {
-  const auto exact = [&](llvm::Intrinsic::ID intrinsic) { return ir_.CreateIntrinsic(type_of(node.type), intrinsic, operands(node)); };
+  const auto exact = [&](llvm::Intrinsic::ID intrinsic) {
+    return ir_.CreateIntrinsic(type_of(node.type), intrinsic, operands(node));
+  };
   switch (const auto function = node.attribute<MathFunction>(0)) {
     case MathFunction::Abs: return exact(llvm::Intrinsic::fabs);
     case MathFunction::Sqrt: return exact(llvm::Intrinsic::sqrt);

@@ -25,7 +25,8 @@ bool in_library(const char* file) noexcept {
     const std::string_view path = file;
     const auto has = [&](std::string_view part) { return path.find(part) != std::string_view::npos; };
     // The build maps this library's own sources to "cutejit/src/".
-    verdict = {file, path.empty() || path.starts_with("cutejit/src/") || has("include/cutejit/") || has("include/c++/")};
+    verdict = {file,
+               path.empty() || path.starts_with("cutejit/src/") || has("include/cutejit/") || has("include/c++/")};
   }
   return verdict.library;
 }

@@ -85,8 +85,8 @@ std::string LaunchShape::problem(const Target& target) const {
                " clusters. Round the grid up.");
   }
   if (shared_bytes > target.max_shared_bytes) {
-    return cat("the kernel needs ", shared_bytes, " bytes of shared memory, and ", target.name, " gives a block at most ",
-               target.max_shared_bytes, ". Use smaller tiles or fewer stages.");
+    return cat("the kernel needs ", shared_bytes, " bytes of shared memory, and ", target.name,
+               " gives a block at most ", target.max_shared_bytes, ". Use smaller tiles or fewer stages.");
   }
   return {};
 }

@@ -32,8 +32,9 @@ constexpr std::uint32_t tf32_mask = 0xffffe000;
 }  // namespace
 
 std::string_view to_string(Type type) {
-  constexpr std::array names{"void", "bool", "i8",  "i16",  "i32",  "i64", "index", "u8",     "u16",    "u32",       "u64",
-                             "e4m3", "e5m2", "f16", "bf16", "tf32", "f32", "f64",   "global", "shared", "tensor_map"};
+  constexpr std::array names{"void", "bool", "i8",  "i16", "i32",    "i64",    "index",
+                             "u8",   "u16",  "u32", "u64", "e4m3",   "e5m2",   "f16",
+                             "bf16", "tf32", "f32", "f64", "global", "shared", "tensor_map"};
   return names[static_cast<std::size_t>(type)];
 }
 

@@ -17,7 +17,8 @@ void* open_driver() {
 void* driver_symbol(const char* name) {
   static void* const library = open_driver();
   void* symbol = dlsym(library, name);
-  if (symbol == nullptr) throw DriverError(cat("the CUDA driver has no ", name, ". CuteJIT needs a driver for CUDA 13.0 or later."));
+  if (symbol == nullptr)
+    throw DriverError(cat("the CUDA driver has no ", name, ". CuteJIT needs a driver for CUDA 13.0 or later."));
   return symbol;
 }
 

@@ -73,10 +73,14 @@ class Gpu final : public Backend {
     unsigned type = 0;
     int owner = 0;
     unsigned managed = 0;
-    std::array wanted{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_IS_MANAGED};
+    std::array wanted{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                      CU_POINTER_ATTRIBUTE_IS_MANAGED};
     std::array<void*, 3> answers{&type, &owner, &managed};
-    check_cuda(cuda().pointer_attributes(3U, wanted.data(), answers.data(), address_of(pointer)), "looking up a pointer");
-    if (type == 0) fail<ArgumentError>("this pointer is to ordinary host memory, which ", properties.id, " cannot use. Copy it with to_device.");
+    check_cuda(cuda().pointer_attributes(3U, wanted.data(), answers.data(), address_of(pointer)),
+               "looking up a pointer");
+    if (type == 0)
+      fail<ArgumentError>("this pointer is to ordinary host memory, which ", properties.id,
+                          " cannot use. Copy it with to_device.");
     if (type == CU_MEMORYTYPE_DEVICE && managed == 0 && owner != ordinal_) {
       fail<ArgumentError>("this pointer is to memory of cuda:", owner, ", not of ", properties.id, ".");
     }
@@ -93,7 +97,8 @@ class Gpu final : public Backend {
 
   void synchronize(CUstream stream) override {
     const ContextScope scope{context};
-    check_cuda(stream == nullptr ? cuda().synchronize() : cuda().synchronize_stream(stream), "a kernel on " + properties.id);
+    check_cuda(stream == nullptr ? cuda().synchronize() : cuda().synchronize_stream(stream),
+               "a kernel on " + properties.id);
   }
 
   double milliseconds_for(FunctionRef<void()> work, CUstream stream) override {
@@ -123,7 +128,8 @@ class Gpu final : public Backend {
   void note_stream(CUstream stream) {
     if (stream == nullptr || used_non_blocking_stream_) return;
     unsigned flags = 0;
-    if (cuda().stream_flags(stream, &flags) == CUDA_SUCCESS && flags == CU_STREAM_NON_BLOCKING) used_non_blocking_stream_ = true;
+    if (cuda().stream_flags(stream, &flags) == CUDA_SUCCESS && flags == CU_STREAM_NON_BLOCKING)
+      used_non_blocking_stream_ = true;
   }
 
   CUcontext context = nullptr;
@@ -146,7 +152,9 @@ class GpuModule final : public Module {
     for (const OutlinedKernel& kernel : kernels) {
       CUfunction& function = functions_.emplace_back();
       check_cuda(cuda().module_function(&function, module, kernel.symbol.c_str()), doing);
-      const auto allow = [&](CUfunction_attribute what, int value) { check_cuda(cuda().set_function_attribute(function, what, value), doing); };
+      const auto allow = [&](CUfunction_attribute what, int value) {
+        check_cuda(cuda().set_function_attribute(function, what, value), doing);
+      };
       allow(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, gpu.properties.target->max_shared_bytes);
       if (gpu.properties.sm >= 90) allow(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
     }
@@ -157,15 +165,18 @@ class GpuModule final : public Module {
     const LaunchShape& shape = request.shape;
     const auto narrow = [](std::int64_t n) { return static_cast<unsigned>(n); };
     std::array<CUlaunchAttribute, 3> attributes{};
-    CUlaunchConfig config{narrow(shape.grid[0]),  narrow(shape.grid[1]),  narrow(shape.grid[2]),      narrow(shape.block[0]),
-                          narrow(shape.block[1]), narrow(shape.block[2]), narrow(shape.shared_bytes), request.stream,
-                          attributes.data(),      0};
+    CUlaunchConfig config{narrow(shape.grid[0]),      narrow(shape.grid[1]),
+                          narrow(shape.grid[2]),      narrow(shape.block[0]),
+                          narrow(shape.block[1]),     narrow(shape.block[2]),
+                          narrow(shape.shared_bytes), request.stream,
+                          attributes.data(),          0};
     const auto add = [&](CUlaunchAttributeID id) -> CUlaunchAttributeValue& {
       attributes[config.numAttrs].id = id;
       return attributes[config.numAttrs++].value;
     };
     if (volume(shape.cluster) > 1) {
-      add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {narrow(shape.cluster[0]), narrow(shape.cluster[1]), narrow(shape.cluster[2])};
+      add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {narrow(shape.cluster[0]), narrow(shape.cluster[1]),
+                                                               narrow(shape.cluster[2])};
     }
     if (node.attribute<bool>(LaunchAttribute::Cooperative)) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
     if (node.attribute<bool>(LaunchAttribute::Dependent)) {
@@ -175,7 +186,8 @@ class GpuModule final : public Module {
     const ContextScope scope{gpu_.context};
     gpu_.note_stream(request.stream);
     const CUresult result = cuda().launch(&config, functions_[request.kernel], request.parameters, nullptr);
-    if (result != CUDA_SUCCESS) check_cuda(result, cat(file_and_line(node.where), ": launching ", kernels_[request.kernel].symbol));
+    if (result != CUDA_SUCCESS)
+      check_cuda(result, cat(file_and_line(node.where), ": launching ", kernels_[request.kernel].symbol));
   }
 
  private:
@@ -209,7 +221,8 @@ std::unique_ptr<Backend> open_gpu(int ordinal) {
   check_cuda(started, "starting the CUDA driver");
   int count = 0;
   check_cuda(cuda().device_count(&count), "counting GPUs");
-  if (ordinal >= count) throw DriverUnavailable(cat("there is no cuda:", ordinal, ", as the CUDA driver finds ", count, " GPU(s)"));
+  if (ordinal >= count)
+    throw DriverUnavailable(cat("there is no cuda:", ordinal, ", as the CUDA driver finds ", count, " GPU(s)"));
 
   CUdevice device = 0;
   std::array<char, 256> name{};
@@ -220,8 +233,10 @@ std::unique_ptr<Backend> open_gpu(int ordinal) {
     check_cuda(cuda().device_attribute(&value, which, device), "asking a GPU's properties");
     return value;
   };
-  const int sm = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-  Backend::Properties properties{cat("cuda:", ordinal), name.data(), &Target::of_device(sm), sm, attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)};
+  const int sm = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                 attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  Backend::Properties properties{cat("cuda:", ordinal), name.data(), &Target::of_device(sm), sm,
+                                 attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)};
   return std::make_unique<Gpu>(std::move(properties), device, ordinal);
 }
 

@@ -39,11 +39,12 @@ bool needs_small_tensor_fix(const TensorMapSpec& spec) {
 void encode_tensor_map(const TensorMapSpec& spec, void* map) {
   auto* encoded = static_cast<CUtensorMap*>(map);
   constexpr std::array<cuuint32_t, TensorMapSpec::max_rank> every_element{1, 1, 1, 1, 1};
-  check_cuda(cuda().encode_tensor_map(encoded, data_type(spec.element), spec.rank, std::bit_cast<void*>(spec.address),
-                                      spec.extents.data(), spec.strides.data() + 1, spec.box.data(), every_element.data(),
-                                      CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_mode(spec.swizzle_bytes),
-                                      CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
-             "encoding a tensor map");
+  check_cuda(
+      cuda().encode_tensor_map(encoded, data_type(spec.element), spec.rank, std::bit_cast<void*>(spec.address),
+                               spec.extents.data(), spec.strides.data() + 1, spec.box.data(), every_element.data(),
+                               CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_mode(spec.swizzle_bytes),
+                               CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+      "encoding a tensor map");
   if (needs_small_tensor_fix(spec)) encoded->opaque[1] &= ~(cuuint64_t{1} << 21);
 }
 

@@ -31,7 +31,9 @@ void finish_block(Block& block) {
     if (!thread.bulk_stores || thread.bulk_stores->operations.empty()) continue;
     if (cluster.races) {
       thread.node = thread.bulk_stores->operations.front().node;
-      fault(thread, "the block exits while this TMA store may still be reading its shared memory. Call tma_store_commit and tma_store_wait before the end.");
+      fault(thread,
+            "the block exits while this TMA store may still be reading its shared memory. Call tma_store_commit and "
+            "tma_store_wait before the end.");
     }
     ++thread.bulk_stores->open_group;
     drain(*thread.bulk_stores, 0, {});
@@ -40,15 +42,17 @@ void finish_block(Block& block) {
   const std::int64_t registers = std::reduce(block.registers.begin(), block.registers.end());
   if (registers > block.register_budget) {
     block.threads.front().node = block.register_request;
-    fault(block.threads.front(), cat("this would wait for ever: the warpgroups end up with ", join(block.registers, " + "),
-                                     " registers a thread, and the block has only ", block.register_budget, "."));
+    fault(block.threads.front(),
+          cat("this would wait for ever: the warpgroups end up with ", join(block.registers, " + "),
+              " registers a thread, and the block has only ", block.register_budget, "."));
   }
 
   for (const auto& [actor, visit] : block.visitors) {
     if (block.exits.clock[actor] >= visit.time) continue;
     fault_at(cluster.races->thread_of(actor), graph[visit.node],
              cat("this uses the shared memory of ", describe(block), ", which may exit first. ",
-                 block.rank == cluster.races->thread_of(actor).block->rank ? "Wait for it before the end." : "End the kernel with cluster_sync."));
+                 block.rank == cluster.races->thread_of(actor).block->rank ? "Wait for it before the end."
+                                                                           : "End the kernel with cluster_sync."));
   }
 }
 

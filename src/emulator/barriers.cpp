@@ -8,7 +8,9 @@ namespace cutejit::detail {
 namespace {
 
 void open_if_complete(Block& block, BlockBarrier& barrier) {
-  if (barrier.arrived == 0 || barrier.arrived < (barrier.expected != 0 ? barrier.expected : block.live_warps * warp_threads)) return;
+  if (barrier.arrived == 0 ||
+      barrier.arrived < (barrier.expected != 0 ? barrier.expected : block.live_warps * warp_threads))
+    return;
   // A thread that has exited has arrived for good.
   if (barrier.expected == 0) barrier.release.clock.join(block.exits.clock);
   block.cluster->wake_all(barrier.waiting, barrier.release.clock);
@@ -40,12 +42,13 @@ void block_barrier(Group group, Thread& any) {
   const int expected = any.node->operands.size() > 1 ? static_cast<int>(any.word(1)) : 0;
   if (barrier.arrived != 0 && barrier.expected != expected) {
     const auto count = [](int threads) { return threads == 0 ? "all" : cat(threads); };
-    fault(any, cat("barrier ", any.word(0), " is used for ", count(expected), " threads here, while others have arrived at it for ", count(barrier.expected), "."));
+    fault(any, cat("barrier ", any.word(0), " is used for ", count(expected),
+                   " threads here, while others have arrived at it for ", count(barrier.expected), "."));
   }
   // All threads of a block must reach the same sync_threads.
   if (expected == 0 && !barrier.waiting.empty() && barrier.waiting.front()->node != any.node) {
-    fault(any, cat("only some threads reach this sync_threads: ", describe(*barrier.waiting.front()), " waits in the one at ",
-                   file_and_line(barrier.waiting.front()->node->where), "."));
+    fault(any, cat("only some threads reach this sync_threads: ", describe(*barrier.waiting.front()),
+                   " waits in the one at ", file_and_line(barrier.waiting.front()->node->where), "."));
   }
   barrier.expected = expected;
   barrier.arrived += warp_threads;
@@ -62,7 +65,8 @@ void block_barrier(Group group, Thread& any) {
 
 void cluster_arrive(Thread& thread) {
   Cluster& cluster = *thread.block->cluster;
-  if (std::exchange(thread.cluster_wait_due, true)) fault(thread, "this thread arrives at the cluster barrier twice without waiting at it.");
+  if (std::exchange(thread.cluster_wait_due, true))
+    fault(thread, "this thread arrives at the cluster barrier twice without waiting at it.");
   if (!thread.node->attribute<bool>(0)) thread.release(cluster.barrier.arriving);
   ++thread.cluster_phase;
   ++cluster.barrier.arrived;
@@ -71,7 +75,8 @@ void cluster_arrive(Thread& thread) {
 
 void cluster_wait(Thread& thread) {
   Cluster& cluster = *thread.block->cluster;
-  if (!std::exchange(thread.cluster_wait_due, false)) fault(thread, "this thread waits at the cluster barrier without having arrived at it, so it would hang.");
+  if (!std::exchange(thread.cluster_wait_due, false))
+    fault(thread, "this thread waits at the cluster barrier without having arrived at it, so it would hang.");
   if (thread.cluster_phase <= cluster.barrier.phase) return cluster.acquire(thread, cluster.barrier.completed);
   thread.status = Thread::Status::Waiting;
   cluster.barrier.waiting.push_back(&thread);
@@ -89,11 +94,13 @@ EmulatedMbarrier& mbarrier_at(Thread& thread, std::size_t operand, std::uint32_t
   const auto found = owner.mbarriers.find(address);
   const Cluster& cluster = *owner.cluster;
   if (found == owner.mbarriers.end()) {
-    fault(thread, cat("the mbarrier at ", describe_shared(cluster, address), " has not been initialised. Call init in one thread, ",
+    fault(thread, cat("the mbarrier at ", describe_shared(cluster, address),
+                      " has not been initialised. Call init in one thread, ",
                       "then mbarrier_init_fence and a barrier, before any other use."));
   }
   if (const Access& init = found->second.initialised; cluster.races && !thread.knows(init.actor, init.time)) {
-    fault(thread, cat("the mbarrier at ", describe_shared(cluster, address), " may not have been initialised yet: no barrier orders this after the init at ",
+    fault(thread, cat("the mbarrier at ", describe_shared(cluster, address),
+                      " may not have been initialised yet: no barrier orders this after the init at ",
                       file_and_line(cluster.launch.kernel.graph[init.node].where), "."));
   }
   return found->second;
@@ -103,7 +110,8 @@ void mbarrier_init(Thread& thread) {
   Block& owner = check_shared(thread, 0, thread.word(0), 8, 8);
   Cluster& cluster = *owner.cluster;
   EmulatedMbarrier& barrier = owner.mbarriers[thread.word(0)];
-  if (!barrier.waiting.empty()) fault(thread, cat("this initialises an mbarrier that ", describe(*barrier.waiting.front()), " is waiting on."));
+  if (!barrier.waiting.empty())
+    fault(thread, cat("this initialises an mbarrier that ", describe(*barrier.waiting.front()), " is waiting on."));
   barrier = {};
   barrier.initialised = {thread.actor, thread.time, cluster.id_of(*thread.node)};
   barrier.arrivals = barrier.pending_arrivals = thread.word(1);
@@ -114,8 +122,9 @@ void mbarrier_arrive(Thread& thread) {
   Cluster& cluster = *thread.block->cluster;
   EmulatedMbarrier& barrier = mbarrier_at(thread, 0, thread.word(0));
   if (barrier.pending_arrivals == 0) {
-    fault(thread, cat("one arrival too many: phase ", barrier.phase, " of the mbarrier at ", describe_shared(cluster, thread.word(0)),
-                      " has had all ", barrier.arrivals, ", and waits only for ", barrier.pending_bytes, " bytes."));
+    fault(thread, cat("one arrival too many: phase ", barrier.phase, " of the mbarrier at ",
+                      describe_shared(cluster, thread.word(0)), " has had all ", barrier.arrivals,
+                      ", and waits only for ", barrier.pending_bytes, " bytes."));
   }
   if (thread.node->operands.size() > 1) barrier.pending_bytes += thread.word(1);
   thread.release(barrier.arriving);
@@ -129,7 +138,8 @@ void complete_bytes(Cluster& cluster, EmulatedMbarrier& barrier, std::int64_t by
 }
 
 void mbarrier_wait(Thread& thread) {
-  if (thread.word(0) / ThreadState::shared_window != thread.block->rank) fault(thread, "a thread can wait only on an mbarrier of its own block.");
+  if (thread.word(0) / ThreadState::shared_window != thread.block->rank)
+    fault(thread, "a thread can wait only on an mbarrier of its own block.");
   EmulatedMbarrier& barrier = mbarrier_at(thread, 0, thread.word(0));
   if (barrier.phase % 2 != thread.word(1)) return thread.block->cluster->acquire(thread, barrier.completed);
   thread.status = Thread::Status::Waiting;

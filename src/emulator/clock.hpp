@@ -14,7 +14,9 @@ using Actor = std::uint32_t;
 /// The latest time of each actor that is known. Threads that synchronise share one, so most joins cost nothing.
 class Clock {
  public:
-  [[nodiscard]] std::uint32_t operator[](Actor actor) const { return times_ && actor < times_->size() ? (*times_)[actor] : 0; }
+  [[nodiscard]] std::uint32_t operator[](Actor actor) const {
+    return times_ && actor < times_->size() ? (*times_)[actor] : 0;
+  }
 
   void raise(Actor actor, std::uint32_t time) {
     if ((*this)[actor] >= time) return;
@@ -28,7 +30,8 @@ class Clock {
       return;
     }
     std::vector<std::uint32_t>& times = own(other.times_->size());
-    std::ranges::transform(*other.times_, times, times.begin(), [](std::uint32_t a, std::uint32_t b) { return std::max(a, b); });
+    std::ranges::transform(*other.times_, times, times.begin(),
+                           [](std::uint32_t a, std::uint32_t b) { return std::max(a, b); });
   }
 
   /// Whether both are the same object, which is quick to tell.

@@ -33,8 +33,13 @@ Result guarded(std::exception_ptr& failure, const Work& work) noexcept {
 
 }  // namespace
 
-EmulatedKernel::EmulatedKernel(const DeviceCode& code, const OutlinedKernel& kernel, KernelStart start_thread, KernelResume resume_thread)
-    : graph(code.graph), launch(code.graph[kernel.launch]), start(start_thread), resume(resume_thread), checked(code.checked) {
+EmulatedKernel::EmulatedKernel(const DeviceCode& code, const OutlinedKernel& kernel, KernelStart start_thread,
+                               KernelResume resume_thread)
+    : graph(code.graph),
+      launch(code.graph[kernel.launch]),
+      start(start_thread),
+      resume(resume_thread),
+      checked(code.checked) {
   graph.walk(launch.regions[0], [&](NodeId id) {
     const Node& node = graph[id];
     if (node.op == Op::SharedAlloc) allocations.push_back(&node);
@@ -47,7 +52,8 @@ EmulatedKernel::EmulatedKernel(const DeviceCode& code, const OutlinedKernel& ker
 
 void Cluster::Unmap::operator()(std::byte* memory) const { munmap(memory, bytes); }
 
-Cluster::Cluster(const Launch& the_launch) : launch(the_launch), blocks(volume(launch.request.shape.cluster)), shared_(nullptr, Unmap{0}) {
+Cluster::Cluster(const Launch& the_launch)
+    : launch(the_launch), blocks(volume(launch.request.shape.cluster)), shared_(nullptr, Unmap{0}) {
   const auto block_threads = static_cast<std::size_t>(volume(launch.request.shape.block));
   threads.resize(launch.kernel.independent ? 1 : blocks.size() * block_threads);
   if (launch.kernel.independent) return;
@@ -204,7 +210,8 @@ void Cluster::try_gather(Thread& thread) {
   const int width = instruction.scope == Scope::Warpgroup ? warpgroup_threads : warp_threads;
   const int first = thread.rank / width * width;
   const std::uint32_t mask = instruction.scope == Scope::Mask ? thread.word(0) : ~0U;
-  if ((mask >> thread.lane() & 1) == 0) fault(thread, cat("lane ", thread.lane(), " is not in the mask of its own ", info(thread.node->op).name, "."));
+  if ((mask >> thread.lane() & 1) == 0)
+    fault(thread, cat("lane ", thread.lane(), " is not in the mask of its own ", info(thread.node->op).name, "."));
   const int end_warp = std::min((first + width) / warp_threads, static_cast<int>(block.live.size()));
   for (int warp = first / warp_threads; warp < end_warp; ++warp) {
     if ((mask & block.live[warp] & ~block.gathering[warp]) != 0) return;
@@ -215,12 +222,14 @@ void Cluster::try_gather(Thread& thread) {
     const int rank = first + i;
     const bool is_live = rank < std::ssize(block.threads) && block.threads[rank].status != Thread::Status::Exited;
     if (!is_live && instruction.needs_all) {
-      fault(thread, cat(info(thread.node->op).name, " needs all ", width, " threads, and thread ", rank, " has exited or was never launched."));
+      fault(thread, cat(info(thread.node->op).name, " needs all ", width, " threads, and thread ", rank,
+                        " has exited or was never launched."));
     }
     if (!is_live || (mask >> (i % warp_threads) & 1) == 0) continue;
     Thread& other = block.threads[rank];
     // Lanes with a mask may meet at different lines, or be on their way to another meeting first.
-    const bool same = instruction.scope == Scope::Mask ? other.node->op == thread.node->op && other.word(0) == mask : other.node == thread.node;
+    const bool same = instruction.scope == Scope::Mask ? other.node->op == thread.node->op && other.word(0) == mask
+                                                       : other.node == thread.node;
     if (!same) return;
     members[i] = &other;
   }
@@ -244,7 +253,8 @@ void Cluster::exit(Thread& thread) {
 
   // Whoever waited for this thread waits no more.
   const int first = thread.rank / warpgroup_threads * warpgroup_threads;
-  for (int other = first / warp_threads; other < std::min<std::ptrdiff_t>((first + warpgroup_threads) / warp_threads, std::ssize(block.live)); ++other) {
+  for (int other = first / warp_threads;
+       other < std::min<std::ptrdiff_t>((first + warpgroup_threads) / warp_threads, std::ssize(block.live)); ++other) {
     for (std::uint32_t lanes = block.gathering[other]; lanes != 0; lanes &= (lanes - 1) & block.gathering[other]) {
       try_gather(block.threads[other * warp_threads + std::countr_zero(lanes)]);
     }
@@ -265,7 +275,8 @@ void* Cluster::on_access(ThreadState* state, NodeId id, std::uint64_t address) n
   const Graph& graph = cluster.launch.kernel.graph;
   const Node& node = graph[id];
   thread.node = &node;
-  return guarded<void*>(cluster.failure_, [&] { return access(thread, 0, address, access_bytes(graph, node), node.op == Op::Store); });
+  return guarded<void*>(cluster.failure_,
+                        [&] { return access(thread, 0, address, access_bytes(graph, node), node.op == Op::Store); });
 }
 
 void* Cluster::on_frame(ThreadState* state, std::uint64_t bytes) noexcept {

@@ -33,7 +33,9 @@ class Cluster {
   /// Shared memory by its address in the cluster.
   [[nodiscard]] std::byte* shared(std::uint32_t address) const { return shared_.get() + address; }
 
-  [[nodiscard]] NodeId id_of(const Node& node) const { return static_cast<NodeId>(&node - launch.kernel.graph.nodes.data()); }
+  [[nodiscard]] NodeId id_of(const Node& node) const {
+    return static_cast<NodeId>(&node - launch.kernel.graph.nodes.data());
+  }
 
   /// A copy that completes on an mbarrier. It is carried out once no thread can go on without it.
   struct Transfer {

@@ -26,14 +26,17 @@ std::optional<std::uint64_t> environment_number(const char* name) {
 std::int64_t worker_count() {
   cpu_set_t allowed;
   const std::uint64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-  return static_cast<std::int64_t>(std::clamp<std::uint64_t>(environment_number("CUTE_EMULATOR_WORKERS").value_or(cores), 1, 1024));
+  return static_cast<std::int64_t>(
+      std::clamp<std::uint64_t>(environment_number("CUTE_EMULATOR_WORKERS").value_or(cores), 1, 1024));
 }
 
 /// Hands the clusters of a launch out to workers, and keeps the failure of the earliest.
 class Grid {
  public:
   explicit Grid(const Launch& launch)
-      : launch_(launch), clusters_(volume(launch.request.shape.grid) / volume(launch.request.shape.cluster)), failed_at_(clusters_) {}
+      : launch_(launch),
+        clusters_(volume(launch.request.shape.grid) / volume(launch.request.shape.cluster)),
+        failed_at_(clusters_) {}
 
   void run() {
     const std::int64_t workers = std::min(worker_count(), clusters_);
@@ -78,7 +81,8 @@ class EmulatedModule final : public Module {
                                                    {Imports::access, Cluster::on_access},
                                                    {Imports::frame, Cluster::on_frame}}}) {
     for (const OutlinedKernel& kernel : code.kernels) {
-      kernels_.emplace_back(code, kernel, object_.find<KernelStart>(kernel.symbol), object_.find<KernelResume>(resume_symbol));
+      kernels_.emplace_back(code, kernel, object_.find<KernelStart>(kernel.symbol),
+                            object_.find<KernelResume>(resume_symbol));
     }
   }
 
@@ -99,7 +103,8 @@ class Emulator final : public Backend {
 
   void* allocate(std::size_t bytes, const void* contents, bool clear) override {
     void* memory = operator new(bytes, alignment, std::nothrow);
-    if (memory == nullptr) throw DriverError(cat("allocating ", bytes, " bytes on the emulator failed: out of memory."));
+    if (memory == nullptr)
+      throw DriverError(cat("allocating ", bytes, " bytes on the emulator failed: out of memory."));
     if (contents != nullptr) std::memcpy(memory, contents, bytes);
     if (clear) std::memset(memory, 0, bytes);
     return memory;

@@ -10,10 +10,13 @@ namespace {
 void nothing(Thread& /*thread*/) {}
 void only_meet(Group /*group*/, Thread& /*any*/) {}
 
-void unknown(Thread& thread) { throw InternalError(cat("the emulator cannot run ", info(thread.node->op).name, "."), thread.node->where); }
+void unknown(Thread& thread) {
+  throw InternalError(cat("the emulator cannot run ", info(thread.node->op).name, "."), thread.node->where);
+}
 
 void failed_requirement(Thread& thread) {
-  fault(thread, requirement_message(*thread.node, std::span{thread.operands}.subspan(1, thread.node->operands.size() - 1)));
+  fault(thread,
+        requirement_message(*thread.node, std::span{thread.operands}.subspan(1, thread.node->operands.size() - 1)));
 }
 
 void map_shared(Thread& thread) {
@@ -33,7 +36,8 @@ void set_registers(Group /*group*/, Thread& any) {
   std::int64_t& own = block.registers[any.rank / warpgroup_threads];
   const std::int64_t wanted = any.node->attributes[0];
   if (any.node->attribute<bool>(1) ? wanted < own : wanted > own) {
-    fault(any, cat("this warpgroup has ", own, " registers a thread, so it cannot ", wanted < own ? "acquire" : "release", " its way to ", wanted, "."));
+    fault(any, cat("this warpgroup has ", own, " registers a thread, so it cannot ",
+                   wanted < own ? "acquire" : "release", " its way to ", wanted, "."));
   }
   own = wanted;
   block.register_request = wanted > at_launch ? any.node : block.register_request;
@@ -84,7 +88,9 @@ class Table {
   Instruction& row(Op op) { return rows_[static_cast<std::size_t>(op)]; }
   void alone(Op op, void (*run)(Thread&)) { row(op) = {.alone = run}; }
   void together(Op op, Scope scope, void (*run)(Group, Thread&)) { row(op) = {.scope = scope, .together = run}; }
-  void all_together(Op op, Scope scope, void (*run)(Group, Thread&)) { row(op) = {.scope = scope, .needs_all = true, .together = run}; }
+  void all_together(Op op, Scope scope, void (*run)(Group, Thread&)) {
+    row(op) = {.scope = scope, .needs_all = true, .together = run};
+  }
 
   std::array<Instruction, 256> rows_;
 };

@@ -17,7 +17,8 @@ struct Block;
 
 /// A loaded kernel, and what its graph says of it.
 struct EmulatedKernel {
-  EmulatedKernel(const DeviceCode& code, const OutlinedKernel& kernel, KernelStart start_thread, KernelResume resume_thread);
+  EmulatedKernel(const DeviceCode& code, const OutlinedKernel& kernel, KernelStart start_thread,
+                 KernelResume resume_thread);
 
   const Graph& graph;
   const Node& launch;

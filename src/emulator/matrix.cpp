@@ -27,20 +27,22 @@ void for_each_element(Group group, std::size_t index, bool transpose, bool write
 void load_matrix(Group group, Thread& any) {
   for (Thread* thread : group) thread->results = {};
   for (std::size_t index = 0; index < any.node->attribute<std::size_t>(0); ++index) {
-    for_each_element(group, index, any.node->attribute<bool>(1), false, [&](Thread& lane, int shift, const std::byte* element) {
-      std::uint16_t bits = 0;
-      std::memcpy(&bits, element, sizeof bits);
-      lane.results[index] |= std::uint64_t{bits} << shift;
-    });
+    for_each_element(group, index, any.node->attribute<bool>(1), false,
+                     [&](Thread& lane, int shift, const std::byte* element) {
+                       std::uint16_t bits = 0;
+                       std::memcpy(&bits, element, sizeof bits);
+                       lane.results[index] |= std::uint64_t{bits} << shift;
+                     });
   }
 }
 
 void store_matrix(Group group, Thread& any) {
   for (std::size_t index = 0; index + 1 < any.node->operands.size(); ++index) {
-    for_each_element(group, index, any.node->attribute<bool>(0), true, [&](const Thread& lane, int shift, std::byte* element) {
-      const auto bits = static_cast<std::uint16_t>(lane.operands[1 + index] >> shift);
-      std::memcpy(element, &bits, sizeof bits);
-    });
+    for_each_element(group, index, any.node->attribute<bool>(0), true,
+                     [&](const Thread& lane, int shift, std::byte* element) {
+                       const auto bits = static_cast<std::uint16_t>(lane.operands[1 + index] >> shift);
+                       std::memcpy(element, &bits, sizeof bits);
+                     });
   }
 }
 

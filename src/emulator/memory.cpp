@@ -25,10 +25,12 @@ void check_global(const Thread& thread, NodeId pointer, std::uint64_t address, s
   const std::uint64_t offset = address - buffer.address;
   if (offset <= buffer.bytes && bytes <= buffer.bytes - offset) return;
   const std::uint64_t first_outside = offset < buffer.bytes ? buffer.bytes : offset;
-  fault(thread, cat("out-of-bounds ", verb(thread), " of ", describe_global(buffer, argument, static_cast<std::int64_t>(first_outside)), "."));
+  fault(thread, cat("out-of-bounds ", verb(thread), " of ",
+                    describe_global(buffer, argument, static_cast<std::int64_t>(first_outside)), "."));
 }
 
-Block& check_shared(Thread& thread, std::size_t operand, std::uint32_t address, std::uint32_t bytes, std::uint32_t alignment) {
+Block& check_shared(Thread& thread, std::size_t operand, std::uint32_t address, std::uint32_t bytes,
+                    std::uint32_t alignment) {
   Cluster& cluster = *thread.block->cluster;
   const Graph& graph = cluster.launch.kernel.graph;
   const NodeId pointer = thread.node->operands[operand];
@@ -38,18 +40,24 @@ Block& check_shared(Thread& thread, std::size_t operand, std::uint32_t address, 
   const std::uint32_t named = address / ThreadState::shared_window;
   const bool may_leave = thread.node->op == Op::TmaLoad || graph.is_mapped(pointer);
   Block& owner = may_leave && named < cluster.blocks.size() ? cluster.blocks[named] : *thread.block;
-  const std::uint32_t start = owner.rank * ThreadState::shared_window + allocation.attribute<std::uint32_t>(SharedAttribute::Offset);
+  const std::uint32_t start =
+      owner.rank * ThreadState::shared_window + allocation.attribute<std::uint32_t>(SharedAttribute::Offset);
   const std::int64_t offset = static_cast<std::int32_t>(address - start);
   const std::int64_t size = allocation.attributes[SharedAttribute::Bytes];
   if (offset < 0 || offset + bytes > size) {
-    fault(thread, cat("out-of-bounds ", verb(thread), " of ", describe_element(allocation, offset < 0 ? offset : std::max(offset, size)), "."));
+    fault(thread, cat("out-of-bounds ", verb(thread), " of ",
+                      describe_element(allocation, offset < 0 ? offset : std::max(offset, size)), "."));
   }
   if (address % alignment != 0) {
-    fault(thread, cat("misaligned ", verb(thread), ": it needs ", alignment, " bytes, at ", describe_element(allocation, offset), "."));
+    fault(thread, cat("misaligned ", verb(thread), ": it needs ", alignment, " bytes, at ",
+                      describe_element(allocation, offset), "."));
   }
   if (&owner != thread.block && cluster.races) {
-    if (owner.live_warps == 0) fault(thread, cat("this uses the shared memory of ", describe(owner), ", which has exited. End the kernel with cluster_sync."));
-    if (thread.node->op != Op::TmaLoad) owner.visitors[thread.actor] = {thread.actor, thread.time, cluster.id_of(*thread.node)};
+    if (owner.live_warps == 0)
+      fault(thread, cat("this uses the shared memory of ", describe(owner),
+                        ", which has exited. End the kernel with cluster_sync."));
+    if (thread.node->op != Op::TmaLoad)
+      owner.visitors[thread.actor] = {thread.actor, thread.time, cluster.id_of(*thread.node)};
   }
   return owner;
 }
@@ -59,12 +67,15 @@ std::byte* access(Thread& thread, std::size_t operand, std::uint64_t address, in
   const NodeId pointer = thread.node->operands[operand];
   if (cluster.launch.kernel.graph[pointer].type == Type::GlobalPtr) {
     check_global(thread, pointer, address, bytes);
-    if ((address & (bytes - 1)) != 0) fault(thread, cat("misaligned ", verb(thread), " of ", bytes, " bytes in global memory."));
+    if ((address & (bytes - 1)) != 0)
+      fault(thread, cat("misaligned ", verb(thread), " of ", bytes, " bytes in global memory."));
     return std::bit_cast<std::byte*>(address);
   }
   const auto shared_address = static_cast<std::uint32_t>(address);
   check_shared(thread, operand, shared_address, bytes, bytes);
-  if (cluster.races) cluster.races->record(thread, {thread.actor, thread.time, cluster.id_of(*thread.node)}, shared_address, bytes, writes);
+  if (cluster.races)
+    cluster.races->record(thread, {thread.actor, thread.time, cluster.id_of(*thread.node)}, shared_address, bytes,
+                          writes);
   return cluster.shared(shared_address);
 }
 

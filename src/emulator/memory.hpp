@@ -13,7 +13,8 @@ int access_bytes(const Graph& graph, const Node& node);
 std::byte* access(Thread& thread, std::size_t operand, std::uint64_t address, int bytes, bool writes);
 
 /// Checks bounds and alignment, and returns the block that owns the memory.
-Block& check_shared(Thread& thread, std::size_t operand, std::uint32_t address, std::uint32_t bytes, std::uint32_t alignment);
+Block& check_shared(Thread& thread, std::size_t operand, std::uint32_t address, std::uint32_t bytes,
+                    std::uint32_t alignment);
 
 /// Checks that `bytes` at `address` lie inside the argument that `pointer` was derived from.
 void check_global(const Thread& thread, NodeId pointer, std::uint64_t address, std::uint64_t bytes);

@@ -37,7 +37,8 @@ class RaceDetector {
 
   [[nodiscard]] bool is_thread(Actor actor) const;
   void check_read(const Thread& thread, const Access& access, std::uint32_t address, const Cell& cell) const;
-  [[noreturn]] void report(const Thread& thread, std::uint32_t address, bool writes, const Access& earlier, bool wrote) const;
+  [[noreturn]] void report(const Thread& thread, std::uint32_t address, bool writes, const Access& earlier,
+                           bool wrote) const;
 
   Cluster& cluster_;
   std::uint32_t granule_;

@@ -27,7 +27,9 @@ std::string runs_text(const std::vector<int>& ranks) {
   std::vector<std::string> runs;
   for (std::size_t first = 0, last = 0; first < ranks.size() && runs.size() <= most_runs; first = ++last) {
     while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) ++last;
-    runs.push_back(runs.size() == most_runs ? "..." : first == last ? cat(ranks[first]) : cat(ranks[first], '-', ranks[last]));
+    runs.push_back(runs.size() == most_runs ? "..."
+                   : first == last          ? cat(ranks[first])
+                                            : cat(ranks[first], '-', ranks[last]));
   }
   return join(runs, ", ");
 }
@@ -37,18 +39,24 @@ std::string what_is_awaited(const Thread& thread) {
   const Cluster& cluster = *block.cluster;
   const Op op = thread.node->op;
   if (thread.status == Thread::Status::Gathering) {
-    return cat("in ", info(op).name, ", which only some threads of the ", op >= Op::Wgmma || op == Op::SetRegisters ? "warpgroup" : "warp", " have reached");
+    return cat("in ", info(op).name, ", which only some threads of the ",
+               op >= Op::Wgmma || op == Op::SetRegisters ? "warpgroup" : "warp", " have reached");
   }
-  if (op == Op::ClusterWait) return cat("at the cluster barrier: ", cluster.barrier.arrived, " of ", cluster.live_threads, " threads have arrived");
+  if (op == Op::ClusterWait)
+    return cat("at the cluster barrier: ", cluster.barrier.arrived, " of ", cluster.live_threads,
+               " threads have arrived");
   if (op == Op::Barrier) {
     const BlockBarrier& barrier = block.barriers[thread.word(0)];
-    return cat("at barrier ", thread.word(0), ": ", barrier.arrived, " of ", barrier.expected != 0 ? barrier.expected : block.live_warps * warp_threads, " threads have arrived");
+    return cat("at barrier ", thread.word(0), ": ", barrier.arrived, " of ",
+               barrier.expected != 0 ? barrier.expected : block.live_warps * warp_threads, " threads have arrived");
   }
   const EmulatedMbarrier& barrier = block.mbarriers.at(thread.word(0));
-  const std::string bytes = barrier.pending_bytes < 0 ? cat(", and ", -barrier.pending_bytes, " bytes more than expected have come")
-                                                      : cat(" and ", barrier.pending_bytes, " bytes");
-  return cat("for parity ", thread.word(1), " of the mbarrier at ", describe_shared(cluster, thread.word(0)), ": phase ", barrier.phase,
-             " still lacks ", barrier.pending_arrivals, " of ", barrier.arrivals, " arrivals", bytes);
+  const std::string bytes = barrier.pending_bytes < 0
+                                ? cat(", and ", -barrier.pending_bytes, " bytes more than expected have come")
+                                : cat(" and ", barrier.pending_bytes, " bytes");
+  return cat("for parity ", thread.word(1), " of the mbarrier at ", describe_shared(cluster, thread.word(0)),
+             ": phase ", barrier.phase, " still lacks ", barrier.pending_arrivals, " of ", barrier.arrivals,
+             " arrivals", bytes);
 }
 
 /// How likely a wait is to be the cause of a deadlock, and not an effect: lower is likelier.
@@ -68,7 +76,8 @@ std::string describe(const Thread& thread) {
 }
 
 void fault_at(const Thread& thread, const Node& node, std::string_view problem) {
-  throw EmulationError(cat(problem, "\n  in kernel ", kernel_name(*thread.block->cluster), ", ", describe(thread)), node.where);
+  throw EmulationError(cat(problem, "\n  in kernel ", kernel_name(*thread.block->cluster), ", ", describe(thread)),
+                       node.where);
 }
 
 void report_deadlock(const Cluster& cluster) {
@@ -92,19 +101,22 @@ void report_deadlock(const Cluster& cluster) {
 
   std::string message = cat("deadlock in kernel ", kernel_name(cluster), ": no thread can go on.");
   for (const auto& [first, awaited, ranks] : parties) {
-    message += cat("\n  ", file_and_line(first->node->where), ": ", describe(*first->block), ranks.size() == 1 ? ", thread " : ", threads ",
-                   runs_text(ranks), ranks.size() == 1 ? " waits " : " wait ", awaited, ".");
+    message += cat("\n  ", file_and_line(first->node->where), ": ", describe(*first->block),
+                   ranks.size() == 1 ? ", thread " : ", threads ", runs_text(ranks),
+                   ranks.size() == 1 ? " waits " : " wait ", awaited, ".");
   }
   throw EmulationError(message, parties.front().first->node->where);
 }
 
 std::string describe_element(const Node& allocation, std::int64_t offset) {
   const Layout layout = Layout::parse(allocation.text);
-  const Swizzle swizzle{allocation.attribute<int>(SharedAttribute::SwizzleBits), allocation.attribute<int>(SharedAttribute::SwizzleBase),
+  const Swizzle swizzle{allocation.attribute<int>(SharedAttribute::SwizzleBits),
+                        allocation.attribute<int>(SharedAttribute::SwizzleBase),
                         allocation.attribute<int>(SharedAttribute::SwizzleShift)};
   const std::int64_t element = floor_quotient(offset, bytes_of(allocation.attribute<Type>(SharedAttribute::Element)));
   const Shape shape = layout.shape().is_leaf() ? layout.shape() : product_each(layout.shape());
-  const std::string tensor = cat(" of the shared tensor of shape ", shape, " declared at ", file_and_line(allocation.where));
+  const std::string tensor =
+      cat(" of the shared tensor of shape ", shape, " declared at ", file_and_line(allocation.where));
   const Index plain = swizzle(element);  // A swizzle is its own inverse.
   for (int i = 0; element >= 0 && i < size(layout); ++i) {
     if (layout(i) == plain) return cat("element ", idx2crd(i, shape), tensor);
@@ -116,7 +128,8 @@ std::string describe_shared(const Cluster& cluster, std::uint32_t address) {
   const std::int64_t offset = address % ThreadState::shared_window;
   for (const Node* allocation : cluster.launch.kernel.allocations) {
     const std::int64_t inside = offset - allocation->attributes[SharedAttribute::Offset];
-    if (inside >= 0 && inside < allocation->attributes[SharedAttribute::Bytes]) return describe_element(*allocation, inside);
+    if (inside >= 0 && inside < allocation->attributes[SharedAttribute::Bytes])
+      return describe_element(*allocation, inside);
   }
   return cat("byte ", offset, " of shared memory");
 }
@@ -134,7 +147,9 @@ std::string describe_global(const Buffer& buffer, std::size_t argument, std::int
     coordinate[mode] = floor_quotient(rest, buffer.strides[mode]);
     rest -= coordinate[mode] * buffer.strides[mode];
   }
-  const std::string place = rest != 0 ? cat("offset ", element) : cat("element ", modes.size() == 1 ? cat(coordinate[0]) : tuple_text(coordinate));
+  const std::string place = rest != 0
+                                ? cat("offset ", element)
+                                : cat("element ", modes.size() == 1 ? cat(coordinate[0]) : tuple_text(coordinate));
   return cat(place, " of argument ", argument + 1, ", which has the shape ", tuple_text(buffer.shape));
 }
 

@@ -9,7 +9,9 @@ namespace cutejit::detail {
 [[noreturn]] void fault_at(const Thread& thread, const Node& node, std::string_view problem);
 
 /// At the thread's present instruction.
-[[noreturn]] inline void fault(const Thread& thread, std::string_view problem) { fault_at(thread, *thread.node, problem); }
+[[noreturn]] inline void fault(const Thread& thread, std::string_view problem) {
+  fault_at(thread, *thread.node, problem);
+}
 
 /// Throws EmulationError, saying who waits where, and for what.
 [[noreturn]] void report_deadlock(const Cluster& cluster);

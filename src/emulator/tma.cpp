@@ -27,7 +27,8 @@ class Box {
     const Graph& graph = thread.block->cluster->launch.kernel.graph;
     check_global(thread, graph.operand(*thread.node, 0).operands[0], map_.address, map_.span_bytes());
     if (origin_[0] * bytes_of(map_.element) % chunk_bytes != 0) {
-      fault(thread, cat("a TMA tile must start at a multiple of 16 bytes in its contiguous mode, not at element ", origin_[0], "."));
+      fault(thread, cat("a TMA tile must start at a multiple of 16 bytes in its contiguous mode, not at element ",
+                        origin_[0], "."));
     }
   }
 
@@ -62,9 +63,10 @@ class Box {
       }
       for (std::uint32_t offset = 0; offset < row_bytes; offset += chunk_bytes) {
         const std::int64_t start = origin_[0] * element_bytes + offset;
-        const std::int64_t left = inside && start >= 0 ? static_cast<std::int64_t>(map_.extents[0]) * element_bytes - start : 0;
-        visit(swizzled(address + row * row_bytes + offset, map_.swizzle_bytes), std::bit_cast<std::byte*>(global + start),
-              std::clamp<std::int64_t>(left, 0, chunk_bytes));
+        const std::int64_t left =
+            inside && start >= 0 ? static_cast<std::int64_t>(map_.extents[0]) * element_bytes - start : 0;
+        visit(swizzled(address + row * row_bytes + offset, map_.swizzle_bytes),
+              std::bit_cast<std::byte*>(global + start), std::clamp<std::int64_t>(left, 0, chunk_bytes));
       }
     }
   }
@@ -76,7 +78,9 @@ class Box {
 
 void load_into(Thread& thread, const Box& box, std::uint32_t rank) {
   Cluster& cluster = *thread.block->cluster;
-  const auto in_block = [&](std::uint32_t address) { return rank * ThreadState::shared_window + address % ThreadState::shared_window; };
+  const auto in_block = [&](std::uint32_t address) {
+    return rank * ThreadState::shared_window + address % ThreadState::shared_window;
+  };
   const std::uint32_t address = in_block(thread.word(1));
   Block& owner = check_shared(thread, 1, address, box.bytes(), tile_alignment);
   EmulatedMbarrier& barrier = mbarrier_at(thread, 2, in_block(thread.word(2)));
@@ -112,7 +116,9 @@ void tma_store(Thread& thread) {
   check_shared(thread, 1, address, box.bytes(), tile_alignment);
   AsyncQueue& queue = stores_of(thread);
   enqueue(thread, queue, [&cluster, box, address] { box.store(cluster, address); });
-  if (cluster.races) cluster.races->record(thread, {queue.actor, queue.open_group, cluster.id_of(*thread.node)}, address, box.bytes(), false);
+  if (cluster.races)
+    cluster.races->record(thread, {queue.actor, queue.open_group, cluster.id_of(*thread.node)}, address, box.bytes(),
+                          false);
 }
 
 void bulk_commit(Thread& thread) { ++stores_of(thread).open_group; }

@@ -38,19 +38,25 @@ class SharedOperand {
     const bool swapped = mn_major_ && swizzle_ == 0;
     for (std::uint32_t across = 0; across < lines; ++across) {
       for (std::uint32_t along = 0; along < length; along += chunk_bytes) {
-        const std::uint32_t offset = across % 8 * line + across / 8 * (swapped ? leading_ : stride_) + along % line + along / line * (swapped ? stride_ : leading_);
-        visit(window_ + swizzled(start_ + offset, swizzle_), mn_major_ ? along / bytes : across, mn_major_ ? across : along / bytes);
+        const std::uint32_t offset = across % 8 * line + across / 8 * (swapped ? leading_ : stride_) + along % line +
+                                     along / line * (swapped ? stride_ : leading_);
+        visit(window_ + swizzled(start_ + offset, swizzle_), mn_major_ ? along / bytes : across,
+              mn_major_ ? across : along / bytes);
       }
     }
   }
 
   /// Element (row, k) goes to `values[k * rows + row]`.
   void read(const Cluster& cluster, float* values) const {
-    type_ == Type::TF32 ? read_as<std::uint32_t>(cluster, values) : bytes_of(type_) == 2 ? read_as<std::uint16_t>(cluster, values) : read_as<std::uint8_t>(cluster, values);
+    type_ == Type::TF32    ? read_as<std::uint32_t>(cluster, values)
+    : bytes_of(type_) == 2 ? read_as<std::uint16_t>(cluster, values)
+                           : read_as<std::uint8_t>(cluster, values);
   }
 
  private:
-  static std::uint32_t field(std::uint64_t descriptor, int shift) { return (descriptor >> shift & 0x3fff) * chunk_bytes; }
+  static std::uint32_t field(std::uint64_t descriptor, int shift) {
+    return (descriptor >> shift & 0x3fff) * chunk_bytes;
+  }
 
   template <class Bits>
   void read_as(const Cluster& cluster, float* values) const {
@@ -58,7 +64,8 @@ class SharedOperand {
     for_each_chunk([&](std::uint32_t address, std::size_t row, std::size_t k) {
       std::array<Bits, chunk_bytes / sizeof(Bits)> chunk{};
       std::memcpy(chunk.data(), cluster.shared(address), chunk_bytes);
-      for (std::size_t i = 0; i < chunk.size(); ++i) values[k * rows_ + row + i * step] = operand_value(chunk[i], type_);
+      for (std::size_t i = 0; i < chunk.size(); ++i)
+        values[k * rows_ + row + i * step] = operand_value(chunk[i], type_);
     });
   }
 
@@ -80,7 +87,8 @@ class Product {
         node_(any.node),
         n_(node_->attribute<std::uint32_t>(WgmmaAttribute::N)),
         accumulate_(any.word(1) != 0),
-        b_(any, any.operands[2], n_, node_->attribute<Type>(WgmmaAttribute::TypeB), node_->attribute<bool>(WgmmaAttribute::TransposeB)) {
+        b_(any, any.operands[2], n_, node_->attribute<Type>(WgmmaAttribute::TypeB),
+           node_->attribute<bool>(WgmmaAttribute::TransposeB)) {
     const auto a_type = node_->attribute<Type>(WgmmaAttribute::TypeA);
     for (std::size_t t = 0; t < group.size(); ++t) accumulators_[t] = std::bit_cast<std::byte*>(group[t]->operands[0]);
     if (node_->operands.size() == 4) {
@@ -93,14 +101,17 @@ class Product {
       for (std::size_t i = 0; i < 4 * packed; ++i) {
         const std::size_t word = i / packed;
         const std::size_t k = (t % 4 + word / 2 * 4) * packed + i % packed;
-        a_from_registers_[k * rows_of_a + first_row(t) + word % 2 * 8] = operand_value(group[t]->word(3 + word) >> (i % packed * bits_of(a_type)), a_type);
+        a_from_registers_[k * rows_of_a + first_row(t) + word % 2 * 8] =
+            operand_value(group[t]->word(3 + word) >> (i % packed * bits_of(a_type)), a_type);
       }
     }
   }
 
   template <class Visit>
   void for_each_shared_chunk(const Visit& visit) const {
-    const auto address_only = [&](std::uint32_t address, std::uint32_t /*row*/, std::uint32_t /*k*/) { visit(address); };
+    const auto address_only = [&](std::uint32_t address, std::uint32_t /*row*/, std::uint32_t /*k*/) {
+      visit(address);
+    };
     if (a_) a_->for_each_chunk(address_only);
     b_.for_each_chunk(address_only);
   }
@@ -111,7 +122,8 @@ class Product {
     if (a_) a_->read(*cluster_, a_values.data());
     b_.read(*cluster_, b.data());
     const float* a = a_ ? a_values.data() : a_from_registers_.data();
-    cluster_->launch.kernel.graph.operand(*node_, 0).type == Type::F16 ? multiply<std::uint16_t>(a, b.data()) : multiply<std::uint32_t>(a, b.data());
+    cluster_->launch.kernel.graph.operand(*node_, 0).type == Type::F16 ? multiply<std::uint16_t>(a, b.data())
+                                                                       : multiply<std::uint32_t>(a, b.data());
   }
 
  private:
@@ -135,7 +147,8 @@ class Product {
           std::memcpy(columns.data(), b + k * n_ + block * 8, sizeof columns);
           const float upper = rows[k * rows_of_a];
           const float lower = rows[k * rows_of_a + 8];
-          sums = {sums[0] + upper * columns[0], sums[1] + upper * columns[1], sums[2] + lower * columns[0], sums[3] + lower * columns[1]};
+          sums = {sums[0] + upper * columns[0], sums[1] + upper * columns[1], sums[2] + lower * columns[0],
+                  sums[3] + lower * columns[1]};
         }
         const auto flat = std::bit_cast<std::array<float, 16>>(sums);
         for (std::size_t i = 0; i < flat.size(); ++i) {
@@ -168,7 +181,9 @@ void wgmma(Group group, Thread& any) {
   const std::size_t shared_operands = any.node->operands.size() == 4 ? 4 : 3;
   for (const Thread* thread : group) {
     if (!std::equal(&any.operands[1], &any.operands[shared_operands], &thread->operands[1])) {
-      fault(*thread, cat("all threads of a warpgroup must give a wgmma the same tiles, and this one's differ from those of ", describe(any), "."));
+      fault(*thread,
+            cat("all threads of a warpgroup must give a wgmma the same tiles, and this one's differ from those of ",
+                describe(any), "."));
     }
   }
   const Product product{group, any};
@@ -178,7 +193,8 @@ void wgmma(Group group, Thread& any) {
   const std::uint32_t end = any.block->rank * ThreadState::shared_window + cluster.launch.request.shape.shared_bytes;
   const Access access{queue.actor, queue.open_group, cluster.id_of(*any.node)};
   product.for_each_shared_chunk([&](std::uint32_t address) {
-    if (address + chunk_bytes > end) fault(any, "out-of-bounds read: an operand of this wgmma reaches past the end of shared memory.");
+    if (address + chunk_bytes > end)
+      fault(any, "out-of-bounds read: an operand of this wgmma reaches past the end of shared memory.");
     if (!cluster.races) return;
     // Each warp reads on its own. Two threads stand for all, and tell a thread's own writes from published ones.
     cluster.races->record(*group.front(), access, address, chunk_bytes, false);
@@ -193,9 +209,12 @@ void wgmma_wait(Group group, Thread& any) { drain(queue_of(any), any.node->attri
 void touch_accumulator(Thread& thread) {
   for (const AsyncQueue::Operation& pending : queue_of(thread).operations) {
     const auto slots = std::span{pending.node->attributes}.subspan(WgmmaAttribute::FirstSlot);
-    if (pending.node->operands[0] != thread.node->operands[0] || std::ranges::count(slots, static_cast<std::int64_t>(thread.operands[1])) == 0) continue;
-    fault(thread, cat("this ", thread.node->op == Op::Read ? "reads" : "writes", " an accumulator while the wgmma at ",
-                      file_and_line(pending.node->where), " may still be running. Call wgmma_commit and wgmma_wait first."));
+    if (pending.node->operands[0] != thread.node->operands[0] ||
+        std::ranges::count(slots, static_cast<std::int64_t>(thread.operands[1])) == 0)
+      continue;
+    fault(thread,
+          cat("this ", thread.node->op == Op::Read ? "reads" : "writes", " an accumulator while the wgmma at ",
+              file_and_line(pending.node->where), " may still be running. Call wgmma_commit and wgmma_wait first."));
   }
 }
 

@@ -42,7 +42,10 @@ bool computes_the_same(const Node& a, const Node& b) {
 }  // namespace
 
 Builder::Builder(std::string name, const Target& target, std::size_t argument_words)
-    : target_(target), outer_(std::exchange(active, this)), trace_(next_trace_number()), argument_words_(argument_words) {
+    : target_(target),
+      outer_(std::exchange(active, this)),
+      trace_(next_trace_number()),
+      argument_words_(argument_words) {
   graph_.name = std::move(name);
 }
 
@@ -62,8 +65,9 @@ NodeId Builder::use(Ref value) {
     return place({.type = value.type, .attributes = {value.integer()}, .facts = facts_of(value)}, root_region);
   }
   if (value.trace != trace_) {
-    fail<TraceError>("this value comes from another trace. A value lives only while its jit function is traced: "
-                     "pass it as an argument instead of keeping it in a static or a capture.");
+    fail<TraceError>(
+        "this value comes from another trace. A value lives only while its jit function is traced: "
+        "pass it as an argument instead of keeping it in a static or a capture.");
   }
   const auto id = static_cast<NodeId>(value.bits);
   if (const Node& node = graph_[id]; !is_open(node.parent)) {
@@ -88,7 +92,8 @@ Ref Builder::add(Node node) {
 void Builder::check_allowed(const Node& node) const {
   const OpInfo& op = info(node.op);
   if (op.place == Place::Kernel && kernel_depth_ == 0) {
-    fail<TraceError>("this ", op.name, " runs on the device, but it is in the host part of a jit function. "
+    fail<TraceError>("this ", op.name,
+                     " runs on the device, but it is in the host part of a jit function. "
                      "Move it into the body of a launch.");
   }
   if (op.place == Place::Host && kernel_depth_ != 0) {
@@ -102,7 +107,8 @@ void Builder::check_inside_loop(const Node& jump) const {
   for (std::size_t depth = stack_.size() - 1; depth > kernel_depth_; --depth) {
     if (graph_[graph_.regions[stack_[depth]].owner].op != Op::If) return;
   }
-  fail<TraceError>(info(jump.op).name, " needs a range or while_ loop around it. In a native loop, use the native one.");
+  fail<TraceError>(info(jump.op).name,
+                   " needs a range or while_ loop around it. In a native loop, use the native one.");
 }
 
 NodeId Builder::place(Node node, RegionId region) {
@@ -226,10 +232,10 @@ void Builder::finish() const {
 void Builder::check_rebinding(const Home& name, const Where& where) const {
   const RegionId declared = name.trace == trace_ ? name.region : root_region;
   if (declared == stack_.back() || !is_open(declared)) return;
-  throw TraceError(cat("this assigns to a name declared at ", file_and_line(name.where), ", outside ",
-                       describe(stack_.back()), ". The C++ assignment happens once, while tracing, whatever happens ",
-                       "at run time. Declare it as a Var."),
-                   where);
+  throw TraceError(
+      cat("this assigns to a name declared at ", file_and_line(name.where), ", outside ", describe(stack_.back()),
+          ". The C++ assignment happens once, while tracing, whatever happens ", "at run time. Declare it as a Var."),
+      where);
 }
 
 }  // namespace cutejit::detail

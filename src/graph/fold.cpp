@@ -16,7 +16,8 @@ __extension__ using UnsignedWide = unsigned __int128;
 Ref integer(Type type, std::uint64_t bits) {
   const int unused = 64 - bits_of(type);
   const std::uint64_t high = bits << unused;
-  return {is_signed(type) ? static_cast<std::uint64_t>(static_cast<std::int64_t>(high) >> unused) : high >> unused, 0, type};
+  return {is_signed(type) ? static_cast<std::uint64_t>(static_cast<std::int64_t>(high) >> unused) : high >> unused, 0,
+          type};
 }
 
 bool is(Ref value, std::int64_t number) { return value.is_constant() && value.integer() == number; }

@@ -20,7 +20,8 @@ std::string constant_text(const Node& node) {
 std::string facts_text(const Node& node) {
   const Facts usual = facts_of_type(node.type);
   std::string text;
-  if (node.facts.min != usual.min || node.facts.max != usual.max) text += cat(' ', node.facts.min, "..", node.facts.max);
+  if (node.facts.min != usual.min || node.facts.max != usual.max)
+    text += cat(' ', node.facts.min, "..", node.facts.max);
   if (node.facts.divisor > 1) text += cat(" by ", node.facts.divisor);
   return text;
 }

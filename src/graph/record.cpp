@@ -52,7 +52,8 @@ Ref read_variable(Ref variable, Ref slot) { return Builder::current().read(varia
 void write_variable(Ref variable, Ref slot, Ref value) { Builder::current().write(variable, slot, value); }
 
 Ref reserve_shared(std::int64_t alignment, Attributes attributes, std::string layout) {
-  return Builder::current().reserve_shared(alignment, make_node(Op::SharedAlloc, Type::SharedPtr, {}, std::move(attributes), std::move(layout)));
+  return Builder::current().reserve_shared(
+      alignment, make_node(Op::SharedAlloc, Type::SharedPtr, {}, std::move(attributes), std::move(layout)));
 }
 
 void require(Ref condition, std::string message, Refs values, Requirement when) {
@@ -105,7 +106,8 @@ Ref RegionScope::close() {
 Ref induction() {
   Builder& builder = Builder::current();
   const auto bound = [&](std::size_t i) { return builder.graph().operand(builder.region_owner(), i).facts; };
-  return builder.add({.op = Op::Induction, .type = Type::Index, .facts = facts_of_induction(bound(0), bound(1), bound(2))});
+  return builder.add(
+      {.op = Op::Induction, .type = Type::Index, .facts = facts_of_induction(bound(0), bound(1), bound(2))});
 }
 
 Home home_at(const Where& where) noexcept {

@@ -30,7 +30,8 @@ class Dumper final : public Observer {
     constexpr std::array extensions{".graph", ".ll", ".ptx", ".cubin"};
     const std::filesystem::path folder = settings_.dump_dir;
     const std::string plain = cat(name_, '.', settings_.target->name);
-    const std::string stem = claim(folder / plain, key_) ? plain : cat(name_, '.', to_hex(key_).substr(0, 8), '.', settings_.target->name);
+    const std::string stem =
+        claim(folder / plain, key_) ? plain : cat(name_, '.', to_hex(key_).substr(0, 8), '.', settings_.target->name);
     const std::filesystem::path path = folder / (stem + extensions[static_cast<std::size_t>(artifact)]);
 
     std::error_code error;
@@ -38,7 +39,8 @@ class Dumper final : public Observer {
     std::ofstream file{path, std::ios::binary};
     if (file << bytes << std::flush) return;
     if (!error) error = {errno, std::generic_category()};
-    throw CompilationError(cat("cannot write ", quote(path.string()), ": ", error.message(), ". Set DumpDir or CUTE_DUMP_DIR to a folder that you can write."));
+    throw CompilationError(cat("cannot write ", quote(path.string()), ": ", error.message(),
+                               ". Set DumpDir or CUTE_DUMP_DIR to a folder that you can write."));
   }
 
  private:

@@ -29,7 +29,10 @@ void Branches::open_else(const Where& where) {
 }
 
 LoopIterator::LoopIterator(const Refs& bounds, int unroll, const Where& where)
-    : where_(where), exceptions_(std::uncaught_exceptions()), region_(Op::For, bounds, {unroll}), counter_(induction()) {}
+    : where_(where),
+      exceptions_(std::uncaught_exceptions()),
+      region_(Op::For, bounds, {unroll}),
+      counter_(induction()) {}
 
 LoopIterator::~LoopIterator() noexcept(false) {  // NOLINT(bugprone-exception-escape)
   if (!region_.is_open() || std::uncaught_exceptions() != exceptions_) return;
@@ -61,7 +64,8 @@ Range::Range(const Index& start, const Index& stop, const Index& step, const Whe
 
 Range Range::unroll(int times) const {
   constexpr int most = 1024;
-  if (times < 1 || times > most) throw TraceError(detail::cat("a loop unrolls 1 to ", most, " times, not ", times, "."), where_);
+  if (times < 1 || times > most)
+    throw TraceError(detail::cat("a loop unrolls 1 to ", most, " times, not ", times, "."), where_);
   Range result = *this;
   result.unroll_ = times;
   return result;

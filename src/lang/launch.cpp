@@ -9,7 +9,9 @@ void trace_launch(const std::string& name, const LaunchConfig& config, Trace bod
   Builder& builder = Builder::current();
 
   // What is constant is checked now. The rest stands at a value that passes, and is checked at each launch.
-  const auto known = [](const Index& size, std::int64_t otherwise) { return size.is_constant() ? size.value() : otherwise; };
+  const auto known = [](const Index& size, std::int64_t otherwise) {
+    return size.is_constant() ? size.value() : otherwise;
+  };
   LaunchShape shape{.shared_bytes = known(config.smem, 0)};
   for (int axis = 0; axis < 3; ++axis) {
     if (!config.cluster[axis].is_constant()) fail<TraceError>("the cluster's size must be a constant.");
@@ -37,9 +39,10 @@ void trace_launch(const std::string& name, const LaunchConfig& config, Trace bod
   body();
   at(where);
   const Index allocated = builder.kernel().attributes[LaunchAttribute::AllocatedBytes];
-  require((config.smem == 0 || config.smem >= allocated).ref(),
-          "the launch reserves {} bytes of shared memory, and the kernel allocates {}. Leave smem out to have them summed.",
-          {config.smem.ref(), allocated.ref()});
+  require(
+      (config.smem == 0 || config.smem >= allocated).ref(),
+      "the launch reserves {} bytes of shared memory, and the kernel allocates {}. Leave smem out to have them summed.",
+      {config.smem.ref(), allocated.ref()});
   region.close();
 }
 

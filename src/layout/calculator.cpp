@@ -34,7 +34,9 @@ class Arguments {
 
   [[nodiscard]] Tuple tuple(std::size_t i) const { return as<Tuple>(i, "a tuple"); }
   [[nodiscard]] std::int64_t number(std::size_t i) const { return tuple(i).index().value(); }
-  [[nodiscard]] int small(std::size_t i) const { return static_cast<int>(std::clamp<std::int64_t>(number(i), -1000000, 1000000)); }
+  [[nodiscard]] int small(std::size_t i) const {
+    return static_cast<int>(std::clamp<std::int64_t>(number(i), -1000000, 1000000));
+  }
 
  private:
   template <class T>
@@ -127,7 +129,8 @@ Term term(LayoutParser& parser) {
     parser.expect('(');
     std::vector<Term> terms = terms_until(parser, ')');
     if (terms.size() < function.least || terms.size() > function.most) {
-      fail<LayoutError>(name, " takes ", function.least, function.most > function.least ? cat(" or ", function.most) : "",
+      fail<LayoutError>(name, " takes ", function.least,
+                        function.most > function.least ? cat(" or ", function.most) : "",
                         function.most == 1 ? " argument" : " arguments", ", not ", terms.size(), ".");
     }
     return function.call(Arguments{std::move(terms)});

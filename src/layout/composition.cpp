@@ -69,7 +69,8 @@ class Composer {
       count = count / taken;
       step = ceil_div(step, digit.extent);
     }
-    if (pieces.empty() || !count.is(1)) pieces.push_back({count, times(step, digits_.back().stride), digits_.back().axis});
+    if (pieces.empty() || !count.is(1))
+      pieces.push_back({count, times(step, digits_.back().stride), digits_.back().axis});
     return layout_of(pieces);
   }
 
@@ -122,7 +123,8 @@ Layout coalesce(const Layout& layout, const Tuple& profile, const Where& where) 
   detail::at(where);
   if (profile.is_leaf()) return coalesce(layout);
   std::vector<Layout> modes = detail::split(layout);
-  if (rank(profile) > rank(layout)) detail::fail<LayoutError>("the profile ", profile, " has more modes than ", layout, ".");
+  if (rank(profile) > rank(layout))
+    detail::fail<LayoutError>("the profile ", profile, " has more modes than ", layout, ".");
   for (int i = 0; i < rank(profile); ++i) modes[i] = coalesce(modes[i], profile[i]);
   return make_layout(modes);
 }

@@ -71,7 +71,8 @@ Slice slice_of(const Layout& layout, const Coord& coord) {
 Index crd2idx(const Coord& coord, const Layout& layout, const Where& where) {
   detail::at(where);
   const detail::Offset offset = detail::offset_of(layout, coord);
-  if (!offset.axes.empty()) detail::fail<LayoutError>(layout, " gives coordinates, not offsets. Index an identity tensor.");
+  if (!offset.axes.empty())
+    detail::fail<LayoutError>(layout, " gives coordinates, not offsets. Index an identity tensor.");
   return Index{offset.linear};
 }
 

@@ -63,7 +63,9 @@ Layout complement(const Layout& layout, const Index& cotarget, const Where& wher
   return detail::layout_of(detail::merge(gaps));
 }
 
-Layout complement(const Layout& layout, const Where& where) { return complement(layout, cosize(filter(layout)), where); }
+Layout complement(const Layout& layout, const Where& where) {
+  return complement(layout, cosize(filter(layout)), where);
+}
 
 Layout right_inverse(const Layout& layout, const Where& where) {
   detail::at(where);
@@ -71,7 +73,8 @@ Layout right_inverse(const Layout& layout, const Where& where) {
   Modes inverse;
   Index next = 1;
   while (true) {
-    const auto found = std::ranges::find_if(unused, [&](const Placed& p) { return (p.mode.stride == next).is_certain(); });
+    const auto found =
+        std::ranges::find_if(unused, [&](const Placed& p) { return (p.mode.stride == next).is_certain(); });
     if (found == unused.end()) return detail::layout_of(detail::merge(inverse));
     inverse.push_back({found->mode.extent, found->position});
     next = times(next, found->mode.extent);

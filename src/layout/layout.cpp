@@ -15,7 +15,8 @@ namespace {
 class Validator {
  public:
   std::string_view problem(const Shape& shape, const Stride& stride) {
-    if (shape.is_leaf() != stride.is_leaf() || rank(shape) != rank(stride)) return "its shape and stride differ in nesting";
+    if (shape.is_leaf() != stride.is_leaf() || rank(shape) != rank(stride))
+      return "its shape and stride differ in nesting";
     if (shape.is_leaf()) return leaf_problem(shape, stride);
     for (int i = 0; i < rank(shape); ++i) {
       if (const std::string_view found = problem(shape[i], stride[i]); !found.empty()) return found;
@@ -25,7 +26,8 @@ class Validator {
 
  private:
   std::string_view leaf_problem(const Shape& shape, const Stride& stride) {
-    if (shape.is_underscore() || stride.is_underscore() || shape.axis() >= 0) return "it has a mode that is not a number";
+    if (shape.is_underscore() || stride.is_underscore() || shape.axis() >= 0)
+      return "it has a mode that is not a number";
     if (!shape.index().is_constant()) return {};
     const auto extent = static_cast<double>(shape.index().value());
     if (extent < 0) return "it has a negative extent";

@@ -13,7 +13,8 @@ constexpr std::string_view digits = "0123456789";
 }  // namespace
 
 LayoutParser::LayoutParser(std::string_view text) : text_(text) {
-  if (text.size() > max_length) fail<LayoutError>("the text has ", text.size(), " bytes, and the limit is ", max_length, ".");
+  if (text.size() > max_length)
+    fail<LayoutError>("the text has ", text.size(), " bytes, and the limit is ", max_length, ".");
 }
 
 LayoutParser::Nested::Nested(LayoutParser& parser) : parser_(parser) {
@@ -23,9 +24,11 @@ LayoutParser::Nested::Nested(LayoutParser& parser) : parser_(parser) {
 
 void LayoutParser::skip_space() {
   // Text pasted from a page or saved on Windows may bring no-break spaces and a byte order mark.
-  constexpr auto spaces = std::to_array<std::string_view>({" ", "\t", "\r", "\n", "\u00a0", "\u202f", "\u200b", "\ufeff"});
+  constexpr auto spaces =
+      std::to_array<std::string_view>({" ", "\t", "\r", "\n", "\u00a0", "\u202f", "\u200b", "\ufeff"});
   while (true) {
-    const auto* space = std::ranges::find_if(spaces, [&](std::string_view s) { return text_.substr(position_).starts_with(s); });
+    const auto* space =
+        std::ranges::find_if(spaces, [&](std::string_view s) { return text_.substr(position_).starts_with(s); });
     if (space == spaces.end()) return;
     position_ += space->size();
   }
@@ -48,7 +51,10 @@ void LayoutParser::expect_end() {
 }
 
 void LayoutParser::fail_here(std::string_view expected) const {
-  const std::string found = position_ == text_.size() ? "the end" : quote(text_.substr(position_, text_.find_first_of(" ,:()[]", position_ + 1) - position_));
+  const std::string found =
+      position_ == text_.size()
+          ? "the end"
+          : quote(text_.substr(position_, text_.find_first_of(" ,:()[]", position_ + 1) - position_));
   fail<LayoutError>("expected ", expected, " at column ", position_ + 1, ", and found ", found, ".");
 }
 
@@ -73,7 +79,8 @@ std::int64_t LayoutParser::integer() {
 
 Tuple LayoutParser::leaf() {
   if (accept('_')) {
-    const bool number_follows = position_ < text_.size() && (text_[position_] == '-' || digits.find(text_[position_]) != std::string_view::npos);
+    const bool number_follows = position_ < text_.size() &&
+                                (text_[position_] == '-' || digits.find(text_[position_]) != std::string_view::npos);
     if (!number_follows) return _;
   }
   const std::int64_t value = integer();

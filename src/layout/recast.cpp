@@ -30,7 +30,8 @@ Layout upcast(const Layout& layout, std::int64_t factor, const Where& where) {
   check_factor(factor);
   return map_leaves(layout, [&](const Mode& mode) -> Mode {
     const bool inside = mode.stride.is_constant() && !mode.stride.is(0) && factor % mode.stride.value() == 0;
-    if (inside) return {ceil_div(mode.extent, abs(factor / mode.stride)), select(mode.stride < 0, -1, Index{1}), mode.axis};
+    if (inside)
+      return {ceil_div(mode.extent, abs(factor / mode.stride)), select(mode.stride < 0, -1, Index{1}), mode.axis};
     detail::expect(mode.stride % factor == 0 || mode.extent == 1, [&] {
       return cat("cannot group the elements of ", layout, " by ", factor, ": the stride ", mode.stride,
                  " neither divides that nor is a multiple of it.");
@@ -45,7 +46,9 @@ Layout downcast(const Layout& layout, std::int64_t factor, const Where& where) {
 
   // One mode grows: the first of stride 1, or of stride -1, preferring one that is longer than 1.
   const detail::Modes modes = detail::flat_modes(layout);
-  const auto unfit = [](const Mode& mode) { return mode.stride.is(1) || mode.stride.is(-1) ? int{mode.extent.is(1)} : 2; };
+  const auto unfit = [](const Mode& mode) {
+    return mode.stride.is(1) || mode.stride.is(-1) ? int{mode.extent.is(1)} : 2;
+  };
   const auto grown = std::ranges::min_element(modes, {}, unfit);
   if (factor > 1 && (modes.empty() || unfit(*grown) == 2)) {
     detail::fail<LayoutError>("cannot split the elements of ", layout, ": no mode has stride 1 to hold the parts.");

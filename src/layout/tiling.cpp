@@ -26,7 +26,8 @@ Layout by_mode(Operation operation, const Layout& layout, const Tiler& tiler) {
   if (tiler.is_underscore()) return layout;
   if (!tiler.is_by_mode()) return operation(layout, tiler.layout());
   std::vector<Layout> modes = split(layout);
-  if (tiler.modes().size() > modes.size()) detail::fail<LayoutError>("the tiler ", tiler, " has more modes than ", layout, ".");
+  if (tiler.modes().size() > modes.size())
+    detail::fail<LayoutError>("the tiler ", tiler, " has more modes than ", layout, ".");
   for (std::size_t i = 0; i < tiler.modes().size(); ++i) modes[i] = by_mode(operation, modes[i], tiler.modes()[i]);
   return make_layout(modes);
 }
@@ -61,8 +62,11 @@ Layout padded(Layout layout, int modes) {
 Layout paired_product(const Layout& block, const Layout& copies, bool block_first) {
   const int modes = std::max(rank(block), rank(copies));
   const Layout product = multiply_whole(padded(block, modes), padded(copies, modes));
-  const auto pair = [&](const Layout& a, const Layout& b) { return block_first ? make_layout(a, b) : make_layout(b, a); };
-  if (modes == 1 && (block.shape().is_leaf() || copies.shape().is_leaf())) return make_layout(pair(product[0], product[1]));
+  const auto pair = [&](const Layout& a, const Layout& b) {
+    return block_first ? make_layout(a, b) : make_layout(b, a);
+  };
+  if (modes == 1 && (block.shape().is_leaf() || copies.shape().is_leaf()))
+    return make_layout(pair(product[0], product[1]));
   std::vector<Layout> pairs;
   pairs.reserve(modes);
   for (int i = 0; i < modes; ++i) pairs.push_back(pair(product[0][i], product[1][i]));

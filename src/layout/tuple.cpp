@@ -54,7 +54,8 @@ Index product(const Tuple& tuple) {
 
 Tuple Tuple::basis(int axis, const Index& scale) {
   constexpr int axes = 64;
-  if (axis < 0 || axis >= axes) detail::fail<LayoutError>("a basis stride's axis is from 0 to ", axes - 1, ", not ", axis, ".");
+  if (axis < 0 || axis >= axes)
+    detail::fail<LayoutError>("a basis stride's axis is from 0 to ", axes - 1, ", not ", axis, ".");
   Tuple result(scale);
   result.axis_ = axis;
   return result;

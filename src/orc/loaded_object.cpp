@@ -26,7 +26,9 @@ T checked(llvm::Expected<T> result) {
   return std::move(*result);
 }
 
-orc::ExecutorSymbolDef definition(void* address) { return {orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported}; }
+orc::ExecutorSymbolDef definition(void* address) {
+  return {orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported};
+}
 
 /// Finds the C library's functions as this library sees them, even if the program loaded it with RTLD_LOCAL.
 class CLibrary final : public orc::DefinitionGenerator {
@@ -69,9 +71,12 @@ struct LoadedObject::State {
   orc::JITDylib& library = linker.session.createBareJITDylib(std::to_string(++linker.libraries));
 };
 
-LoadedObject::LoadedObject(std::string_view object, std::span<const Symbol> imports) : state_(std::make_unique<State>()) {
+LoadedObject::LoadedObject(std::string_view object, std::span<const Symbol> imports)
+    : state_(std::make_unique<State>()) {
   orc::SymbolMap symbols;
-  const auto provide = [&](const Symbol& symbol) { symbols[state_->linker.session.intern(symbol.name)] = definition(symbol.address); };
+  const auto provide = [&](const Symbol& symbol) {
+    symbols[state_->linker.session.intern(symbol.name)] = definition(symbol.address);
+  };
   provide({Imports::narrow, narrow_float});
   provide({Imports::widen, widen_float});
   for (const Symbol& symbol : imports) provide(symbol);

@@ -8,20 +8,26 @@ namespace {
 constexpr std::int64_t most_tiles = 0x7fffffff;
 
 /// For a number that cannot exceed the count of tiles. It keeps the divisions in 32 bits.
-Index bounded(const Index& value, std::int64_t least = 0) { return Index{detail::assume_facts(value.ref(), {least, most_tiles})}; }
+Index bounded(const Index& value, std::int64_t least = 0) {
+  return Index{detail::assume_facts(value.ref(), {least, most_tiles})};
+}
 
 }  // namespace
 
-PersistentTileScheduler::PersistentTileScheduler(const Index& tiles_m, const Index& tiles_n, const TileSchedulerConfig& config, const Where& where)
+PersistentTileScheduler::PersistentTileScheduler(const Index& tiles_m, const Index& tiles_n,
+                                                 const TileSchedulerConfig& config, const Where& where)
     : config_(config) {
   detail::at(where);
   const Dim3& cluster = config.cluster;
-  if (config.group < 1 || config.blocks_per_sm < 1 || !(cluster.x > 0 && cluster.y > 0 && cluster.z == 1).is_certain()) {
-    detail::fail<TraceError>("a scheduler needs a positive group and blocks_per_sm, and a constant cluster of (x,y,1).");
+  if (config.group < 1 || config.blocks_per_sm < 1 ||
+      !(cluster.x > 0 && cluster.y > 0 && cluster.z == 1).is_certain()) {
+    detail::fail<TraceError>(
+        "a scheduler needs a positive group and blocks_per_sm, and a constant cluster of (x,y,1).");
   }
   const auto countable = [](const Index& tiles) { return tiles >= 0 && tiles <= most_tiles; };
   const Condition few_enough = countable(tiles_m) && countable(tiles_n) && countable(tiles_m * tiles_n);
-  detail::require(few_enough.ref(), "a scheduler hands out 0 to 2^31-1 tiles, not {} by {}.", {tiles_m.ref(), tiles_n.ref()});
+  detail::require(few_enough.ref(), "a scheduler hands out 0 to 2^31-1 tiles, not {} by {}.",
+                  {tiles_m.ref(), tiles_n.ref()});
   rows_ = ceil_div(bounded(tiles_m), cluster.x);
   columns_ = ceil_div(bounded(tiles_n), cluster.y);
   work_ = bounded(rows_ * columns_);
@@ -45,7 +51,8 @@ TileCoord PersistentTileScheduler::tile(const Index& number) const {
   const Index height = bounded(min(rows_ - first_row, config_.group), 1);
   const Index in_group = number % per_group;
   const Dim3 block = block_in_cluster_idx();
-  return {(first_row + in_group % height) * config_.cluster.x + block.x, in_group / height * config_.cluster.y + block.y};
+  return {(first_row + in_group % height) * config_.cluster.x + block.x,
+          in_group / height * config_.cluster.y + block.y};
 }
 
 }  // namespace cutejit

@@ -30,7 +30,9 @@ std::int64_t capped_product(std::int64_t a, std::int64_t b) {
 
 ArrayInfo::ArrayInfo(const void* pointer, Type type, const Extents& extents, const Extents& steps, Device owner)
     : data(pointer), element(type), shape(extents), strides(steps), device(owner) {
-  const auto refuse = [&](std::string_view problem) { fail<ArgumentError>("the array of shape ", text_of(shape), ' ', problem, "."); };
+  const auto refuse = [&](std::string_view problem) {
+    fail<ArgumentError>("the array of shape ", text_of(shape), ' ', problem, ".");
+  };
   if (shape.size() != strides.size()) refuse(cat("cannot have the strides ", text_of(strides)));
   for (std::size_t i = 0; i < shape.size(); ++i) {
     if (shape[i] < 0) refuse("has a negative extent");
@@ -61,15 +63,18 @@ void ArrayInfo::download(void* host) const {
 
 Extents row_major(const Extents& shape) {
   std::vector<std::int64_t> strides(shape.size(), 1);
-  for (std::size_t i = shape.size(); i-- > 1;) strides[i - 1] = capped_product(strides[i], std::max<std::int64_t>(shape[i], 1));
+  for (std::size_t i = shape.size(); i-- > 1;)
+    strides[i - 1] = capped_product(strides[i], std::max<std::int64_t>(shape[i], 1));
   return strides;
 }
 
 ArrayInfo checked_foreign(const ArrayInfo& array) {
   if (array.size == 0) return array;
-  if (array.data == nullptr) fail<ArgumentError>("the pointer of an array of shape ", text_of(array.shape), " is null.");
+  if (array.data == nullptr)
+    fail<ArgumentError>("the pointer of an array of shape ", text_of(array.shape), " is null.");
   if (reinterpret_cast<std::uintptr_t>(array.data) % bytes_of(array.element) != 0) {
-    fail<ArgumentError>("the pointer of an array of ", array.element, " is not aligned to ", bytes_of(array.element), " bytes.");
+    fail<ArgumentError>("the pointer of an array of ", array.element, " is not aligned to ", bytes_of(array.element),
+                        " bytes.");
   }
   array.device.backend().check_pointer(array.data);
   return array;
@@ -78,7 +83,8 @@ ArrayInfo checked_foreign(const ArrayInfo& array) {
 ArrayInfo part_of(const ArrayInfo& whole, const Extents& shape, const Extents& strides, std::int64_t offset) {
   ArrayInfo part{whole.data, whole.element, shape, strides, whole.device};
   if (offset < 0 || offset > whole.span - part.span) {
-    fail<ArgumentError>("a view of ", text_of(shape), ':', text_of(strides), " at offset ", offset, " reaches outside the array's ", whole.span, " elements.");
+    fail<ArgumentError>("a view of ", text_of(shape), ':', text_of(strides), " at offset ", offset,
+                        " reaches outside the array's ", whole.span, " elements.");
   }
   part.data = static_cast<const std::byte*>(whole.data) + offset * bytes_of(whole.element);
   return part;
@@ -88,7 +94,8 @@ Allocation allocate_array(Type element, const Extents& shape, const std::span<co
   ArrayInfo array{nullptr, element, shape, row_major(shape), Device::current()};
   const std::size_t bytes = array.size * bytes_of(element);
   if (contents != nullptr && contents->size() != bytes) {
-    fail<ArgumentError>(contents->size() / bytes_of(element), " elements do not make an array of shape ", text_of(shape), ".");
+    fail<ArgumentError>(contents->size() / bytes_of(element), " elements do not make an array of shape ",
+                        text_of(shape), ".");
   }
   if (bytes == 0) return {nullptr, array};
   Backend& backend = array.device.backend();

@@ -44,14 +44,18 @@ Backend& named(std::string_view which) {
     static Backend& chosen = gpu_or_emulator();
     return chosen;
   }
-  const auto ordinal = word == "cuda" ? 0 : word.starts_with("cuda:") ? detail::parse_integer<int>(word.substr(5)) : std::nullopt;
+  const auto ordinal = word == "cuda"              ? 0
+                       : word.starts_with("cuda:") ? detail::parse_integer<int>(word.substr(5))
+                                                   : std::nullopt;
   if (!ordinal || *ordinal < 0) {
-    throw ArgumentError(cat("unknown device ", detail::quote(which), ". CUTE_DEVICE and Device take auto, cuda, cuda:N or emulator."));
+    throw ArgumentError(
+        cat("unknown device ", detail::quote(which), ". CUTE_DEVICE and Device take auto, cuda, cuda:N or emulator."));
   }
   try {
     return open(*ordinal);
   } catch (const DriverUnavailable& absent) {
-    throw DriverUnavailable(cat("cannot use the device ", word, ": ", absent.what(), ". Set CUTE_DEVICE=emulator to run on the CPU."));
+    throw DriverUnavailable(
+        cat("cannot use the device ", word, ": ", absent.what(), ". Set CUTE_DEVICE=emulator to run on the CPU."));
   }
 }
 
@@ -71,7 +75,9 @@ bool Device::is_emulator() const { return backend_->is_emulator(); }
 std::string_view Device::arch() const { return backend_->properties.target->name; }
 int Device::sm_count() const { return backend_->properties.multiprocessors; }
 void Device::synchronize() const { backend_->synchronize(nullptr); }
-double Device::time(detail::Trace work, Stream stream) const { return backend_->milliseconds_for(work, stream.handle()); }
+double Device::time(detail::Trace work, Stream stream) const {
+  return backend_->milliseconds_for(work, stream.handle());
+}
 
 DeviceScope::DeviceScope(Device device) : previous_(std::exchange(scoped, &device.backend())) {}
 DeviceScope::~DeviceScope() { scoped = previous_; }

@@ -6,7 +6,14 @@ namespace cutejit::detail {
 
 HostCall::HostCall(const Graph& graph, std::span<const OutlinedKernel> kernels, const Target& target, Backend& backend,
                    const Module& module, std::span<const Buffer> buffers, CUstream_st* stream)
-    : HostCalls{enter}, graph_(graph), kernels_(kernels), target_(target), backend_(backend), module_(module), buffers_(buffers), stream_(stream) {}
+    : HostCalls{enter},
+      graph_(graph),
+      kernels_(kernels),
+      target_(target),
+      backend_(backend),
+      module_(module),
+      buffers_(buffers),
+      stream_(stream) {}
 
 void HostCall::run(HostFunction host, std::span<const std::uint64_t> words) {
   host(this, words.data());
@@ -30,7 +37,8 @@ void HostCall::carry_out(NodeId id, const std::uint64_t* operands, void* data) {
     case Op::Launch: return launch(id, operands, static_cast<void**>(data));
     case Op::TensorMap: return backend_.encode({node, operands}, data);
     case Op::MultiProcessors: *static_cast<std::int64_t*>(data) = backend_.properties.multiprocessors; return;
-    case Op::Require: throw ArgumentError(requirement_message(node, {operands + 1, node.operands.size() - 1}), node.where);
+    case Op::Require:
+      throw ArgumentError(requirement_message(node, {operands + 1, node.operands.size() - 1}), node.where);
     default: throw InternalError(cat("the host function asked for ", info(node.op).name, "."), node.where);
   }
 }
@@ -38,7 +46,8 @@ void HostCall::carry_out(NodeId id, const std::uint64_t* operands, void* data) {
 void HostCall::launch(NodeId id, const std::uint64_t* operands, void** parameters) {
   const Node& node = graph_[id];
   const auto number = [&](std::size_t i) { return static_cast<std::int64_t>(operands[i]); };
-  LaunchShape shape{.shared_bytes = std::max(number(LaunchOperand::SharedBytes), node.attributes[LaunchAttribute::AllocatedBytes])};
+  LaunchShape shape{.shared_bytes =
+                        std::max(number(LaunchOperand::SharedBytes), node.attributes[LaunchAttribute::AllocatedBytes])};
   for (std::size_t axis = 0; axis < 3; ++axis) {
     shape.grid[axis] = number(LaunchOperand::GridX + axis);
     shape.block[axis] = number(LaunchOperand::BlockX + axis);

@@ -90,7 +90,9 @@ class Specialisations {
   const Specialisation* find(const Call& call, Device device) {
     const std::shared_lock lock{mutex_};
     for (const auto& known : known_) {
-      if (known->signature.device() == device && known->signature.first_difference(call.arguments) == call.arguments.size()) return known.get();
+      if (known->signature.device() == device &&
+          known->signature.first_difference(call.arguments) == call.arguments.size())
+        return known.get();
     }
     return nullptr;
   }
@@ -102,7 +104,8 @@ class Specialisations {
     for (const auto& known : known_) {
       if (known->signature.device() != device || known->program->key() != fresh.program->key()) continue;
       if (!std::exchange(advised_, true)) {
-        notify(cat(quote(name), " has captures, so each call traces it again. compile() gives a function that does not."));
+        notify(
+            cat(quote(name), " has captures, so each call traces it again. compile() gives a function that does not."));
       }
       fresh.program = known->program;
       return fresh;
@@ -130,16 +133,19 @@ class Specialisations {
   std::vector<std::unique_ptr<Specialisation>> known_;
 };
 
-JitFunction::JitFunction(std::string name, bool has_captures) : state_(std::make_shared<Specialisations>(std::move(name), has_captures)) {}
+JitFunction::JitFunction(std::string name, bool has_captures)
+    : state_(std::make_shared<Specialisations>(std::move(name), has_captures)) {}
 
 void JitFunction::call(const Call& call, Tracer tracer) const {
   begin_call(call, state_->name);
   state_->call(call, tracer);
 }
 
-std::shared_ptr<const Specialisation> JitFunction::compile(const Call& call, Tracer tracer, const Options& options) const {
+std::shared_ptr<const Specialisation> JitFunction::compile(const Call& call, Tracer tracer,
+                                                           const Options& options) const {
   const std::string& name = state_->name;
-  auto result = std::make_shared<const Specialisation>(name, call, tracer, Signature{call.arguments, device_for(call, name), false}, options);
+  auto result = std::make_shared<const Specialisation>(
+      name, call, tracer, Signature{call.arguments, device_for(call, name), false}, options);
   result->program->compile();
   return result;
 }
@@ -150,7 +156,9 @@ std::string_view CompiledFunction::arch() const { return specialisation_->progra
 std::string CompiledFunction::graph() const { return to_string(specialisation_->program->graph()); }
 std::string CompiledFunction::llvm_ir() const { return specialisation_->program->llvm_ir(); }
 std::string_view CompiledFunction::ptx() const { return specialisation_->program->ptx(); }
-std::span<const std::byte> CompiledFunction::cubin() const { return std::as_bytes(std::span<const char>{specialisation_->program->cubin()}); }
+std::span<const std::byte> CompiledFunction::cubin() const {
+  return std::as_bytes(std::span<const char>{specialisation_->program->cubin()});
+}
 std::vector<KernelReport> CompiledFunction::kernels() const { return specialisation_->program->reports(); }
 std::vector<StageTime> CompiledFunction::stage_times() const { return specialisation_->program->stage_times(); }
 bool CompiledFunction::from_cache() const { return specialisation_->program->from_cache(); }

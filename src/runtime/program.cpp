@@ -8,12 +8,17 @@
 namespace cutejit::detail {
 
 void Stopwatch::lap(std::string stage) {
-  laps_.push_back({std::move(stage), std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start_).count()});
+  laps_.push_back(
+      {std::move(stage), std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start_).count()});
   restart();
 }
 
 Program::Program(const Graph& traced, Settings settings, Backend& backend, Stopwatch watch)
-    : graph_(canonicalize(traced)), kernels_(outline(graph_)), settings_(std::move(settings)), backend_(backend), watch_(std::move(watch)) {
+    : graph_(canonicalize(traced)),
+      kernels_(outline(graph_)),
+      settings_(std::move(settings)),
+      backend_(backend),
+      watch_(std::move(watch)) {
   verify(graph_);
   static const std::string toolchain = cat(library_build_id(), '|', codegen_identity(), '|', assembler_identity());
   key_ = digest_of(cat(toolchain, '|', target().name, '|', settings_.opt_level, '|', fingerprint(graph_)));
@@ -45,7 +50,8 @@ CacheEntry Program::cached(std::string_view kind, FunctionRef<CacheEntry()> buil
   }
   compiled_anything_ = true;
   CacheEntry entry = build();
-  entry["host"] = emulator_code_ ? emulator_code_->at("host") : finish(IrModule::for_host(graph_, kernels_), "host code");
+  entry["host"] =
+      emulator_code_ ? emulator_code_->at("host") : finish(IrModule::for_host(graph_, kernels_), "host code");
   if (!settings_.no_cache) {
     cache.store(key, entry);
     watch_.lap("cache store");
@@ -89,7 +95,8 @@ const CacheEntry& Program::device_code() {
   if (emulator_code_) return *emulator_code_;
   const bool checks = environment_switch("CUTE_EMULATOR_CHECKS", true);
   return emulator_code_.emplace(cached(checks ? "emulator with checks" : "emulator", [&] {
-    return CacheEntry{{"code", finish(IrModule::for_emulator(graph_, kernels_, checks), "emulator code")}, {"checks", checks ? "1" : ""}};
+    return CacheEntry{{"code", finish(IrModule::for_emulator(graph_, kernels_, checks), "emulator code")},
+                      {"checks", checks ? "1" : ""}};
   }));
 }
 
@@ -118,8 +125,9 @@ void Program::load() {
   if (host_ != nullptr) return;
   const Backend::Properties& device = backend_.properties;
   if (!backend_.is_emulator() && !target().runs_on(device.sm)) {
-    fail<ArgumentError>(quote(graph_.name), " was compiled for ", target().name, ", which ", device.id, " (", device.name,
-                        ") cannot run. Compile it for ", device.target->name, ", or leave GPUArch and CUTE_ARCH unset.");
+    fail<ArgumentError>(quote(graph_.name), " was compiled for ", target().name, ", which ", device.id, " (",
+                        device.name, ") cannot run. Compile it for ", device.target->name,
+                        ", or leave GPUArch and CUTE_ARCH unset.");
   }
   const CacheEntry& code = device_code();
   watch_.restart();

@@ -12,7 +12,9 @@ constexpr std::int64_t narrow_limit = 0x7fffffff;
 constexpr std::int64_t wide_limit = std::int64_t{1} << 48;
 
 /// The stride of a mode of extent 1 is never used, so it stands at a value that meets any demand.
-std::int64_t effective_stride(const ArrayInfo& array, std::size_t mode) { return array.size == 0 || array.shape[mode] == 1 ? 0 : array.strides[mode]; }
+std::int64_t effective_stride(const ArrayInfo& array, std::size_t mode) {
+  return array.size == 0 || array.shape[mode] == 1 ? 0 : array.strides[mode];
+}
 
 template <class... Parts>
 [[noreturn]] void refuse(std::size_t position, std::string_view function, const Parts&... parts) {
@@ -27,9 +29,11 @@ void check_array(const ArrayTraits& wanted, const Argument& argument, std::size_
   if (given.rank != wanted.rank) mismatch(cat("has rank ", given.rank), cat("rank ", wanted.rank));
   if (wanted.unit_mode < wanted.rank && argument.array->size > 0 && argument.array->shape[wanted.unit_mode] > 1 &&
       argument.array->strides[wanted.unit_mode] != 1) {
-    mismatch(cat("has stride ", argument.array->strides[wanted.unit_mode], " in mode ", wanted.unit_mode), "stride 1 there");
+    mismatch(cat("has stride ", argument.array->strides[wanted.unit_mode], " in mode ", wanted.unit_mode),
+             "stride 1 there");
   }
-  if (given.alignment < wanted.alignment) mismatch(cat("is aligned to ", given.alignment, " bytes"), cat(wanted.alignment));
+  if (given.alignment < wanted.alignment)
+    mismatch(cat("is aligned to ", given.alignment, " bytes"), cat(wanted.alignment));
   if (wanted.narrow && !given.narrow) mismatch("spans 2^31 elements or more", "32-bit offsets");
 }
 
@@ -45,7 +49,8 @@ class Declarer {
     const std::int64_t limit = traits.narrow ? narrow_limit : wide_limit;
     const auto number = [&](unsigned multiples, int mode) {
       const Ref value = next(Type::Index);
-      Builder::current().refine(value, {0, limit, (multiples >> mode & 1) != 0 ? vector_bytes / bytes_of(argument.type) : 1});
+      Builder::current().refine(value,
+                                {0, limit, (multiples >> mode & 1) != 0 ? vector_bytes / bytes_of(argument.type) : 1});
       return Index{value};
     };
     std::vector<Tuple> shape;
@@ -81,7 +86,8 @@ ArrayTraits ArrayTraits::of(const Argument& argument, bool divisibility) {
   if (argument.array == nullptr) return {};
   const ArrayInfo& array = *argument.array;
   const auto address = reinterpret_cast<std::uintptr_t>(array.data) | vector_bytes;
-  ArrayTraits traits{.alignment = static_cast<std::uint8_t>(address & -address), .narrow = std::max(array.size, array.span) <= narrow_limit};
+  ArrayTraits traits{.alignment = static_cast<std::uint8_t>(address & -address),
+                     .narrow = std::max(array.size, array.span) <= narrow_limit};
   if (argument.kind == Argument::Kind::Pointer) return traits;
 
   traits.rank = static_cast<std::uint8_t>(array.shape.size());
@@ -99,16 +105,19 @@ ArrayTraits ArrayTraits::of(const Argument& argument, bool divisibility) {
   return traits;
 }
 
-Signature::Signature(std::span<const Argument> arguments, Device device, bool divisibility) : device_(device), divisibility_(divisibility) {
+Signature::Signature(std::span<const Argument> arguments, Device device, bool divisibility)
+    : device_(device), divisibility_(divisibility) {
   for (const Argument& argument : arguments) {
     const bool is_constant = argument.kind == Argument::Kind::Constant;
-    entries_.push_back({ArrayTraits::of(argument, divisibility), is_constant ? argument.constant_type->copy(argument.constant) : nullptr});
+    entries_.push_back({ArrayTraits::of(argument, divisibility),
+                        is_constant ? argument.constant_type->copy(argument.constant) : nullptr});
   }
 }
 
 std::size_t Signature::first_difference(std::span<const Argument> arguments) const {
   const auto same = [&](const Argument& argument, const Entry& entry) {
-    if (argument.kind == Argument::Kind::Constant) return argument.constant_type->equal(argument.constant, entry.constant.get());
+    if (argument.kind == Argument::Kind::Constant)
+      return argument.constant_type->equal(argument.constant, entry.constant.get());
     return ArrayTraits::of(argument, divisibility_) == entry.traits;
   };
   return std::ranges::mismatch(arguments, entries_, same).in1 - arguments.begin();
@@ -116,12 +125,14 @@ std::size_t Signature::first_difference(std::span<const Argument> arguments) con
 
 void Signature::check(std::span<const Argument> arguments, std::string_view function) const {
   if (const auto device = device_of(arguments, function); device && *device != device_) {
-    fail<ArgumentError>("the arrays are on ", device->id(), ", and ", quote(function), " was compiled for ", device_.id(), ".");
+    fail<ArgumentError>("the arrays are on ", device->id(), ", and ", quote(function), " was compiled for ",
+                        device_.id(), ".");
   }
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Argument& argument = arguments[i];
     if (argument.array != nullptr) check_array(entries_[i].traits, argument, i, function);
-    if (argument.kind == Argument::Kind::Constant && !argument.constant_type->equal(argument.constant, entries_[i].constant.get())) {
+    if (argument.kind == Argument::Kind::Constant &&
+        !argument.constant_type->equal(argument.constant, entries_[i].constant.get())) {
       refuse(i, function, "is a trace-time constant, and differs from the one that the function was compiled for. ",
              "Compile it again, or give the parameter a run-time type such as Int32.");
     }
@@ -132,7 +143,8 @@ std::vector<Parameter> Signature::declare(std::span<const Argument> arguments) c
   Declarer declarer;
   std::vector<Parameter> parameters;
   parameters.reserve(arguments.size());
-  for (std::size_t i = 0; i < arguments.size(); ++i) parameters.push_back(declarer.declare(arguments[i], entries_[i].traits));
+  for (std::size_t i = 0; i < arguments.size(); ++i)
+    parameters.push_back(declarer.declare(arguments[i], entries_[i].traits));
   return parameters;
 }
 
@@ -141,8 +153,10 @@ std::optional<Device> device_of(std::span<const Argument> arguments, std::string
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const ArrayInfo* array = arguments[i].array;
     if (array == nullptr) continue;
-    if (array->element != arguments[i].type) refuse(i, function, "holds ", array->element, ", and the parameter takes ", arguments[i].type, ".");
-    if (device && *device != array->device) refuse(i, function, "is on ", array->device.id(), ", and an earlier one is on ", device->id(), ".");
+    if (array->element != arguments[i].type)
+      refuse(i, function, "holds ", array->element, ", and the parameter takes ", arguments[i].type, ".");
+    if (device && *device != array->device)
+      refuse(i, function, "is on ", array->device.id(), ", and an earlier one is on ", device->id(), ".");
     device = array->device;
   }
   return device;
@@ -156,7 +170,9 @@ void marshal(std::span<const Argument> arguments, std::vector<std::uint64_t>& wo
     if (argument.kind == Argument::Kind::Scalar) words.push_back(argument.bits);
     if (argument.array == nullptr) continue;
     const ArrayInfo& array = *argument.array;
-    buffer = {std::bit_cast<std::uint64_t>(array.data), static_cast<std::uint64_t>(array.span) * bytes_of(array.element), array.element, array.shape, array.strides};
+    buffer = {std::bit_cast<std::uint64_t>(array.data),
+              static_cast<std::uint64_t>(array.span) * bytes_of(array.element), array.element, array.shape,
+              array.strides};
     words.push_back(buffer.address);
     if (argument.kind == Argument::Kind::Pointer) continue;
     for (std::size_t mode = 0; mode < array.shape.size(); ++mode) {

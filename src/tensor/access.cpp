@@ -73,7 +73,8 @@ Refs load_all(const View& view) {
   Refs values(static_cast<std::size_t>(size(view.layout).value()));
   for (const auto& [address, elements] : accesses) {
     const int width = static_cast<int>(elements.size());
-    const Refs loaded = width == 1 ? Refs{address.load()} : emit_results(Op::Load, address.element, width, {address.pointer()}, {width});
+    const Refs loaded = width == 1 ? Refs{address.load()}
+                                   : emit_results(Op::Load, address.element, width, {address.pointer()}, {width});
     for (int i = 0; i < width; ++i) values[elements[i]] = loaded[i];
   }
   return values;
@@ -99,7 +100,8 @@ void check_same_extents(const Shape& a, const Shape& b) {
     std::erase(sizes, Tuple(1));
     return sizes;
   };
-  if (extents(a) != extents(b)) detail::fail<TraceError>("the shapes ", a, " and ", b, " differ, so their elements do not pair up.");
+  if (extents(a) != extents(b))
+    detail::fail<TraceError>("the shapes ", a, " and ", b, " differ, so their elements do not pair up.");
 }
 
 Tensor<Coord> make_identity_tensor(const Shape& shape) {

@@ -22,7 +22,8 @@ Address allocate_registers(Type element, const Layout& layout) {
   constexpr std::int64_t most_bytes = 16 << 10;
   const std::int64_t slots = elements_for(layout, "a fragment");
   if (slots > most_bytes / bytes_of(element)) {
-    fail<TraceError>("a fragment of ", slots, " elements is beyond the limit of ", most_bytes, " bytes for each thread.");
+    fail<TraceError>("a fragment of ", slots, " elements is beyond the limit of ", most_bytes,
+                     " bytes for each thread.");
   }
   return {.base = emit(Op::Variable, element, {}, {slots}), .element = element, .alignment = 16, .narrow = true};
 }
@@ -31,15 +32,18 @@ Address allocate_shared(Type element, const ComposedLayout& layout, int alignmen
   constexpr std::int64_t base_alignment = 1024;
   constexpr std::int64_t tma_alignment = 128;
   if (alignment < 1 || alignment > base_alignment || !std::has_single_bit(static_cast<unsigned>(alignment))) {
-    fail<TraceError>("shared memory aligns to a power of two up to ", base_alignment, " bytes, not to ", alignment, ".");
+    fail<TraceError>("shared memory aligns to a power of two up to ", base_alignment, " bytes, not to ", alignment,
+                     ".");
   }
   const std::int64_t bytes = times(elements_for(layout, "shared memory"), bytes_of(element)).value();
   // The hardware's swizzles act on addresses. They agree with ours, which act on offsets, where a period starts.
   const std::int64_t period = std::min(layout.swizzle.period(), base_alignment) * bytes_of(element);
-  const std::int64_t aligned = std::max<std::int64_t>({alignment, bytes < tma_alignment ? 16 : tma_alignment, std::min(period, base_alignment)});
+  const std::int64_t aligned =
+      std::max<std::int64_t>({alignment, bytes < tma_alignment ? 16 : tma_alignment, std::min(period, base_alignment)});
   const Swizzle& swizzle = layout.swizzle;
   const Attributes attributes{0, bytes, static_cast<int>(element), swizzle.bits(), swizzle.base(), swizzle.shift()};
-  return {reserve_shared(aligned, attributes, to_string(layout.layout)), element, static_cast<int>(aligned), true, swizzle};
+  return {reserve_shared(aligned, attributes, to_string(layout.layout)), element, static_cast<int>(aligned), true,
+          swizzle};
 }
 
 }  // namespace cutejit::detail

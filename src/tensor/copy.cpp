@@ -6,7 +6,8 @@ namespace {
 /// Whether to write out every access. Registers need it; for memory, a long tensor is better served by a loop.
 bool unrolls(const View& view) {
   constexpr int longest = 256;
-  return view.address.space() == Space::Register || (size(view.layout) <= longest && size(view.layout).is_constant()).is_certain();
+  return view.address.space() == Space::Register ||
+         (size(view.layout) <= longest && size(view.layout).is_constant()).is_certain();
 }
 
 Address element(const View& view, const Index& i) { return view.address.advanced(view.layout(i)); }
@@ -32,7 +33,8 @@ void copy_elements_if(const View& predicate, const View& from, const View& to) {
   require_same_size(from, to);
   const std::int64_t guards = size(predicate.layout).value();
   const std::int64_t count = size(to.layout).value();
-  if (guards == 0 || count % guards != 0) fail<TraceError>(guards, " predicates cannot guard ", count, " elements in equal runs.");
+  if (guards == 0 || count % guards != 0)
+    fail<TraceError>(guards, " predicates cannot guard ", count, " elements in equal runs.");
   const auto run = [&](const View& view, std::int64_t i) {
     const Layout runs = logical_divide(view.layout, count / guards);
     return View{view.address.advanced(runs[1](i)), runs[0]};

@@ -22,8 +22,10 @@ Slice tile_of(const Layout& layout, const Tiler& tiler, const Coord& coord) {
 
 Slice partition_of(const Layout& layout, const Layout& threads, const Index& thread) {
   const Layout inverse = right_inverse(threads);
-  expect(size(inverse) == size(threads), [&] { return cat("the threads ", threads, " must take every number from 0 up once."); });
-  const Layout tiles = zipped_divide(layout, threads.shape().is_leaf() ? threads.shape() : product_each(threads.shape()));
+  expect(size(inverse) == size(threads),
+         [&] { return cat("the threads ", threads, " must take every number from 0 up once."); });
+  const Layout tiles =
+      zipped_divide(layout, threads.shape().is_leaf() ? threads.shape() : product_each(threads.shape()));
   return slice_of(tiles, make_coord(idx2crd(inverse(thread), tiles[0].shape()), keep_each(tiles[1])));
 }
 
@@ -31,9 +33,8 @@ Layout recast_layout(const Layout& layout, int from_bytes, int to_bytes) {
   if (to_bytes <= from_bytes) return downcast(layout, from_bytes / to_bytes);
   const int factor = to_bytes / from_bytes;
   Layout result = upcast(layout, factor);
-  expect(size(result) * factor == size(layout), [&] {
-    return cat("the elements of ", layout, " do not lie in whole groups of ", factor, " neighbours.");
-  });
+  expect(size(result) * factor == size(layout),
+         [&] { return cat("the elements of ", layout, " do not lie in whole groups of ", factor, " neighbours."); });
   return result;
 }
 

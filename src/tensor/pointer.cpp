@@ -9,7 +9,9 @@ namespace {
 
 Type unsigned_like(Type type) { return integer_type(bytes_of(type), false); }
 
-Ref to_bits(Ref value) { return value.type == Type::Bool ? convert(value, Type::U8) : bitcast(value, unsigned_like(value.type)); }
+Ref to_bits(Ref value) {
+  return value.type == Type::Bool ? convert(value, Type::U8) : bitcast(value, unsigned_like(value.type));
+}
 Ref from_bits(Ref bits, Type type) { return type == Type::Bool ? convert(bits, type) : bitcast(bits, type); }
 
 /// Registers keep the type that they were declared with. A recast element is cut from one, or joined from several.
@@ -20,7 +22,8 @@ class Registers {
 
   [[nodiscard]] Ref load() const {
     if (element_ == variable_.type) return read_variable(variable_, offset_.ref());
-    if (element_bytes() <= slot_bytes()) return from_bits(convert((slot(holder()) >> position()).ref(), unsigned_like(element_)), element_);
+    if (element_bytes() <= slot_bytes())
+      return from_bits(convert((slot(holder()) >> position()).ref(), unsigned_like(element_)), element_);
     UInt64 joined;
     for (int i = 0; i < parts(); ++i) joined = joined | (slot(offset_ * parts() + i) << (8 * slot_bytes() * i));
     return from_bits(convert(joined.ref(), unsigned_like(element_)), element_);
@@ -47,7 +50,9 @@ class Registers {
   [[nodiscard]] Index holder() const { return offset_ / (slot_bytes() / element_bytes()); }
   [[nodiscard]] Index position() const { return offset_ % (slot_bytes() / element_bytes()) * (8 * element_bytes()); }
 
-  [[nodiscard]] UInt64 slot(const Index& i) const { return UInt64{convert(to_bits(read_variable(variable_, i.ref())), Type::U64)}; }
+  [[nodiscard]] UInt64 slot(const Index& i) const {
+    return UInt64{convert(to_bits(read_variable(variable_, i.ref())), Type::U64)};
+  }
 
   void set_slot(const Index& i, const UInt64& bits) const {
     write_variable(variable_, i.ref(), from_bits(convert(bits.ref(), unsigned_like(variable_.type)), variable_.type));
@@ -86,10 +91,13 @@ Address Address::recast(Type to) const {
     if (space() != Space::Register && alignment % to_bytes != 0) {
       fail<TraceError>("cannot read memory that is aligned to ", alignment, " bytes as ", to, ".");
     }
-    require((offset % (to_bytes / from_bytes) == 0).ref(), cat("element {} is not aligned for reading as ", to, "."), {offset.ref()});
+    require((offset % (to_bytes / from_bytes) == 0).ref(), cat("element {} is not aligned for reading as ", to, "."),
+            {offset.ref()});
   }
-  const int gained = std::countr_zero(static_cast<unsigned>(from_bytes)) - std::countr_zero(static_cast<unsigned>(to_bytes));
-  const Swizzle scaled = swizzle.bits() == 0 ? swizzle : Swizzle{swizzle.bits(), swizzle.base() + gained, swizzle.shift()};
+  const int gained =
+      std::countr_zero(static_cast<unsigned>(from_bytes)) - std::countr_zero(static_cast<unsigned>(to_bytes));
+  const Swizzle scaled =
+      swizzle.bits() == 0 ? swizzle : Swizzle{swizzle.bits(), swizzle.base() + gained, swizzle.shift()};
   const bool still_narrow = narrow && (gained <= 0 || space() != Space::Global);
   return {base, to, alignment, still_narrow, scaled, gained >= 0 ? offset * (1 << gained) : offset / (1 << -gained)};
 }

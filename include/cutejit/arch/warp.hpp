@@ -34,7 +34,8 @@ auto shuffle_up(const X& value, const Index& distance, const Lanes& lanes = {}, 
 
 /// The `value` of the lane `distance` above this one, or its own if there is none.
 template <Traced X>
-auto shuffle_down(const X& value, const Index& distance, const Lanes& lanes = {}, const Where& where = Where::current()) {
+auto shuffle_down(const X& value, const Index& distance, const Lanes& lanes = {},
+                  const Where& where = Where::current()) {
   return detail::Like<X>{detail::shuffle(detail::ShuffleMode::Down, {value, where}, distance, lanes)};
 }
 

@@ -35,7 +35,9 @@ struct CopyAtom {
   Layout destination_layout;
 
   /// The side that is in registers, which a tiled copy's thread-value layout describes.
-  [[nodiscard]] const Layout& reference_layout() const { return kind == Kind::LoadMatrix ? destination_layout : source_layout; }
+  [[nodiscard]] const Layout& reference_layout() const {
+    return kind == Kind::LoadMatrix ? destination_layout : source_layout;
+  }
 };
 
 namespace detail {
@@ -74,7 +76,8 @@ class TiledCopy {
   ThreadValueLayout tv_;
 };
 
-/// One thread's view of a tiled copy. A partition is ((values of one instruction, instructions), tiles in each mode...).
+/// One thread's view of a tiled copy. A partition is ((values of one instruction, instructions), tiles in each
+/// mode...).
 class ThrCopy {
  public:
   ThrCopy(TiledCopy copy, const Index& thread) : copy_(std::move(copy)), thread_(thread) {}
@@ -104,7 +107,8 @@ class ThrCopy {
 };
 
 /// Each thread of `threads` copies one block of `values`; both map tile coordinates to numbers.
-TiledCopy make_tiled_copy(const CopyAtom& atom, const Layout& threads, const Layout& values = {}, const Where& where = Where::current());
+TiledCopy make_tiled_copy(const CopyAtom& atom, const Layout& threads, const Layout& values = {},
+                          const Where& where = Where::current());
 
 /// A copy whose register side is as `mma` holds that operand.
 TiledCopy make_tiled_copy_A(const CopyAtom& atom, const TiledMma& mma, const Where& where = Where::current());
@@ -116,7 +120,8 @@ inline Index size(const TiledCopy& copy) { return size<0>(copy.layout_tv().layou
 
 /// Copies between one thread's partitions. Throws TraceError if their layouts or alignment do not suit the atom.
 template <Element To, CopyableTo<To> From>
-void copy(const TiledCopy& tiled, const Tensor<From>& from, const Tensor<To>& to, const Where& where = Where::current()) {
+void copy(const TiledCopy& tiled, const Tensor<From>& from, const Tensor<To>& to,
+          const Where& where = Where::current()) {
   detail::at(where);
   detail::copy_with_atom(tiled.atom(), from.view(), to.view());
 }

@@ -108,8 +108,8 @@ class ThrMma {
   Index thread_;
 };
 
-/// `atoms_mnk` lays copies of the atom, each with its own threads, over (M,N,K). `permutation_mnk` may enlarge the tile,
-/// or reorder it, in each mode.
+/// `atoms_mnk` lays copies of the atom, each with its own threads, over (M,N,K). `permutation_mnk` may enlarge the
+/// tile, or reorder it, in each mode.
 TiledMma make_tiled_mma(const MmaAtom& atom, const Layout& atoms_mnk = {}, const Tiler& permutation_mnk = _,
                         const Where& where = Where::current());
 
@@ -135,8 +135,8 @@ void gemm(const MmaAtom& atom, const View& c, const View& a, const View& b, cons
 /// `c += a * b` on one thread's partitions: c is (V,M,N), a is (V,M,K) and b is (V,N,K); K may be left out.
 /// A wgmma only starts here: put `wgmma_fence` before it, and `wgmma_commit` and `wgmma_wait` after.
 template <Element C, Element A, Element B>
-void gemm(const TiledMma& mma, const Tensor<C>& c, const Tensor<A>& a, const Tensor<B>& b, const GemmOptions& options = {},
-          const Where& where = Where::current()) {
+void gemm(const TiledMma& mma, const Tensor<C>& c, const Tensor<A>& a, const Tensor<B>& b,
+          const GemmOptions& options = {}, const Where& where = Where::current()) {
   detail::at(where);
   detail::gemm(mma.atom(), c.view(), a.view(), b.view(), options.accumulate);
 }

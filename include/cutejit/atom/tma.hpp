@@ -78,14 +78,16 @@ class TmaCopy {
 /// `tensor` has 1 to 5 modes, one of stride 1; its address and its other strides are multiples of 16 bytes, and no
 /// extent is 0. `tile` is the layout of one tile in shared memory, with a mode for each of the tensor's first modes.
 template <Element T>
-TmaCopy<T> make_tma_copy(const Tensor<T>& tensor, const ComposedLayout& tile, Multicast multicast = {}, const Where& where = Where::current()) {
+TmaCopy<T> make_tma_copy(const Tensor<T>& tensor, const ComposedLayout& tile, Multicast multicast = {},
+                         const Where& where = Where::current()) {
   detail::at(where);
   return TmaCopy<T>{{tensor.view(), tile, multicast}};
 }
 
 /// Starts loading a tile. One thread calls it; with multicast, one in each block that takes part.
 template <Element T>
-void copy(const detail::TmaLoad<T>& load, const Tensor<Coord>& from, const Tensor<T>& to, const Where& where = Where::current()) {
+void copy(const detail::TmaLoad<T>& load, const Tensor<Coord>& from, const Tensor<T>& to,
+          const Where& where = Where::current()) {
   detail::at(where);
   load.plan.load(from, to.view(), load.barrier);
 }
@@ -94,7 +96,8 @@ void copy(const detail::TmaLoad<T>& load, const Tensor<Coord>& from, const Tenso
 /// `tma_store_commit` and `tma_store_wait`.
 template <Element T>
   requires(!std::is_const_v<T>)
-void copy(const TmaCopy<T>& tma, const Tensor<T>& from, const Tensor<Coord>& to, const Where& where = Where::current()) {
+void copy(const TmaCopy<T>& tma, const Tensor<T>& from, const Tensor<Coord>& to,
+          const Where& where = Where::current()) {
   detail::at(where);
   tma.plan().store(from.view(), to);
 }

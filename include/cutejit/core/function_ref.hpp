@@ -15,8 +15,9 @@ class FunctionRef<R(Args...)> {
   template <class F>
     requires(std::invocable<const F&, Args...> && !std::same_as<F, FunctionRef>)
   FunctionRef(const F& f)
-      : object_(&f),
-        call_([](const void* object, Args... args) -> R { return (*static_cast<const F*>(object))(std::forward<Args>(args)...); }) {}
+      : object_(&f), call_([](const void* object, Args... args) -> R {
+          return (*static_cast<const F*>(object))(std::forward<Args>(args)...);
+        }) {}
 
   R operator()(Args... args) const { return call_(object_, std::forward<Args>(args)...); }
 

@@ -99,15 +99,17 @@ class Range {
 inline Range range(const Index& stop, const Where& where = Where::current()) { return {0, stop, 1, where}; }
 
 /// From `start` towards `stop`, which is left out. `step` may be negative, but not zero.
-inline Range range(const Index& start, const Index& stop, const Index& step = 1, const Where& where = Where::current()) {
+inline Range range(const Index& start, const Index& stop, const Index& step = 1,
+                   const Where& where = Where::current()) {
   return {start, stop, step, where};
 }
 
 /// Repeats `body` while `condition`, a lambda, gives true.
 template <class Test>
 void while_(Test&& condition, Body auto&& body, const Where& where = Where::current()) {
-  static_assert(std::invocable<Test&>, "the condition of while_ is evaluated anew each time, so it is a lambda: "
-                                       "while_([&] { return i < n; }, [&] { ... })");
+  static_assert(std::invocable<Test&>,
+                "the condition of while_ is evaluated anew each time, so it is a lambda: "
+                "while_([&] { return i < n; }, [&] { ... })");
   detail::trace_while([&] { return Boolean{condition()}; }, [&] { body(); }, where);
 }
 
@@ -123,7 +125,8 @@ void return_(const Where& where = Where::current());
 /// `load()` where `condition` holds, and elsewhere `otherwise`, without running `load`.
 template <class Load, Scalar Otherwise = int>
   requires Traced<std::invoke_result_t<Load&>>
-auto load_if(const Boolean& condition, Load&& load, const Otherwise& otherwise = 0, const Where& where = Where::current()) {
+auto load_if(const Boolean& condition, Load&& load, const Otherwise& otherwise = 0,
+             const Where& where = Where::current()) {
   Var<typename std::invoke_result_t<Load&>::value_type> result(otherwise, where);
   if_(condition, [&] { result = load(); }, where);
   return result.get(where);

@@ -45,7 +45,9 @@ class Expression : public Operators<Expression<F, Operands...>> {
 
   auto operator[](std::size_t i) const {
     // Braces fix the order of recording, which the graph's hash depends on.
-    return std::apply(f_, std::apply([&](const auto&... xs) { return std::tuple<decltype(element(xs, i))...>{element(xs, i)...}; }, operands_));
+    return std::apply(
+        f_, std::apply([&](const auto&... xs) { return std::tuple<decltype(element(xs, i))...>{element(xs, i)...}; },
+                       operands_));
   }
 
  private:

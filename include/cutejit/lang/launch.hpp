@@ -44,10 +44,10 @@ class Stream {
 };
 
 struct LaunchConfig {
-  Dim3 grid{};    ///< Blocks. A grid with a side of 0 launches nothing.
-  Dim3 block{};   ///< Threads in a block.
-  Dim3 cluster{}; ///< Blocks in a cluster: constants that divide the grid.
-  Index smem = 0; ///< Bytes of shared memory to reserve. The default is the sum of what the kernel allocates.
+  Dim3 grid{};     ///< Blocks. A grid with a side of 0 launches nothing.
+  Dim3 block{};    ///< Threads in a block.
+  Dim3 cluster{};  ///< Blocks in a cluster: constants that divide the grid.
+  Index smem = 0;  ///< Bytes of shared memory to reserve. The default is the sum of what the kernel allocates.
   Stream stream{};
   bool cooperative = false;  ///< All blocks are resident at once.
   bool dependent = false;    ///< The kernel may start before the one ahead of it in the stream has ended.

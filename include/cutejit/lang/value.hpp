@@ -42,7 +42,8 @@ class Value : public detail::Name, public detail::ScalarOperators<Value<T>, Valu
   Value(const Where& where = Where::current()) : Name({0, 0, detail::type_of<T>}, where) {}
   Value(const Value& other, const Where& where = Where::current()) : Name(other.ref(), where) {}
   template <detail::Converts<T> X>
-  Value(const X& x, const Where& where = Where::current()) : Name(detail::coerce({x, where}, detail::type_of<T>), where) {}
+  Value(const X& x, const Where& where = Where::current())
+      : Name(detail::coerce({x, where}, detail::type_of<T>), where) {}
   explicit Value(detail::Ref ref) : Name(ref, {}) {}
   ~Value() = default;
 
@@ -90,7 +91,8 @@ class Condition : public Boolean {
   /// Throws TraceError unless it is constant.
   explicit operator bool() const {
     if (!is_constant()) {
-      detail::fail_not_constant("this condition", "A native if, while or for cannot test it: use if_, while_ or range.");
+      detail::fail_not_constant("this condition",
+                                "A native if, while or for cannot test it: use if_, while_ or range.");
     }
     return ref().bits != 0;
   }
@@ -106,7 +108,8 @@ class Index : public detail::Name, public detail::ScalarOperators<Index, Conditi
   Index(const Where& where = Where::current()) : Name(detail::index_constant(0), where) {}
   Index(const Index& other, const Where& where = Where::current()) : Name(other.ref(), where) {}
   template <Integer X>
-  Index(const X& x, const Where& where = Where::current()) : Name(detail::coerce({x, where}, detail::Type::Index), where) {}
+  Index(const X& x, const Where& where = Where::current())
+      : Name(detail::coerce({x, where}, detail::Type::Index), where) {}
   explicit Index(detail::Ref ref) : Name(ref, {}) {}
   ~Index() = default;
 
@@ -125,7 +128,8 @@ class Index : public detail::Name, public detail::ScalarOperators<Index, Conditi
   [[nodiscard]] std::int64_t value(const Where& where = Where::current()) const {
     if (!is_constant()) {
       detail::at(where);
-      detail::fail_not_constant("this index", "Make it a constant, or use if_ and range in place of native control flow.");
+      detail::fail_not_constant("this index",
+                                "Make it a constant, or use if_ and range in place of native control flow.");
     }
     return ref().integer();
   }

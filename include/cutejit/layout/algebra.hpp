@@ -85,7 +85,8 @@ Layout raked_product(const Layout& block, const Layout& copies, const Where& whe
 
 /// Repeats `block` until it has the mode sizes of `shape`. `order` ranks the modes in which it repeats, fastest first;
 /// by default the first is fastest.
-Layout tile_to_shape(const Layout& block, const Shape& shape, const Tuple& order = 0, const Where& where = Where::current());
+Layout tile_to_shape(const Layout& block, const Shape& shape, const Tuple& order = 0,
+                     const Where& where = Where::current());
 
 /// The same memory, in elements `factor` times as large.
 Layout upcast(const Layout& layout, std::int64_t factor, const Where& where = Where::current());

@@ -17,7 +17,8 @@ struct TileCoord {
   Index n;
 };
 
-/// Make it in the host part, launch its `grid()` and `cluster()`, and write `for (auto tile : scheduler)` in the kernel.
+/// Make it in the host part, launch its `grid()` and `cluster()`, and write `for (auto tile : scheduler)` in the
+/// kernel.
 class PersistentTileScheduler {
  public:
   PersistentTileScheduler(const Index& tiles_m, const Index& tiles_n, const TileSchedulerConfig& config = {},

@@ -50,7 +50,9 @@ class Binding {
  public:
   using Passed = const P&;
 
-  static Argument erase(const P& value) { return {.kind = Argument::Kind::Constant, .constant = &value, .constant_type = &type}; }
+  static Argument erase(const P& value) {
+    return {.kind = Argument::Kind::Constant, .constant = &value, .constant_type = &type};
+  }
   static const P& receive(const Parameter& parameter) { return *static_cast<const P*>(parameter.constant); }
 
  private:
@@ -63,7 +65,9 @@ class Binding {
     }
   }
 
-  static std::shared_ptr<const void> copy(const void* value) { return std::make_shared<const P>(*static_cast<const P*>(value)); }
+  static std::shared_ptr<const void> copy(const void* value) {
+    return std::make_shared<const P>(*static_cast<const P*>(value));
+  }
 
   static constexpr ConstantType type{equal, copy};
 };
@@ -105,7 +109,9 @@ struct ScalarBinding {
         : bits(type_of<X> == type_of<T> ? constant(number).bits : scalar_argument(number, type_of<T>, where)) {}
   };
 
-  static Argument erase(Passed passed) { return {.kind = Argument::Kind::Scalar, .type = type_of<T>, .bits = passed.bits}; }
+  static Argument erase(Passed passed) {
+    return {.kind = Argument::Kind::Scalar, .type = type_of<T>, .bits = passed.bits};
+  }
   static ValueFor<T> receive(const Parameter& parameter) { return ValueFor<T>{parameter.value}; }
 };
 

@@ -94,14 +94,16 @@ class Array {
   [[nodiscard]] Device device() const { return info_.device; }
 
   /// The same memory with another shape and strides, starting `offset` elements in.
-  [[nodiscard]] Array view(const Extents& shape, const Extents& strides, std::int64_t offset = 0, const Where& where = Where::current()) const {
+  [[nodiscard]] Array view(const Extents& shape, const Extents& strides, std::int64_t offset = 0,
+                           const Where& where = Where::current()) const {
     detail::at(where);
     return Array{{owner_, detail::part_of(info_, shape, strides, offset)}};
   }
 
   /// Waits for the device, and copies the elements, last mode fastest.
   [[nodiscard]] std::vector<std::remove_const_t<T>> to_host() const {
-    std::vector<std::conditional_t<detail::type_of<T> == detail::Type::Bool, char, std::remove_const_t<T>>> host(size());
+    std::vector<std::conditional_t<detail::type_of<T> == detail::Type::Bool, char, std::remove_const_t<T>>> host(
+        size());
     info_.download(host.data());
     if constexpr (detail::type_of<T> == detail::Type::Bool) {
       return {host.begin(), host.end()};

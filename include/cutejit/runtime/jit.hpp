@@ -26,7 +26,8 @@ class JitFunction {
   JitFunction(std::string name, bool has_captures);
 
   void call(const Call& call, Tracer tracer) const;
-  [[nodiscard]] std::shared_ptr<const Specialisation> compile(const Call& call, Tracer tracer, const Options& options) const;
+  [[nodiscard]] std::shared_ptr<const Specialisation> compile(const Call& call, Tracer tracer,
+                                                              const Options& options) const;
 
  private:
   std::shared_ptr<Specialisations> state_;
@@ -111,18 +112,22 @@ class Jit : public detail::Callable<Jit<F, Params...>, Params...> {
 
   void run(const detail::Call& call) const { function_.call(call, tracer()); }
 
-  [[nodiscard]] Compiled<Params...> freeze(const Options& options, const Where& where, detail::Passed<Params>... args) const {
+  [[nodiscard]] Compiled<Params...> freeze(const Options& options, const Where& where,
+                                           detail::Passed<Params>... args) const {
     const std::array<detail::Argument, sizeof...(Params)> arguments{detail::Binding<Params>::erase(args)...};
     return Compiled<Params...>{function_.compile({arguments, {}, where}, tracer(), options)};
   }
 
  private:
   [[nodiscard]] auto tracer() const {
-    return [this](std::span<const detail::Parameter> parameters) { trace(parameters, std::index_sequence_for<Params...>{}); };
+    return [this](std::span<const detail::Parameter> parameters) {
+      trace(parameters, std::index_sequence_for<Params...>{});
+    };
   }
 
   template <std::size_t... i>
-  void trace([[maybe_unused]] std::span<const detail::Parameter> parameters, std::index_sequence<i...> /*positions*/) const {
+  void trace([[maybe_unused]] std::span<const detail::Parameter> parameters,
+             std::index_sequence<i...> /*positions*/) const {
     body_(detail::Binding<Params>::receive(parameters[i])...);
   }
 

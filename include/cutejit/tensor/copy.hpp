@@ -28,7 +28,8 @@ void copy(const Tensor<From>& from, const Tensor<To>& to, const Where& where = W
 /// `copy`, where `predicate` is true. A predicate with fewer elements guards equal runs of them, such as the vectors of
 /// a partitioned tensor's first mode.
 template <Element To, CopyableTo<To> From>
-void copy_if(const Tensor<bool>& predicate, const Tensor<From>& from, const Tensor<To>& to, const Where& where = Where::current()) {
+void copy_if(const Tensor<bool>& predicate, const Tensor<From>& from, const Tensor<To>& to,
+             const Where& where = Where::current()) {
   detail::at(where);
   detail::copy_elements_if(predicate.view(), from.view(), to.view());
 }

@@ -15,14 +15,16 @@ Layout recast_layout(const Layout& layout, int from_bytes, int to_bytes);
 /// The tile at `coord`: (tile modes..., the rest modes that `coord` keeps with `_` or does not reach...).
 /// Tiles at a ragged edge reach past the tensor; an identity tensor tells which elements do.
 template <class T>
-Tensor<T> local_tile(const Tensor<T>& tensor, const Tiler& tiler, const Coord& coord, const Where& where = Where::current()) {
+Tensor<T> local_tile(const Tensor<T>& tensor, const Tiler& tiler, const Coord& coord,
+                     const Where& where = Where::current()) {
   detail::at(where);
   return tensor.part(detail::tile_of(tensor.layout(), tiler, coord));
 }
 
 /// One thread's element of every tile that has the shape of `threads`, which maps tile coordinates to threads.
 template <class T>
-Tensor<T> local_partition(const Tensor<T>& tensor, const Layout& threads, const Index& thread, const Where& where = Where::current()) {
+Tensor<T> local_partition(const Tensor<T>& tensor, const Layout& threads, const Index& thread,
+                          const Where& where = Where::current()) {
   detail::at(where);
   return tensor.part(detail::partition_of(tensor.layout(), threads, thread));
 }

@@ -19,7 +19,9 @@ struct Address {
   Index offset{};  ///< In elements.
 
   [[nodiscard]] Space space() const {
-    return base.type == Type::GlobalPtr ? Space::Global : base.type == Type::SharedPtr ? Space::Shared : Space::Register;
+    return base.type == Type::GlobalPtr   ? Space::Global
+           : base.type == Type::SharedPtr ? Space::Shared
+                                          : Space::Register;
   }
 
   [[nodiscard]] Address advanced(const Index& elements) const {
@@ -48,7 +50,8 @@ class Reference : public Value<std::remove_const_t<T>> {
   using Loaded = Value<std::remove_const_t<T>>;
 
  public:
-  explicit Reference(const detail::Address& address) : Loaded(address.load()), address_(address), where_(detail::here()) {}
+  explicit Reference(const detail::Address& address)
+      : Loaded(address.load()), address_(address), where_(detail::here()) {}
   Reference(const Reference&) = default;
   ~Reference() = default;
 

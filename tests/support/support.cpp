@@ -1,0 +1,151 @@
+// NOLINTBEGIN(concurrency-mt-unsafe): tests change the environment while they have one thread.
+#include "support/support.hpp"
+
+#include <catch2/catch_session.hpp>
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <fstream>
+
+namespace test {
+
+namespace fs = std::filesystem;
+
+bool Says::match(const std::string& message) const {
+  return std::ranges::all_of(parts_, [&](const std::string& part) { return occurrences(message, part) > 0; });
+}
+
+std::string Says::describe() const { return "says \"" + cute::detail::join(parts_, "\" and \"") + '"'; }
+
+std::string line(int lines, const cute::Where& where) {
+  return fs::path{where.file_name()}.filename().string() + ':' + std::to_string(static_cast<int>(where.line()) + lines);
+}
+
+cute::CompiledFunction trace_host(const std::function<void()>& body, const cute::Options& options) {
+  return cute::compile(cute::jit("test", [&] { body(); }), options);
+}
+
+cute::CompiledFunction trace_kernel(const std::function<void()>& body, int threads, const cute::Options& options) {
+  return trace_host([&] { cute::launch({.block = threads}, body); }, options);
+}
+
+void need_gpu() {
+  if (cute::Device::current().is_emulator()) SKIP("it needs a GPU");
+}
+
+void need_hopper() {
+  if (cute::Device::current().arch() != "sm_90a") SKIP("it needs a Hopper GPU, or the emulator");
+}
+
+fs::path install_root() { return fs::read_symlink("/proc/self/exe").parent_path().parent_path(); }
+fs::path data_folder() { return install_root() / "share" / "tests"; }
+
+std::string read_file(const fs::path& path) {
+  const std::ifstream file{path, std::ios::binary};
+  if (!file) throw std::runtime_error("cannot read " + path.string());
+  return (std::ostringstream{} << file.rdbuf()).str();
+}
+
+void write_file(const fs::path& path, std::string_view bytes) { std::ofstream{path, std::ios::binary} << bytes; }
+
+std::vector<std::vector<std::string>> read_table(const fs::path& name) {
+  std::vector<std::vector<std::string>> rows;
+  std::istringstream lines{read_file(data_folder() / name)};
+  for (std::string text; std::getline(lines, text);) {
+    std::istringstream cells{text};
+    rows.emplace_back();
+    for (std::string cell; std::getline(cells, cell, '\t');) rows.back().push_back(cell);
+  }
+  return rows;
+}
+
+TemporaryFolder::TemporaryFolder() {
+  std::string name = fs::temp_directory_path() / "cutejit-test-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot make " + name);
+  path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+std::vector<std::string> TemporaryFolder::names() const {
+  std::vector<std::string> names;
+  for (const auto& entry : fs::directory_iterator{path_}) names.push_back(entry.path().filename());
+  std::ranges::sort(names);
+  return names;
+}
+
+ScopedVariable::ScopedVariable(std::string name, const std::string& value) : name_(std::move(name)) {
+  if (const char* old = std::getenv(name_.c_str())) previous_ = old;
+  setenv(name_.c_str(), value.c_str(), 1);
+}
+
+ScopedVariable::~ScopedVariable() {
+  previous_ ? setenv(name_.c_str(), previous_->c_str(), 1) : unsetenv(name_.c_str());
+}
+
+Outcome run_program(const std::vector<std::string>& command, std::string_view input) {
+  const TemporaryFolder folder;
+  const fs::path in = folder.path() / "in";
+  const fs::path out = folder.path() / "out";
+  write_file(in, input);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, in.c_str(), O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out.c_str(), O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  std::vector<char*> arguments(command.size() + 1);
+  std::ranges::transform(command, arguments.begin(),
+                         [](const std::string& word) { return const_cast<char*>(word.c_str()); });
+  pid_t child = 0;
+  const int failure = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  int status = 0;
+  if (failure != 0 || waitpid(child, &status, 0) != child)
+    throw std::runtime_error("cannot run " + command[0] + ". Is it on PATH?");
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_file(out)};
+}
+
+Outcome build_as_user(const std::vector<std::string>& arguments) {
+  const std::string libraries = install_root() / "lib";
+  // Without a system compiler, the one that built the library stands in.
+  const char* compiler = run_program({"sh", "-c", "command -v g++"}).status == 0 ? "g++" : "x86_64-conda-linux-gnu-g++";
+  std::vector<std::string> command{compiler,  "-std=c++20", "-Wall",
+                                   "-Wextra", "-Werror",    "-I" + (install_root() / "include").string()};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  command.insert(command.end(), {"-L" + libraries, "-lcutejit", "-Wl,-rpath," + libraries});
+  return run_program(command);
+}
+
+std::string sass(const cute::CompiledFunction& function) {
+  const TemporaryFolder folder;
+  const auto cubin = function.cubin();
+  write_file(folder.path() / "kernel.cubin", {reinterpret_cast<const char*>(cubin.data()), cubin.size()});
+  const Outcome outcome = run_program({"nvdisasm", "--print-code", folder.path() / "kernel.cubin"});
+  if (outcome.status != 0) throw std::runtime_error(outcome.output);
+  return outcome.output;
+}
+
+int occurrences(std::string_view text, std::string_view part) {
+  int count = 0;
+  for (auto at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1)) ++count;
+  return count;
+}
+
+}  // namespace test
+
+int main(int argc, char** argv) try {
+  // Every run starts cold, and leaves the user's cache alone.
+  const test::TemporaryFolder cache;
+  const test::ScopedVariable cache_folder{"CUTE_CACHE_DIR", cache.path()};
+  return Catch::Session{}.run(argc, argv);
+} catch (const std::exception& error) {
+  std::fputs(error.what(), stderr);
+  return 1;
+}
+// NOLINTEND(concurrency-mt-unsafe)

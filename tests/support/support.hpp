@@ -1,0 +1,137 @@
+// What the tests share.
+#pragma once
+
+#include <cutejit/cute.hpp>
+
+#include <catch2/catch_template_test_macros.hpp>
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include <filesystem>
+#include <functional>
+#include <numeric>
+#include <optional>
+#include <random>
+#include <sstream>
+#include <string>
+#include <vector>
+
+namespace test {
+
+/// Matches a message that has all of `parts`.
+class Says : public Catch::Matchers::MatcherBase<std::string> {
+ public:
+  template <class... Parts>
+  explicit Says(const Parts&... parts) : parts_{std::string{parts}...} {}
+
+  bool match(const std::string& message) const override;
+
+ protected:
+  std::string describe() const override;
+
+ private:
+  std::vector<std::string> parts_;
+};
+
+/// The message of the `E` that `work` throws. Any other exception passes through.
+template <class E>
+std::string error_of(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const E& error) {
+    return error.what();
+  }
+  return "(nothing was thrown)";
+}
+
+/// "file.cpp:N", for the caller's line plus `lines`.
+std::string line(int lines = 0, const cute::Where& where = cute::Where::current());
+
+/// Traces and compiles `body` as the host part of a function, or as a kernel of `threads` threads. It does not run.
+cute::CompiledFunction trace_host(const std::function<void()>& body, const cute::Options& options = {});
+cute::CompiledFunction trace_kernel(const std::function<void()>& body, int threads = 32,
+                                    const cute::Options& options = {});
+
+/// Runs `body(out)` as a kernel on `count` zeros, and returns them.
+template <class T>
+std::vector<T> run(const cute::LaunchConfig& config, std::int64_t count,
+                   const std::function<void(const cute::Tensor<T>&)>& body) {
+  const auto out = cute::zeros<T>({count});
+  cute::jit("test", [&](cute::Tensor<T> x) { cute::launch(config, [&] { body(x); }); })(out);
+  return out.to_host();
+}
+
+/// `f(0)`, `f(1)`, ... as `T`.
+template <class T, class F>
+std::vector<T> tabulate(std::int64_t count, const F& f) {
+  std::vector<T> values;
+  values.reserve(count);
+  for (int i = 0; i < count; ++i) values.push_back(static_cast<T>(f(i)));
+  return values;
+}
+
+/// Skips the test, and says why, unless the current device is a GPU, or can run Hopper's instructions.
+void need_gpu();
+void need_hopper();
+
+/// The folder that holds bin, lib and include; and the sources of the tests, with their data.
+std::filesystem::path install_root();
+std::filesystem::path data_folder();
+
+std::string read_file(const std::filesystem::path& path);
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// The tab-separated rows of a file in `data_folder()`.
+std::vector<std::vector<std::string>> read_table(const std::filesystem::path& name);
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+  /// The names in it, sorted.
+  [[nodiscard]] std::vector<std::string> names() const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// Sets an environment variable while it lives.
+class ScopedVariable {
+ public:
+  ScopedVariable(std::string name, const std::string& value);
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+  ~ScopedVariable();
+
+ private:
+  std::string name_;
+  std::optional<std::string> previous_;
+};
+
+struct Outcome {
+  int status = 0;      ///< The exit code, or 128 plus a signal.
+  std::string output;  ///< stdout and stderr.
+};
+
+/// Runs a program, found on PATH, with no shell.
+Outcome run_program(const std::vector<std::string>& command, std::string_view input = {});
+
+/// Runs the system's g++ as a user would, with our headers and library.
+Outcome build_as_user(const std::vector<std::string>& arguments);
+
+/// The disassembly, by nvdisasm.
+std::string sass(const cute::CompiledFunction& function);
+
+/// How often `part` occurs in `text`.
+int occurrences(std::string_view text, std::string_view part);
+
+}  // namespace test
+
+using test::error_of;
+using test::Says;
