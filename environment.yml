@@ -10,7 +10,6 @@ dependencies:
   - libnvptxcompiler-dev
   - cuda-nvvm-tools # libdevice
   - cuda-cudart-dev # cuda.h
-  - fmt
   - xxhash
   - nlohmann_json
   - cli11
@@ -20,6 +19,7 @@ dependencies:
   - catch2=3
   - cuda-nvdisasm
   - cuda-cuobjdump
+  - gdb
   # Tools.
   - gxx_linux-64=12 # The oldest supported compiler, so that the library runs on its C++ runtime.
   - cmake
@@ -27,3 +27,5 @@ dependencies:
   - ccache
   - clang-tools=22
   - clang-format=22
+  - ruff
+  - mypy

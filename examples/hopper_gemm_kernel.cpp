@@ -2,7 +2,7 @@
 //
 // Each block computes 128x256 tiles of C. One thread of its first warpgroup feeds a ring of shared-memory stages by
 // TMA; the other two warpgroups each multiply 64 of the rows with wgmma. Blocks work in pairs on the same columns, so
-// each fetches half of B's tile for both. TMA fills and clips at ragged edges, so there are no predicates.
+// each fetches half of B's tile for both. TMA fills and clips at ragged edges, so the main loop has no predicates.
 #include "hopper_gemm_kernel.hpp"
 
 using namespace cutejit;
@@ -24,6 +24,7 @@ constexpr int rows = tile_m / consumers;  // Of each consumer.
 // The stages leave no room for a whole tile of C, so it leaves in chunks, through two buffers for each consumer.
 constexpr int chunk_n = 64;
 constexpr int chunk_stages = 2;
+constexpr int vector = 8;  // TMA stores 16 bytes at a time.
 
 ComposedLayout swizzled(const Shape& shape) { return tile_to_shape(smem_layout_atom<bf16>(Major::K), shape); }
 
@@ -32,6 +33,8 @@ struct Plan {
   TmaCopy<bf16> load_a;
   TmaCopy<bf16> load_b;
   TmaCopy<bf16> store_c;
+  Tensor<bf16> c;
+  Index whole_n;  // The columns of C that lie in whole vectors.
   PersistentTileScheduler tiles;
   Index k_tiles;
 };
@@ -59,7 +62,8 @@ void produce(const Plan& plan, const SharedMemory& shared, TmaLoadPipeline& pipe
 class Epilogue {
  public:
   Epilogue(const Plan& plan, const SharedMemory& shared, const Index& consumer, const Index& thread)
-      : store_c_(plan.store_c),
+      : plan_(plan),
+        thread_(thread),
         buffers_(shared.c(_, _, _, consumer)),
         chunk_mma_(make_tiled_mma(make_wgmma_atom<bf16>(chunk_n))),
         to_shared_(make_tiled_copy_C(make_copy_atom<bf16>(StMatrix{}), chunk_mma_)),
@@ -76,14 +80,26 @@ class Epilogue {
       rounded = cast<bf16>(chunks(_, chunk));
       pipeline_.producer_acquire();
       copy(to_shared_, mine_.retile(rounded), mine_.partition_D(buffer));
-      pipeline_.producer_commit([&] { copy(store_c_, buffer, local_tile(c, {rows, chunk_n}, {0, chunk})); });
+      auto place = local_tile(c, {rows, chunk_n}, {0, chunk});
+      pipeline_.producer_commit([&] { if_(plan_.whole_n > 0, [&] { copy(plan_.store_c, buffer, place); }); });
+      store_ragged_end(buffer, place(0)[0].index(), place(0)[1].index());
     }
   }
 
   void finish() const { pipeline_.producer_tail(); }
 
  private:
-  TmaCopy<bf16> store_c_;
+  /// Threads store the last columns of C, where those are less than a vector.
+  void store_ragged_end(const Tensor<bf16>& buffer, const Index& row, const Index& column) const {
+    if_(plan_.whole_n / chunk_n == column / chunk_n && thread_ < min(rows, size<0>(plan_.c) - row), [&] {
+      for (auto n : range(size<1>(plan_.c) % vector).unroll(1)) {
+        plan_.c(row + thread_, plan_.whole_n + n) = buffer(thread_, plan_.whole_n % chunk_n + n);
+      }
+    });
+  }
+
+  const Plan& plan_;
+  Index thread_;
   Tensor<bf16> buffers_;
   TiledMma chunk_mma_;
   TiledCopy to_shared_;
@@ -121,10 +137,17 @@ void consume(const Plan& plan, const SharedMemory& shared, TmaLoadPipeline& pipe
 }  // namespace
 
 void hopper_gemm_body(const Tensor<bf16>& a, const Tensor<bf16>& b, const Tensor<bf16>& c) {
+  require(size<0>(a) == size<0>(c) && size<0>(b) == size<1>(c) && size<1>(a) == size<1>(b),
+          "A is ({},{}), B is ({},{}) and C is ({},{}), which are not (M,K), (N,K) and (M,N).", size<0>(a), size<1>(a),
+          size<0>(b), size<1>(b), size<0>(c), size<1>(c));
+  const Index whole_n = size<1>(c) / vector * vector;
   const Plan plan{
       .load_a = make_tma_copy(a, swizzled({tile_m, tile_k})),
       .load_b = make_tma_copy(b, swizzled({tile_n, tile_k}), Multicast{pair}),
-      .store_c = make_tma_copy(c, swizzled({rows, chunk_n})),
+      .store_c = make_tma_copy(make_tensor(c.data(), {{size<0>(c), max(whole_n, vector)}, c.stride()}),
+                               swizzled({rows, chunk_n})),
+      .c = c,
+      .whole_n = whole_n,
       .tiles = {ceil_div(size<0>(c), tile_m), ceil_div(size<1>(c), tile_n), {.cluster = pair}},
       .k_tiles = ceil_div(size<1>(a), tile_k),
   };

@@ -8,6 +8,7 @@
 #include <cutejit/atom/copy.hpp>
 #include <cutejit/atom/mma.hpp>
 #include <cutejit/atom/tma.hpp>
+#include <cutejit/lang/check.hpp>
 #include <cutejit/lang/math.hpp>
 #include <cutejit/pipeline/scheduler.hpp>
 #include <cutejit/pipeline/tma_pipeline.hpp>

@@ -42,7 +42,7 @@ NamedBarrier::NamedBarrier(const Index& id, const Index& threads, const Where& w
   detail::expect_within(id, 0, detail::named_barriers - 1, "a barrier's number");
   detail::require((threads > 0 && threads <= 1024 && threads % detail::warp_threads == 0).ref(),
                   "a barrier counts whole warps of one block, so not {} threads.", {threads.ref()},
-                  detail::Requirement::EmulatorOnly);
+                  detail::Requirement::Assertion);
   operands_ = {word(id), word(threads)};
 }
 

@@ -17,7 +17,7 @@ inline Ref word(const Index& value) { return convert(value.ref(), Type::U32); }
 /// Has `low <= value <= high` checked wherever that costs the GPU nothing.
 inline void expect_within(const Index& value, std::int64_t low, std::int64_t high, std::string_view what) {
   require((value >= low && value <= high).ref(), cat(what, " must be from ", low, " to ", high, ", not {}."),
-          {value.ref()}, Requirement::EmulatorOnly);
+          {value.ref()}, Requirement::Assertion);
 }
 
 }  // namespace cutejit::detail

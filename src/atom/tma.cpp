@@ -160,6 +160,11 @@ void TmaPlan::load(const Tensor<Coord>& from, const View& to, const Mbarrier& ba
 
 void TmaPlan::store(const View& from, const Tensor<Coord>& to) const {
   if (multicast_.blocks > 1) fail<TraceError>("a TMA store cannot multicast. Make a second copy without it.");
+  const Index row_bytes = shape_[axes_.front()].index() * bytes_of(from.address.element);
+  require((row_bytes % global_alignment == 0).ref(),
+          "a TMA store writes 16 bytes at a time, so it would overrun the tensor's rows, which are {} bytes long. "
+          "Make the copy for their first {} bytes, and let threads store the rest.",
+          {row_bytes.ref(), (row_bytes - row_bytes % global_alignment).ref()});
   issue(Op::TmaStore, to, from, 0, {});
 }
 

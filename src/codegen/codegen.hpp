@@ -4,6 +4,7 @@
 #include "graph/passes.hpp"
 
 #include <memory>
+#include "core/settings.hpp"
 
 namespace cutejit::detail {
 
@@ -13,14 +14,14 @@ class IrModule {
   struct State;
 
   /// The kernels, with NVVM intrinsics and the parts of libdevice that they use.
-  static IrModule for_gpu(const Graph& graph, std::span<const OutlinedKernel> kernels, const Target& target,
-                          int opt_level);
+  static IrModule for_gpu(const Graph& graph, std::span<const OutlinedKernel> kernels, const Settings& settings);
 
   /// The host part, as a HostFunction for a baseline CPU.
   static IrModule for_host(const Graph& graph, std::span<const OutlinedKernel> kernels);
 
   /// The kernels, as coroutines for the emulator. With `checks`, it sees every access to memory.
-  static IrModule for_emulator(const Graph& graph, std::span<const OutlinedKernel> kernels, bool checks);
+  static IrModule for_emulator(const Graph& graph, std::span<const OutlinedKernel> kernels, const Settings& settings,
+                               bool checks);
 
   IrModule(IrModule&& other) noexcept;
   ~IrModule();

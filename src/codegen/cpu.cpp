@@ -264,8 +264,8 @@ void lower_for_host(const Graph& graph, std::span<const OutlinedKernel> kernels,
   HostLowering{graph, kernels, module}.run();
 }
 
-void lower_for_emulator(const Graph& graph, std::span<const OutlinedKernel> kernels, bool checks,
-                        llvm::Module& module) {
+void lower_for_emulator(const Graph& graph, std::span<const OutlinedKernel> kernels, const Settings& /*settings*/,
+                        bool checks, llvm::Module& module) {
   EmulatorLowering{graph, checks, module}.lower_resume();
   for (const OutlinedKernel& kernel : kernels) EmulatorLowering{graph, checks, module}.lower_kernel(kernel);
 }

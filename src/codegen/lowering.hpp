@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
+#include "core/settings.hpp"
 
 namespace cutejit::detail {
 
@@ -130,8 +131,10 @@ inline bool fits_unsigned_word(const Facts& facts) { return facts.within(0, UINT
 inline bool fits_word(const Facts& facts) { return fits_signed_word(facts) || fits_unsigned_word(facts); }
 
 // The targets.
-void lower_for_gpu(const Graph& graph, const OutlinedKernel& kernel, llvm::Module& module);
+void lower_for_gpu(const Graph& graph, std::span<const OutlinedKernel> kernels, const Settings& settings,
+                   llvm::Module& module);
 void lower_for_host(const Graph& graph, std::span<const OutlinedKernel> kernels, llvm::Module& module);
-void lower_for_emulator(const Graph& graph, std::span<const OutlinedKernel> kernels, bool checks, llvm::Module& module);
+void lower_for_emulator(const Graph& graph, std::span<const OutlinedKernel> kernels, const Settings& settings,
+                        bool checks, llvm::Module& module);
 
 }  // namespace cutejit::detail

@@ -77,8 +77,8 @@ void link_libdevice(llvm::Module& module) {
   }
 }
 
-std::unique_ptr<IrModule::State> cpu_state() {
-  return std::make_unique<IrModule::State>(llvm::sys::getProcessTriple(), "", "", 1, Pipeline::Cpu);
+std::unique_ptr<IrModule::State> cpu_state(int opt_level) {
+  return std::make_unique<IrModule::State>(llvm::sys::getProcessTriple(), "", "", opt_level, Pipeline::Cpu);
 }
 
 }  // namespace
@@ -129,23 +129,24 @@ IrModule::IrModule(std::unique_ptr<State> state) : state_(std::move(state)) {
 IrModule::IrModule(IrModule&& other) noexcept = default;
 IrModule::~IrModule() = default;
 
-IrModule IrModule::for_gpu(const Graph& graph, std::span<const OutlinedKernel> kernels, const Target& target,
-                           int opt_level) {
-  auto state = std::make_unique<State>("nvptx64-nvidia-cuda", target.name, "+ptx90", opt_level, Pipeline::Gpu);
-  for (const OutlinedKernel& kernel : kernels) lower_for_gpu(graph, kernel, state->module);
+IrModule IrModule::for_gpu(const Graph& graph, std::span<const OutlinedKernel> kernels, const Settings& settings) {
+  auto state = std::make_unique<State>("nvptx64-nvidia-cuda", settings.target->name, "+ptx90", settings.opt_level,
+                                       Pipeline::Gpu);
+  lower_for_gpu(graph, kernels, settings, state->module);
   link_libdevice(state->module);
   return IrModule{std::move(state)};
 }
 
 IrModule IrModule::for_host(const Graph& graph, std::span<const OutlinedKernel> kernels) {
-  auto state = cpu_state();
+  auto state = cpu_state(1);
   lower_for_host(graph, kernels, state->module);
   return IrModule{std::move(state)};
 }
 
-IrModule IrModule::for_emulator(const Graph& graph, std::span<const OutlinedKernel> kernels, bool checks) {
-  auto state = cpu_state();
-  lower_for_emulator(graph, kernels, checks, state->module);
+IrModule IrModule::for_emulator(const Graph& graph, std::span<const OutlinedKernel> kernels, const Settings& settings,
+                                bool checks) {
+  auto state = cpu_state(settings.debug ? 0 : 1);
+  lower_for_emulator(graph, kernels, settings, checks, state->module);
   return IrModule{std::move(state)};
 }
 

@@ -112,8 +112,9 @@ llvm::Value* NvptxLowering::guard_accumulator(NodeId /*access*/, llvm::Value* va
                         {value});
 }
 
-void lower_for_gpu(const Graph& graph, const OutlinedKernel& kernel, llvm::Module& module) {
-  NvptxLowering{graph, kernel, module}.run();
+void lower_for_gpu(const Graph& graph, std::span<const OutlinedKernel> kernels, const Settings& /*settings*/,
+                   llvm::Module& module) {
+  for (const OutlinedKernel& kernel : kernels) NvptxLowering{graph, kernel, module}.run();
 }
 
 }  // namespace cutejit::detail

@@ -40,7 +40,7 @@ void NvptxLowering::lower_instruction(NodeId id) {
     case Op::Load: return load(id, operand(node, 0));
     case Op::Store: return store(node, operand(node, 0));
     case Op::Require:
-      if (node.attribute<Requirement>(0) == Requirement::EmulatorOnly) return;
+      if (node.attribute<Requirement>(0) == Requirement::Assertion) return;
       return unless(operand(node, 0), [&] {
         ir_.CreateIntrinsic(llvm::Intrinsic::trap, {});
         ir_.CreateUnreachable();

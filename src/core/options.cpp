@@ -60,6 +60,8 @@ constexpr auto table = std::to_array<Row>({
      [](Settings& s, std::string_view text) { s.opt_level = parse_level(text); }},
     {OptionId::GPUArch, "--gpu-arch", "CUTE_ARCH", nullptr,
      [](Settings& s, std::string_view text) { s.target = &Target::parse(text); }},
+    {OptionId::EnableAssertions, "--enable-assertions", "CUTE_ENABLE_ASSERTIONS", &Settings::assertions},
+    {OptionId::GenerateLineInfo, "--generate-line-info", "CUTE_LINEINFO", &Settings::line_info},
     {OptionId::KeepIR, "--keep-ir", "CUTE_KEEP_IR", &Settings::keep_ir},
     {OptionId::KeepPTX, "--keep-ptx", "CUTE_KEEP_PTX", &Settings::keep_ptx},
     {OptionId::KeepCUBIN, "--keep-cubin", "CUTE_KEEP_CUBIN", &Settings::keep_cubin},
@@ -111,6 +113,8 @@ Settings::Settings(const Options& options, const Target& default_target) : Setti
       row.apply(*this, row.variable, *value);
     }
   }
+  debug = environment_switch("CUTE_DEBUG", false);
+  no_cache = no_cache || debug;
 }
 
 bool environment_switch(const char* name, bool otherwise) {

@@ -16,6 +16,9 @@ struct Settings {
 
   int opt_level = 3;
   const Target* target;
+  bool assertions = false;
+  bool line_info = false;
+  bool debug = false;  ///< Emulated code is not optimised, and carries DWARF.
   bool keep_ir = false;
   bool keep_ptx = false;
   bool keep_cubin = false;

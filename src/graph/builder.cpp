@@ -41,8 +41,8 @@ bool computes_the_same(const Node& a, const Node& b) {
 
 }  // namespace
 
-Builder::Builder(std::string name, const Target& target, std::size_t argument_words)
-    : target_(target),
+Builder::Builder(std::string name, const Settings& settings, std::size_t argument_words)
+    : settings_(settings),
       outer_(std::exchange(active, this)),
       trace_(next_trace_number()),
       argument_words_(argument_words) {
@@ -99,7 +99,7 @@ void Builder::check_allowed(const Node& node) const {
   if (op.place == Place::Host && kernel_depth_ != 0) {
     fail<TraceError>("this ", op.name, " runs on the host, but it is inside a kernel. Move it before the launch.");
   }
-  if (!op.exists_on(target_)) fail_for_target(op, target_);
+  if (!op.exists_on(target())) fail_for_target(op, target());
   if (node.op == Op::Break || node.op == Op::Continue) check_inside_loop(node);
 }
 
@@ -164,7 +164,7 @@ Ref Builder::reserve_shared(std::int64_t alignment, Node allocation) {
   const std::int64_t used = kernel().attributes[LaunchAttribute::AllocatedBytes];
   const std::int64_t offset = (used + alignment - 1) / alignment * alignment;
   const LaunchShape shape{.shared_bytes = offset + std::min(bytes, Facts{}.max - offset)};
-  if (const std::string problem = shape.problem(target_); !problem.empty()) fail<TraceError>(problem);
+  if (const std::string problem = shape.problem(target()); !problem.empty()) fail<TraceError>(problem);
   const NodeId launch = graph_.regions[stack_[kernel_depth_]].owner;
   graph_.nodes[launch].attributes[LaunchAttribute::AllocatedBytes] = shape.shared_bytes;
   allocation.attributes[SharedAttribute::Offset] = offset;

@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <unordered_map>
+#include "core/settings.hpp"
 
 namespace cutejit::detail {
 
@@ -12,7 +13,7 @@ namespace cutejit::detail {
 class Builder {
  public:
   /// `argument_words` is the number of words that the function's own arguments take.
-  Builder(std::string name, const Target& target, std::size_t argument_words);
+  Builder(std::string name, const Settings& settings, std::size_t argument_words);
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
   ~Builder();
@@ -22,7 +23,8 @@ class Builder {
   static Builder* current_or_null() noexcept;
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
-  [[nodiscard]] const Target& target() const { return target_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Target& target() const { return *settings_.target; }
   [[nodiscard]] const std::vector<std::uint64_t>& bound_words() const { return bound_words_; }
 
   /// The node behind `value`. Throws TraceError if it belongs to another trace or to a region that has ended.
@@ -78,7 +80,7 @@ class Builder {
   std::optional<NodeId> hoist(NodeId id, std::unordered_map<NodeId, std::optional<NodeId>>& done);
   NodeId excuse(NodeId condition, NodeId guard, bool holds);
 
-  const Target& target_;
+  Settings settings_;
   Builder* outer_;
   std::uint32_t trace_;
   Graph graph_;

@@ -86,7 +86,7 @@ void put_all(std::string& bytes, const Range& values) {
 
 Graph canonicalize(const Graph& traced) { return Copier{traced}.run(); }
 
-std::string fingerprint(const Graph& graph) {
+std::string fingerprint(const Graph& graph, bool with_locations) {
   std::string bytes;
   put_all(bytes, graph.name);
   for (const Node& node : graph.nodes) {
@@ -98,6 +98,7 @@ std::string fingerprint(const Graph& graph) {
     put_all(bytes, node.attributes);
     put_all(bytes, node.regions);
     put_all(bytes, node.text);
+    if (with_locations) put_all(bytes, cat(file_and_line(node.where), ':', node.where.column()));
   }
   return bytes;
 }

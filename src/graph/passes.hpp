@@ -12,8 +12,8 @@ Graph canonicalize(const Graph& traced);
 /// Throws InternalError unless every node is well formed, so that LLVM is never given bad input.
 void verify(const Graph& graph);
 
-/// The bytes that identify a canonical graph: everything but source locations.
-std::string fingerprint(const Graph& graph);
+/// The bytes that identify a canonical graph. Source locations count only if they are to reach the code.
+std::string fingerprint(const Graph& graph, bool with_locations);
 
 /// The graph as text, a node a line.
 std::string to_string(const Graph& graph);

@@ -105,7 +105,7 @@ Index assume(const Index& x, std::int64_t divisor, const Where& where) {
   if (divisor <= 0) detail::fail<TraceError>("assume needs a positive divisor, not ", divisor, ".");
   detail::require((x % divisor == 0).ref(),
                   detail::cat("{} is assumed to be a multiple of ", divisor, ", and it is not."), {x.ref()},
-                  detail::Requirement::EmulatorOnly);
+                  detail::Requirement::Assertion);
   return Index{detail::assume_facts(x.ref(), {.divisor = divisor})};
 }
 

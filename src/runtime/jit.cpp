@@ -23,7 +23,7 @@ class Specialisation {
     marshal(call.arguments, words, buffers);
 
     Stopwatch watch;
-    Builder builder{name, *settings.target, words.size()};
+    Builder builder{name, settings, words.size()};
     tracer(signature.declare(call.arguments));
     builder.finish();
     watch.lap("trace");

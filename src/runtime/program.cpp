@@ -21,7 +21,9 @@ Program::Program(const Graph& traced, Settings settings, Backend& backend, Stopw
       watch_(std::move(watch)) {
   verify(graph_);
   static const std::string toolchain = cat(library_build_id(), '|', codegen_identity(), '|', assembler_identity());
-  key_ = digest_of(cat(toolchain, '|', target().name, '|', settings_.opt_level, '|', fingerprint(graph_)));
+  key_ = digest_of(cat(toolchain, '|', target().name, '|', settings_.opt_level, '|', settings_.assertions,
+                       settings_.line_info, settings_.debug, '|',
+                       fingerprint(graph_, settings_.assertions || settings_.line_info || settings_.debug)));
   watch_.lap("hash");
 }
 
@@ -67,7 +69,7 @@ std::string Program::finish(IrModule module, std::string stage) {
 }
 
 CacheEntry Program::build_for_gpu() {
-  IrModule module = IrModule::for_gpu(graph_, kernels_, target(), settings_.opt_level);
+  IrModule module = IrModule::for_gpu(graph_, kernels_, settings_);
   watch_.lap("lower");
   module.optimize();
   watch_.lap("optimise");
@@ -95,13 +97,13 @@ const CacheEntry& Program::device_code() {
   if (emulator_code_) return *emulator_code_;
   const bool checks = environment_switch("CUTE_EMULATOR_CHECKS", true);
   return emulator_code_.emplace(cached(checks ? "emulator with checks" : "emulator", [&] {
-    return CacheEntry{{"code", finish(IrModule::for_emulator(graph_, kernels_, checks), "emulator code")},
+    return CacheEntry{{"code", finish(IrModule::for_emulator(graph_, kernels_, settings_, checks), "emulator code")},
                       {"checks", checks ? "1" : ""}};
   }));
 }
 
 std::string Program::llvm_ir() {
-  IrModule module = IrModule::for_gpu(graph_, kernels_, target(), settings_.opt_level);
+  IrModule module = IrModule::for_gpu(graph_, kernels_, settings_);
   module.optimize();
   return module.text();
 }

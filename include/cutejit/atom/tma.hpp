@@ -51,7 +51,8 @@ struct TmaLoad {
 }  // namespace detail
 
 /// A tensor in global memory as TMA sees it, for tiles with one layout in shared memory. Make it in the host part.
-/// Loads give zeros outside the tensor, and stores skip what is outside, so ragged edges need no predicates.
+/// Loads give zeros outside the tensor, and stores skip what is outside, so ragged edges need no predicates. The
+/// hardware stores 16 bytes at a time, so for a store the contiguous mode must be a multiple of 16 bytes long.
 template <Element T>
 class TmaCopy {
  public:

@@ -10,7 +10,17 @@
 namespace cutejit {
 namespace detail {
 
-enum class OptionId : std::uint8_t { OptLevel, GPUArch, KeepIR, KeepPTX, KeepCUBIN, DumpDir, NoCache };
+enum class OptionId : std::uint8_t {
+  OptLevel,
+  GPUArch,
+  EnableAssertions,
+  GenerateLineInfo,
+  KeepIR,
+  KeepPTX,
+  KeepCUBIN,
+  DumpDir,
+  NoCache
+};
 
 template <OptionId Id>
 struct TextOption {
@@ -45,6 +55,10 @@ using OptLevel = detail::NumberOption<detail::OptionId::OptLevel>;
 using GPUArch = detail::TextOption<detail::OptionId::GPUArch>;
 /// Where the `Keep` options write. By default the current folder.
 using DumpDir = detail::TextOption<detail::OptionId::DumpDir>;
+/// Checks `assert_` and the bounds of tensors on a GPU too, as the emulator always does.
+inline constexpr detail::Switch<detail::OptionId::EnableAssertions> EnableAssertions;
+/// Puts the user's source lines into the cubin, for ncu, cuda-gdb and compute-sanitizer.
+inline constexpr detail::Switch<detail::OptionId::GenerateLineInfo> GenerateLineInfo;
 /// Writes `{function}.{arch}.graph` and `.ll`.
 inline constexpr detail::Switch<detail::OptionId::KeepIR> KeepIR;
 /// Writes `{function}.{arch}.ptx`.

@@ -80,8 +80,8 @@ enum class Op : std::uint8_t {
   WgmmaWait,  ///< [pending groups]
 };
 
-/// Who checks a Require inside a kernel.
-enum class Requirement : std::uint8_t { Always, EmulatorOnly };
+/// Whether a GPU checks a Require inside a kernel: always, or with EnableAssertions. The emulator always does.
+enum class Requirement : std::uint8_t { Always, Assertion };
 
 enum class SpecialRegister : std::uint8_t {
   // clang-format off

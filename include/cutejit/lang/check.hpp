@@ -1,0 +1,41 @@
+// Checks that run with the function. Each "{}" in a message stands for the next of the integers after it.
+#pragma once
+
+#include <cutejit/lang/value.hpp>
+
+#include <string>
+
+namespace cutejit {
+namespace detail {
+
+/// A message and the line that it was written on, since a parameter cannot follow a pack.
+struct Message {
+  std::string text;
+  Where where;
+
+  template <std::convertible_to<std::string> Text>
+  Message(const Text& words, const Where& line = Where::current()) : text(words), where(line) {}
+};
+
+}  // namespace detail
+
+/// Always checked. Where host values decide it, the call throws ArgumentError before the launch. Otherwise the kernel
+/// stops, with EmulationError or DriverError.
+template <Integer... Xs>
+void require(const Boolean& condition, const detail::Message& message, const Xs&... values) {
+  detail::at(message.where);
+  detail::require(condition.ref(), message.text, {Index{values}.ref()...});
+}
+
+/// As `require`, except that a GPU checks it only with EnableAssertions.
+template <Integer... Xs>
+void assert_(const Boolean& condition, const detail::Message& message, const Xs&... values) {
+  detail::at(message.where);
+  detail::require(condition.ref(), "assertion failed: " + message.text, {Index{values}.ref()...},
+                  detail::Requirement::Assertion);
+}
+inline void assert_(const Boolean& condition, const Where& where = Where::current()) {
+  assert_(condition, {"the condition is false.", where});
+}
+
+}  // namespace cutejit
