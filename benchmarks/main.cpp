@@ -26,7 +26,8 @@ int main(int argc, char** argv) try {
     measure([&](const Measurement& m) {
       std::cout << "  " << std::left << std::setw(24) << m.name << std::right << std::setprecision(1) << std::setw(11)
                 << m.ours_us << " us, " << std::setprecision(3) << m.peer_us / m.ours_us << "x the speed of " << m.peer
-                << " (" << std::setprecision(1) << m.peer_us << " us)" << std::endl;
+                << " (" << std::setprecision(1) << m.peer_us << " us)\n"
+                << std::flush;
       results.push_back({{"suite", suite},
                          {"case", m.name},
                          {"peer", m.peer},
@@ -48,7 +49,7 @@ int main(int argc, char** argv) try {
     }
   }
   if (chosen != "gemm") run("emulator", emulator_suite, cute::Device{"emulator"});
-  if (json_file.is_open() && !(json_file << results.dump(2) << std::endl))
+  if (json_file.is_open() && !(json_file << results.dump(2) << '\n' << std::flush))
     throw std::runtime_error("cannot write " + json_path);
 } catch (const std::exception& error) {
   std::cerr << "error: " << error.what() << '\n';

@@ -12,7 +12,6 @@ file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${header_patterns})
 
 # Clang must read the standard library of the compiler that builds.
 set(system_includes ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
-list(FILTER system_includes EXCLUDE REGEX "/include(-fixed)?$")
 list(TRANSFORM system_includes PREPEND --extra-arg=-isystem)
 
 foreach(source IN LISTS sources)

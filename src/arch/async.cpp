@@ -28,4 +28,15 @@ void wgmma_fence(const Where& where) { issue(where, Op::WgmmaFence); }
 void wgmma_commit(const Where& where) { issue(where, Op::WgmmaCommit); }
 void wgmma_wait(int pending, const Where& where) { issue(where, Op::WgmmaWait, {}, {groups(pending, 7, where)}); }
 
+void cp_async_commit(const Where& where) { issue(where, Op::AsyncCommit); }
+void cp_async_wait(int pending, const Where& where) { issue(where, Op::AsyncWait, {}, {groups(pending, 63, where)}); }
+
+void cp_async_arrive(const Mbarrier& barrier, const Where& where) {
+  detail::at(where);
+  issue(where, Op::AsyncArrive, {barrier.storage().address().pointer()});
+}
+
+void wait_for_prior_grid(const Where& where) { issue(where, Op::GridDependency, {}, {1}); }
+void launch_dependent_grids(const Where& where) { issue(where, Op::GridDependency, {}, {0}); }
+
 }  // namespace cutejit

@@ -1,7 +1,7 @@
 #include <cutejit/arch/barrier.hpp>
 
 #include "arch/instruction.hpp"
-#include "core/target.hpp"
+#include "graph/builder.hpp"
 
 namespace cutejit {
 namespace detail {
@@ -33,9 +33,41 @@ detail::Ref place(const Mbarrier& barrier, const Where& where) {
   return barrier.storage().address().pointer();
 }
 
+detail::Refs with_bytes(const Mbarrier& barrier, const Index& bytes, const Where& where) {
+  const detail::Ref pointer = place(barrier, where);
+  detail::require_target(90, "an mbarrier's count of bytes");
+  detail::expect_within(bytes, 0, mbarrier_limit, "an mbarrier's count of bytes");
+  return {pointer, word(bytes)};
+}
+
+detail::Refs with_parity(const Mbarrier& barrier, const Index& parity, const Where& where) {
+  const detail::Ref pointer = place(barrier, where);
+  detail::expect_within(parity, 0, 1, "a phase's parity");
+  return {pointer, word(parity)};
+}
+
 }  // namespace
 
 void sync_threads(const Where& where) { issue(where, Op::Barrier, {word(0)}); }
+
+Int32 sync_threads_count(const Boolean& condition, const Where& where) {
+  detail::at(where);
+  return Int32{detail::emit(Op::BarrierCount, detail::Type::I32, {condition.ref()})};
+}
+
+Boolean sync_threads_and(const Boolean& condition, const Where& where) {
+  return sync_threads_count(!condition, where) == 0;
+}
+Boolean sync_threads_or(const Boolean& condition, const Where& where) {
+  return sync_threads_count(condition, where) != 0;
+}
+
+void grid_sync(const Where& where) {
+  issue(where, Op::GridBarrier);
+  if (!detail::Builder::current().kernel().attribute<bool>(detail::LaunchAttribute::Cooperative)) {
+    detail::fail<TraceError>("grid_sync needs all blocks to be resident at once. Launch with .cooperative = true.");
+  }
+}
 
 NamedBarrier::NamedBarrier(const Index& id, const Index& threads, const Where& where) {
   detail::at(where);
@@ -58,8 +90,14 @@ void cluster_sync(const Where& where) {
   cluster_wait(where);
 }
 
-void fence_proxy_async(const Where& where) { issue(where, Op::ProxyFence); }
-void mbarrier_init_fence(const Where& where) { issue(where, Op::MbarrierInitFence); }
+void fence_proxy_async(const Where& where) { issue(where, Op::ProxyFence, {}, {0}); }
+void fence_proxy_async_all(const Where& where) { issue(where, Op::ProxyFence, {}, {1}); }
+
+void mbarrier_init_fence(const Where& where) {
+  detail::at(where);
+  // Before sm_90 there are neither clusters nor TMA.
+  if (detail::Builder::current().target().sm >= 90) issue(where, Op::MbarrierInitFence);
+}
 
 Mbarrier::Mbarrier(const Pointer<std::uint64_t>& storage, const Where& where) : storage_(storage) {
   detail::at(where);
@@ -75,9 +113,11 @@ void Mbarrier::init(const Index& arrivals, const Where& where) const {
 void Mbarrier::arrive(const Where& where) const { issue(where, Op::MbarrierArrive, {place(*this, where)}); }
 
 void Mbarrier::arrive_and_expect_tx(const Index& bytes, const Where& where) const {
-  const detail::Ref barrier = place(*this, where);
-  detail::expect_within(bytes, 0, mbarrier_limit, "an mbarrier's count of bytes");
-  issue(where, Op::MbarrierArrive, {barrier, word(bytes)});
+  issue(where, Op::MbarrierArrive, with_bytes(*this, bytes, where));
+}
+
+void Mbarrier::expect_tx(const Index& bytes, const Where& where) const {
+  issue(where, Op::MbarrierExpect, with_bytes(*this, bytes, where));
 }
 
 void Mbarrier::arrive_at(const Index& rank, const Where& where) const {
@@ -85,9 +125,11 @@ void Mbarrier::arrive_at(const Index& rank, const Where& where) const {
 }
 
 void Mbarrier::wait(const Index& parity, const Where& where) const {
-  const detail::Ref barrier = place(*this, where);
-  detail::expect_within(parity, 0, 1, "a phase's parity");
-  issue(where, Op::MbarrierWait, {barrier, word(parity)});
+  issue(where, Op::MbarrierWait, with_parity(*this, parity, where));
+}
+
+Boolean Mbarrier::test(const Index& parity, const Where& where) const {
+  return Boolean{detail::emit(Op::MbarrierTest, detail::Type::Bool, with_parity(*this, parity, where))};
 }
 
 }  // namespace cutejit

@@ -1,6 +1,7 @@
 #include <cutejit/arch/thread.hpp>
 #include <cutejit/arch/warp.hpp>
 
+#include "arch/instruction.hpp"
 #include "graph/builder.hpp"
 
 namespace cutejit {
@@ -35,6 +36,12 @@ Index uniform(const Index& value) {
   if (value.is_constant()) return value;
   const Index broadcast = shuffle(UInt32{value}, 0);
   return Index{detail::assume_facts(broadcast.ref(), detail::facts_of(value.ref()))};
+}
+
+template <class T>
+Value<T> probe(detail::HardwareRegister which, const Where& where) {
+  detail::at(where);
+  return Value<T>{detail::emit(Op::Probe, detail::type_of<T>, {}, {static_cast<int>(which)})};
 }
 
 void set_registers(int count, bool more, const Where& where) {
@@ -97,9 +104,26 @@ Index lane_idx(const Where& where) { return thread_rank(where) % detail::warp_th
 Index warp_idx(const Where& where) { return uniform(thread_rank(where) / detail::warp_threads); }
 Index warpgroup_idx(const Where& where) { return uniform(thread_rank(where) / detail::warpgroup_threads); }
 
+UInt32 lanemask_eq(const Where& where) { return UInt32{1} << lane_idx(where); }
+UInt32 lanemask_lt(const Where& where) { return lanemask_eq(where) - 1; }
+UInt32 lanemask_le(const Where& where) { return lanemask_eq(where) * 2 - 1; }
+UInt32 lanemask_gt(const Where& where) { return ~lanemask_le(where); }
+UInt32 lanemask_ge(const Where& where) { return ~lanemask_lt(where); }
+
+UInt32 sm_idx(const Where& where) { return probe<std::uint32_t>(detail::HardwareRegister::Sm, where); }
+UInt32 physical_warp_idx(const Where& where) { return probe<std::uint32_t>(detail::HardwareRegister::WarpSlot, where); }
+UInt32 dynamic_smem_size(const Where& where) {
+  return probe<std::uint32_t>(detail::HardwareRegister::SharedBytes, where);
+}
+UInt64 clock64(const Where& where) { return probe<std::uint64_t>(detail::HardwareRegister::Clock, where); }
+UInt64 global_timer(const Where& where) { return probe<std::uint64_t>(detail::HardwareRegister::Time, where); }
+
+void nanosleep(const UInt32& nanoseconds, const Where& where) { detail::issue(where, Op::Sleep, {nanoseconds.ref()}); }
+
 Index sm_count(const Where& where) {
   detail::at(where);
-  return Index{detail::assume_facts(detail::emit(Op::MultiProcessors, Type::Index), {1, 65535})};
+  return Index{detail::assume_facts(
+      detail::Builder::current().add_on_host({.op = Op::MultiProcessors, .type = Type::Index}), {1, 65535})};
 }
 
 void release_registers(int count, const Where& where) { set_registers(count, false, where); }

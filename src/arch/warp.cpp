@@ -6,7 +6,25 @@
 namespace cutejit {
 namespace detail {
 
-Ref shuffle(ShuffleMode mode, const Operand& value, const Index& lane, const Lanes& lanes) {
+namespace {
+
+Type bits_like(Type type) { return type == Type::Bool ? type : integer_type(bytes_of(type), false); }
+
+Ref vote(VoteMode mode, const Boolean& condition, const UInt32& mask, const Where& where) {
+  at(where);
+  return emit(Op::Vote, mode == VoteMode::Ballot ? Type::U32 : Type::Bool, {mask.ref(), condition.ref()},
+              {static_cast<int>(mode)});
+}
+
+}  // namespace
+
+UInt32 match(const Operand& value, bool all, const UInt32& mask) {
+  const Type type = value.ref.type;
+  const Ref bits = convert(bitcast(value.ref, bits_like(type)), bytes_of(type) == 8 ? Type::U64 : Type::U32);
+  return UInt32{emit(Op::Match, Type::U32, {mask.ref(), bits}, {all})};
+}
+
+Ref shuffle(ShuffleMode mode, Ref value, const Index& lane, const Lanes& lanes) {
   if (lanes.width < 1 || lanes.width > warp_threads || !std::has_single_bit(static_cast<unsigned>(lanes.width))) {
     fail<TraceError>("a shuffle's width is a power of two up to 32, not ", lanes.width, ".");
   }
@@ -16,15 +34,36 @@ Ref shuffle(ShuffleMode mode, const Operand& value, const Index& lane, const Lan
     return UInt64{UInt32{emit(Op::Shuffle, Type::U32, operands, {static_cast<int>(mode)})}};
   };
 
-  const Type type = value.ref.type;
-  const Type bits = type == Type::Bool ? type : integer_type(bytes_of(type), false);
-  const UInt64 sent{convert(bitcast(value.ref, bits), Type::U64)};
+  const Type type = value.type;
+  const Type bits = bits_like(type);
+  const UInt64 sent{convert(bitcast(value, bits), Type::U64)};
   UInt64 received = exchange(sent);
   if (bytes_of(type) == 8) received = received | (exchange(sent >> 32) << 32);
   return bitcast(convert(received.ref(), bits), type);
 }
 
 }  // namespace detail
+
+Boolean vote_all(const Boolean& condition, const UInt32& mask, const Where& where) {
+  return Boolean{detail::vote(detail::VoteMode::All, condition, mask, where)};
+}
+
+Boolean vote_any(const Boolean& condition, const UInt32& mask, const Where& where) {
+  return Boolean{detail::vote(detail::VoteMode::Any, condition, mask, where)};
+}
+
+Boolean vote_uniform(const Boolean& condition, const UInt32& mask, const Where& where) {
+  return Boolean{detail::vote(detail::VoteMode::Uniform, condition, mask, where)};
+}
+
+UInt32 ballot(const Boolean& condition, const UInt32& mask, const Where& where) {
+  return UInt32{detail::vote(detail::VoteMode::Ballot, condition, mask, where)};
+}
+
+UInt32 active_mask(const Where& where) {
+  detail::at(where);
+  return UInt32{detail::emit(detail::Op::ActiveMask, detail::Type::U32)};
+}
 
 void sync_warp(const UInt32& mask, const Where& where) { detail::issue(where, detail::Op::SyncWarp, {mask.ref()}); }
 

@@ -30,14 +30,16 @@ std::string fetch(nvPTXCompilerHandle compiler, nvPTXCompileResult (*get_size)(n
 
 }  // namespace
 
-Assembled assemble(std::string_view ptx, const Target& target, int opt_level) {
+Assembled assemble(std::string_view ptx, const Settings& settings) {
+  const Target& target = *settings.target;
   nvPTXCompilerHandle compiler = nullptr;
   check(nvPTXCompilerCreate(&compiler, ptx.size(), ptx.data()));
   const std::unique_ptr<nvPTXCompiler, Destroy> owner{compiler};
 
   const std::string arch = cat("--gpu-name=", target.name);
-  const std::string level = cat("--opt-level=", opt_level);
-  const std::array options{arch.c_str(), level.c_str(), "--verbose"};
+  const std::string level = cat("--opt-level=", settings.opt_level);
+  std::vector options{arch.c_str(), level.c_str(), "--verbose"};
+  if (settings.line_info) options.push_back("--generate-line-info");
   if (nvPTXCompilerCompile(compiler, options.size(), options.data()) != NVPTXCOMPILE_SUCCESS) {
     throw CompilationError(cat("the assembler refused the PTX for ", target.name, ":\n",
                                fetch(compiler, nvPTXCompilerGetErrorLogSize, nvPTXCompilerGetErrorLog),

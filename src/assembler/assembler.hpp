@@ -3,7 +3,7 @@
 
 #include <cutejit/core/report.hpp>
 
-#include "core/target.hpp"
+#include "core/settings.hpp"
 
 #include <vector>
 
@@ -15,7 +15,7 @@ struct Assembled {
 };
 
 /// Throws CompilationError, with the assembler's log.
-Assembled assemble(std::string_view ptx, const Target& target, int opt_level);
+Assembled assemble(std::string_view ptx, const Settings& settings);
 
 std::string assembler_identity();
 

@@ -2,6 +2,7 @@
 #include <cutejit/arch/barrier.hpp>
 #include <cutejit/atom/copy.hpp>
 
+#include <cutejit/lang/math.hpp>
 #include "atom/support.hpp"
 
 namespace cutejit::detail {
@@ -29,46 +30,64 @@ MatrixLayouts matrix_layouts(Type element, int matrices, bool transpose) {
 
 int bytes_in(const View& view) { return static_cast<int>(size(view.layout).value()) * bytes_of(view.address.element); }
 
-/// Checks that the values of one instruction are one aligned vector in memory.
-void expect_vector(const View& view, std::string_view side) {
-  if (view.address.space() == Space::Register) return;
+/// The values of one instruction, which in memory must be one aligned vector.
+View as_vector(const View& view, std::string_view side) {
+  if (view.address.space() == Space::Register) return view;
   const int bytes = bytes_in(view);
   if (!same_function(view.layout, make_layout(size(view.layout)))) {
     fail<TraceError>("cannot copy ", bytes, " bytes at a time: in the ", side,
                      ", the values of one instruction lie as ", view.layout,
                      ", not side by side. Run the values along the mode of stride 1, or use a narrower atom.");
   }
-  if (!view.address.is_aligned(bytes)) {
-    fail<TraceError>("cannot copy ", bytes, " bytes at a time: the ", side, " is not known to be aligned to that. ",
-                     "Align its pointer and pad its strides, state them with assume(), or use a narrower atom.");
-  }
+  return {vector_address(view.address, bytes, side), view.layout};
+}
+
+void copy_async(const View& from, const View& to, const Boolean& wanted) {
+  expect_shared(to.address, "the destination of cp.async");
+  if (from.address.space() != Space::Global) fail<TraceError>("the source of cp.async must be in global memory.");
+  const int bytes = bytes_in(to);
+  const Index read = select(wanted, Index{bytes}, 0);
+  const Refs operands{to.address.pointer(bytes), from.address.pointer(read), convert(read.ref(), Type::U32)};
+  emit(Op::AsyncCopy, Type::Void, operands, {bytes, static_cast<int>(from.address.hint)});
 }
 
 void copy_once(const CopyAtom& atom, const View& from, const View& to) {
   switch (atom.kind) {
-    case CopyAtom::Kind::Universal:
-      expect_vector(from, "source");
-      expect_vector(to, "destination");
-      store_all(to, load_all(from));
-      break;
+    case CopyAtom::Kind::Universal: store_all(to, load_all(from)); break;
+    case CopyAtom::Kind::Async:
+    case CopyAtom::Kind::AsyncZeroFill: copy_async(from, to, true); break;
     case CopyAtom::Kind::LoadMatrix: {
       expect_shared(from.address, "the source of ldmatrix");
-      expect_vector(from, "source");
       const int count = bytes_in(to) / 4;
       const Refs words =
-          emit_results(Op::LoadMatrix, Type::U32, count, {from.address.pointer()}, {count, atom.transpose});
+          emit_results(Op::LoadMatrix, Type::U32, count, {from.address.pointer(16)}, {count, atom.transpose});
       store_all(to, unpack_registers(words, atom.element));
       break;
     }
     case CopyAtom::Kind::StoreMatrix: {
       expect_shared(to.address, "the destination of stmatrix");
-      expect_vector(to, "destination");
       Refs operands = pack_registers(load_all(from));
-      operands.insert(operands.begin(), to.address.pointer());
+      operands.insert(operands.begin(), to.address.pointer(16));
       emit(Op::StoreMatrix, Type::Void, operands, {atom.transpose});
       break;
     }
   }
+}
+
+/// There is one predicate, or one for each value.
+void copy_once_if(const CopyAtom& atom, std::span<const Ref> predicates, const View& from, const View& to) {
+  if (atom.kind >= CopyAtom::Kind::LoadMatrix)
+    fail<TraceError>("ldmatrix and stmatrix need the whole warp, so they take no predicate.");
+  const bool fills = atom.kind == CopyAtom::Kind::AsyncZeroFill;
+  if (fills && predicates.size() == 1) return copy_async(from, to, Boolean{predicates[0]});
+  if_(all_of(predicates), [&] { copy_once(atom, from, to); }).else_([&] {
+    for (std::size_t i = 0; predicates.size() > 1 && i < predicates.size(); ++i) {
+      const Address place = to.address.advanced(to.layout(i));
+      if_(Boolean{predicates[i]}, [&] { place.store(from.address.advanced(from.layout(i)).load()); }).else_([&] {
+        if (fills) place.store(Ref{0, 0, atom.element});
+      });
+    }
+  });
 }
 
 /// (values of one instruction, everything else).
@@ -93,6 +112,15 @@ CopyAtom copy_atom(Type element, UniversalCopy operation) {
   return {CopyAtom::Kind::Universal, element, false, values, values};
 }
 
+CopyAtom copy_atom(Type element, CpAsync operation) {
+  if (operation.bits != 32 && operation.bits != 64 && operation.bits != 128) {
+    fail<TraceError>("cp.async moves 32, 64 or 128 bits, not ", operation.bits, ".");
+  }
+  CopyAtom atom = copy_atom(element, UniversalCopy{operation.bits});
+  atom.kind = operation.zero_fill ? CopyAtom::Kind::AsyncZeroFill : CopyAtom::Kind::Async;
+  return atom;
+}
+
 CopyAtom copy_atom(Type element, LdMatrix operation) {
   const auto [rows, registers] = matrix_layouts(element, operation.matrices, operation.transpose);
   return {CopyAtom::Kind::LoadMatrix, element, operation.transpose, rows, registers};
@@ -103,7 +131,7 @@ CopyAtom copy_atom(Type element, StMatrix operation) {
   return {CopyAtom::Kind::StoreMatrix, element, operation.transpose, registers, rows};
 }
 
-void copy_with_atom(const CopyAtom& atom, const View& from, const View& to) {
+void copy_with_atom(const CopyAtom& atom, const View& from, const View& to, const Refs& predicates) {
   if (from.address.element != atom.element) {
     fail<TraceError>("the atom copies ", atom.element, ", and the tensors hold ", from.address.element, ".");
   }
@@ -113,9 +141,18 @@ void copy_with_atom(const CopyAtom& atom, const View& from, const View& to) {
     fail<TraceError>("the two sides of this copy have the shapes ", from.layout.shape(), " and ", to.layout.shape(),
                      ". Partition both with the same tiled copy, or retile the fragment.");
   }
-  for (int i = 0; i < size<1>(source.layout); ++i) {
-    const View first = slice_view(source, {_, i});
-    copy_once(atom, first, slice_view(destination, {_, i}));
+  const std::int64_t instructions = size<1>(source.layout).value();
+  const auto guards = std::ssize(predicates);
+  if (guards != 0 && guards != instructions && guards != size(from.layout)) {
+    fail<TraceError>("this copy has ", instructions, " instructions and ", size(from.layout),
+                     " values, so it cannot take ", guards, " predicates.");
+  }
+  for (int i = 0; i < instructions; ++i) {
+    const View first = as_vector(slice_view(source, {_, i}), "source");
+    const View second = as_vector(slice_view(destination, {_, i}), "destination");
+    const std::size_t each = guards / instructions;
+    each == 0 ? copy_once(atom, first, second)
+              : copy_once_if(atom, std::span{predicates}.subspan(i * each, each), first, second);
   }
 }
 

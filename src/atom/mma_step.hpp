@@ -1,18 +1,40 @@
-// Issuing one matrix instruction.
+// Issuing matrix instructions.
 #pragma once
 
 #include <cutejit/atom/mma.hpp>
 
 namespace cutejit::detail {
 
-/// The values of one instruction, each as a layout of one mode.
-struct MmaStep {
+/// One thread's partitions, which are known to multiply: (V,M,N), (V,M,K) and (V,N,K).
+struct MmaOperands {
   View c;
   View a;
   View b;
   Boolean accumulate;
+
+  /// Calls `step(m, n, k)` for each instruction. Consecutive ones have different accumulators where they can.
+  template <class Step>
+  void for_each_step(const Step& step) const {
+    for (int k = 0; k < size<2>(a.layout); ++k) {
+      for (int m = 0; m < size<1>(c.layout); ++m) {
+        for (int n = 0; n < size<2>(c.layout); ++n) step(m, n, k);
+      }
+    }
+  }
 };
 
-void issue_wgmma(const MmaAtom& atom, const MmaStep& step);
+/// The values of instruction (i, j), out of all those of a partition.
+inline std::span<Ref> values_at(Refs& values, const View& partition, int i, int j) {
+  const std::size_t each = values.size() / (size<1>(partition.layout) * size<2>(partition.layout)).value();
+  return std::span{values}.subspan(each * (i + j * size<1>(partition.layout).value()), each);
+}
+
+/// Whether the tensor cores take these types.
+bool multiplies(Type a, Type b, Type c);
+
+void issue_wgmma(const MmaAtom& atom, const MmaOperands& operands);
+
+/// For the atoms whose operands are all in registers.
+void issue_mma(const MmaAtom& atom, const MmaOperands& operands);
 
 }  // namespace cutejit::detail

@@ -9,7 +9,7 @@ View slice_view(const View& view, const Coord& coord) {
 
 bool same_function(const Layout& a, const Layout& b) { return coalesce(a) == coalesce(b); }
 
-Refs pack_registers(const Refs& elements) {
+Refs pack_registers(std::span<const Ref> elements) {
   const std::ptrdiff_t each = 4 / bytes_of(elements.front().type);
   Refs registers;
   for (auto first = elements.begin(); first != elements.end(); first += each) {
@@ -40,6 +40,12 @@ Address unswizzled(const Address& address) {
   Address plain = address;
   plain.swizzle = {};
   return plain;
+}
+
+Address vector_address(const Address& address, int bytes, std::string_view what) {
+  if (const auto aligned = address.aligned_to(bytes)) return *aligned;
+  fail<TraceError>("cannot copy ", bytes, " bytes at a time: the ", what, " is not known to be aligned to that. ",
+                   "Align its pointer and pad its strides, state them with assume(), or use a narrower atom.");
 }
 
 }  // namespace cutejit::detail

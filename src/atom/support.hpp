@@ -18,7 +18,7 @@ View slice_view(const View& view, const Coord& coord);
 bool same_function(const Layout& a, const Layout& b);
 
 /// Elements as the 32-bit registers of a matrix instruction, and back.
-Refs pack_registers(const Refs& elements);
+Refs pack_registers(std::span<const Ref> elements);
 Refs unpack_registers(const Refs& registers, Type element);
 
 /// The width in bytes of the hardware's swizzle that equals that of `swizzle` on `element`; 0 for none.
@@ -27,5 +27,9 @@ int hardware_swizzle_bytes(const Swizzle& swizzle, Type element);
 
 /// The address without its swizzle, for units that apply it themselves.
 Address unswizzled(const Address& address);
+
+/// `address`, known to be aligned to `bytes`, with checks of the host's strides if they can settle that. Otherwise
+/// throws TraceError, naming `what`.
+Address vector_address(const Address& address, int bytes, std::string_view what);
 
 }  // namespace cutejit::detail

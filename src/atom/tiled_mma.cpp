@@ -113,15 +113,9 @@ void detail::gemm(const MmaAtom& atom, const View& c, const View& a, const View&
     fail<TraceError>("the partitions do not multiply: A is ", a.layout.shape(), ", B is ", b.layout.shape(),
                      " and C is ", c.layout.shape(), ", as (V,M,K), (V,N,K) and (V,M,N).");
   }
-  for (int k = 0; k < k_steps; ++k) {
-    for (int m = 0; m < m_steps; ++m) {
-      for (int n = 0; n < n_steps; ++n) {
-        const MmaStep step{slice_view(vmn, {_, m, n}), slice_view(vmk, {_, m, k}), slice_view(vnk, {_, n, k}),
-                           k == 0 ? accumulate : Boolean{true}};
-        issue_wgmma(atom, step);
-      }
-    }
-  }
+  if (size(vmn.layout).is(0)) return;
+  const MmaOperands operands{vmn, vmk, vnk, accumulate};
+  atom.kind >= MmaAtom::Kind::Wgmma ? issue_wgmma(atom, operands) : issue_mma(atom, operands);
 }
 
 }  // namespace cutejit

@@ -15,10 +15,17 @@ constexpr std::int64_t max_box_side = 256;
 constexpr int global_alignment = 16;
 constexpr int shared_alignment = 128;
 
+bool reduces(Reduction reduction, Type type) {
+  const bool orders = reduction == Reduction::Min || reduction == Reduction::Max;
+  if (type == Type::F16 || type == Type::BF16) return orders || reduction == Reduction::Add;
+  if (type == Type::F32) return reduction == Reduction::Add;
+  return type == Type::I32 || type == Type::U32 || type == Type::U64 || (type == Type::I64 && orders);
+}
+
 }  // namespace
 
 TmaPlan::TmaPlan(const View& global, const ComposedLayout& tile, Multicast multicast)
-    : shape_(product_each(global.layout.shape())), tile_(tile), multicast_(multicast) {
+    : shape_(product_each(global.layout.shape())), tile_(tile), multicast_(multicast), hint_(global.address.hint) {
   if (global.address.space() != Space::Global) fail<TraceError>("TMA needs a tensor in global memory.");
   if (depth(global.layout) > 1 || rank(shape_) < 1 || rank(shape_) > max_rank) {
     fail<TraceError>("TMA needs a tensor of 1 to ", max_rank, " modes that are not nested, and this one is ",
@@ -110,8 +117,7 @@ void TmaPlan::encode(const View& global) {
 
 void TmaPlan::prefetch() const { emit(Op::TensorMapPrefetch, Type::Void, {map_}); }
 
-void TmaPlan::issue(Op op, const Tensor<Coord>& global, const View& shared, const Index& part,
-                    const Refs& extra) const {
+Address TmaPlan::checked_tile(const View& shared) const {
   expect_shared(shared.address, "the tile of a TMA copy");
   const bool same_swizzle =
       shared.address.swizzle == tile_.swizzle || shared.address.swizzle.bits() + tile_.swizzle.bits() == 0;
@@ -119,23 +125,35 @@ void TmaPlan::issue(Op op, const Tensor<Coord>& global, const View& shared, cons
     fail<TraceError>("this TMA copy was made for tiles of ", tile_, ", not of ",
                      ComposedLayout{shared.address.swizzle, shared.layout}, ".");
   }
+  const Address start = unswizzled(shared.address);
+  if (!start.is_aligned(shared_alignment)) fail<TraceError>("the tile of a TMA copy must be aligned to 128 bytes.");
+  return start;
+}
+
+void TmaPlan::for_each_box(const Tensor<Coord>& global, const Index& part,
+                           FunctionRef<void(const Index&, Refs)> issue) const {
   const Shape tile_shape = product_each(tile_.layout.shape());
-  const std::vector<Tuple> origin = leaves(global.data().element());
+  const std::vector<Tuple> origin = leaves(global.data().origin());
   if (!same_function(global.layout(), make_identity_layout(tile_shape)) || std::ssize(origin) != rank(shape_)) {
     fail<TraceError>("this TMA copy moves one ", tile_shape, " tile of its coordinates(), not ", global.layout(), ".");
   }
-  const Address start = unswizzled(shared.address);
-  if (!start.is_aligned(shared_alignment)) fail<TraceError>("the tile of a TMA copy must be aligned to 128 bytes.");
-
   for (std::int64_t box = 0; box < size(tile_); box += box_elements_) {
     const Index first = box + part * (box_elements_ / multicast_.blocks);
     Refs steps = offset_of(coordinates_, first).axes;
     steps.resize(origin.size(), index_constant(0));
-    Refs operands{map_, start.advanced(first).pointer()};
-    operands.insert(operands.end(), extra.begin(), extra.end());
+    Refs coordinates;
     for (const int axis : axes_)
-      operands.push_back(convert((origin[axis].index() + Index{steps[axis]}).ref(), Type::I32));
-    emit(op, Type::Void, operands, {multicast_.blocks > 1});
+      coordinates.push_back(convert((origin[axis].index() + Index{steps[axis]}).ref(), Type::I32));
+    issue(first, std::move(coordinates));
+  }
+}
+
+void TmaPlan::prefetch(const Tensor<Coord>& tile) const {
+  for (int part = 0; part < multicast_.blocks; ++part) {
+    for_each_box(tile, part, [&](const Index& /*first*/, Refs operands) {
+      operands.insert(operands.begin(), map_);
+      emit(Op::TmaPrefetch, Type::Void, operands, {static_cast<int>(hint_)});
+    });
   }
 }
 
@@ -155,17 +173,31 @@ void TmaPlan::load(const Tensor<Coord>& from, const View& to, const Mbarrier& ba
     part = block / apart % multicast_.blocks;
     receivers = pattern << (block - part * apart);
   }
-  issue(Op::TmaLoad, from, to, part, {barrier.storage().address().pointer(), convert(receivers.ref(), Type::U16)});
+  const Address start = checked_tile(to);
+  for_each_box(from, part, [&](const Index& first, Refs operands) {
+    operands.insert(operands.begin(), {map_, start.advanced(first).pointer(), barrier.storage().address().pointer(),
+                                       convert(receivers.ref(), Type::U16)});
+    emit(Op::TmaLoad, Type::Void, operands, {static_cast<int>(hint_), multicast_.blocks > 1});
+  });
 }
 
-void TmaPlan::store(const View& from, const Tensor<Coord>& to) const {
+void TmaPlan::store(const View& from, const Tensor<Coord>& to, std::optional<Reduction> reduction) const {
+  if (reduction && !reduces(*reduction, from.address.element)) {
+    fail<TraceError>("TMA has no ", *reduction, " reduction on ", from.address.element, ".");
+  }
   if (multicast_.blocks > 1) fail<TraceError>("a TMA store cannot multicast. Make a second copy without it.");
   const Index row_bytes = shape_[axes_.front()].index() * bytes_of(from.address.element);
   require((row_bytes % global_alignment == 0).ref(),
           "a TMA store writes 16 bytes at a time, so it would overrun the tensor's rows, which are {} bytes long. "
           "Make the copy for their first {} bytes, and let threads store the rest.",
           {row_bytes.ref(), (row_bytes - row_bytes % global_alignment).ref()});
-  issue(Op::TmaStore, to, from, 0, {});
+  Attributes attributes{static_cast<int>(hint_)};
+  if (reduction) attributes.push_back(static_cast<int>(*reduction));
+  const Address start = checked_tile(from);
+  for_each_box(to, 0, [&](const Index& first, Refs operands) {
+    operands.insert(operands.begin(), {map_, start.advanced(first).pointer()});
+    emit(Op::TmaStore, Type::Void, operands, attributes);
+  });
 }
 
 }  // namespace cutejit::detail

@@ -5,6 +5,7 @@
 #include "atom/support.hpp"
 
 #include <optional>
+#include "tensor/access.hpp"
 
 namespace cutejit::detail {
 namespace {
@@ -13,14 +14,6 @@ constexpr int wgmma_m = 64;
 constexpr int k_bytes = 32;
 constexpr int core_bytes = 16;  ///< A core matrix is 8 rows of 16 bytes.
 constexpr int core_rows = 8;
-
-bool multiplies(Type a, Type b, Type c) {
-  const auto is_fp8 = [](Type t) { return t == Type::E4M3 || t == Type::E5M2; };
-  const auto is_int8 = [](Type t) { return t == Type::I8 || t == Type::U8; };
-  if (is_int8(a)) return is_int8(b) && c == Type::I32;
-  if (is_fp8(a)) return is_fp8(b) && (c == Type::F32 || c == Type::F16);
-  return a == b && is_narrow_float(a) && (c == Type::F32 || (c == Type::F16 && a == Type::F16));
-}
 
 /// How a tile lies in shared memory, in the terms of a descriptor. Distances are in elements.
 struct Geometry {
@@ -117,29 +110,38 @@ ComposedLayout smem_layout_atom(Type element, Major major, int swizzle_bytes) {
           major == Major::K ? Layout{{core_rows, line}, {line, 1}} : Layout{{line, core_rows}, {1, line}}};
 }
 
-void issue_wgmma(const MmaAtom& atom, const MmaStep& step) {
-  const Address& c = step.c.address;
+void issue_wgmma(const MmaAtom& atom, const MmaOperands& operands) {
+  const Address& c = operands.c.address;
   if (c.space() != Space::Register || c.base.type != c.element || !c.offset.is_constant()) {
     fail<TraceError>("the accumulators of a wgmma must be a fragment of their own type, at constant positions.");
   }
-  const std::int64_t n = size(atom.shape_mnk[1]).value();
-  const Descriptor b = describe(step.b, 'B', n);
-  Refs operands{c.base, step.accumulate.ref(), b.bits};
-  Major a_major = Major::K;
+  // An instruction that wrote one of A's registers after the fence would make the assembler serialise the batch.
+  Refs a_registers;
   if (atom.kind == MmaAtom::Kind::WgmmaFromRegisters) {
-    for (const Ref word : pack_registers(load_all(step.a))) operands.push_back(word);
-  } else {
-    const Descriptor a = describe(step.a, 'A', wgmma_m);
-    operands.push_back(a.bits);
-    a_major = a.major;
+    a_registers = pack_registers(load_all(operands.a));
+    for (Ref& word : a_registers) word = emit(Op::Pin, Type::U32, {word});
+    emit(Op::WgmmaFence, Type::Void);
   }
-
-  Attributes attributes{n, static_cast<int>(atom.a_type), static_cast<int>(atom.b_type), a_major == Major::MN,
-                        b.major == Major::MN};
-  for (int i = 0; i < size(step.c.layout); ++i) attributes.push_back((c.offset + step.c.layout(i)).value());
-  const auto [first, last] = std::ranges::minmax(std::span{attributes}.subspan(WgmmaAttribute::FirstSlot));
-  for (const std::int64_t slot : {first, last}) read_variable(c.base, index_constant(slot));  // Checks the bounds.
-  emit(Op::Wgmma, Type::Void, operands, std::move(attributes));
+  const std::int64_t columns = size(atom.shape_mnk[1]).value();
+  operands.for_each_step([&](int m, int n, int k) {
+    const Descriptor b = describe(slice_view(operands.b, {_, n, k}), 'B', columns);
+    Refs inputs{c.base, k == 0 ? operands.accumulate.ref() : constant(true), b.bits};
+    Major a_major = Major::K;
+    if (a_registers.empty()) {
+      const Descriptor a = describe(slice_view(operands.a, {_, m, k}), 'A', wgmma_m);
+      inputs.push_back(a.bits);
+      a_major = a.major;
+    } else {
+      std::ranges::copy(values_at(a_registers, operands.a, m, k), std::back_inserter(inputs));
+    }
+    Attributes attributes{columns, static_cast<int>(atom.a_type), static_cast<int>(atom.b_type), a_major == Major::MN,
+                          b.major == Major::MN};
+    const View sums = slice_view(operands.c, {_, m, n});
+    for (const Ref slot : all_offsets(sums.layout)) attributes.push_back(sums.address.offset.value() + slot.integer());
+    const auto [first, last] = std::ranges::minmax(std::span{attributes}.subspan(WgmmaAttribute::FirstSlot));
+    for (const std::int64_t slot : {first, last}) read_variable(c.base, index_constant(slot));  // Checks the bounds.
+    emit(Op::Wgmma, Type::Void, inputs, std::move(attributes));
+  });
 }
 
 }  // namespace cutejit::detail

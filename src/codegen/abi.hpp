@@ -7,8 +7,8 @@ namespace cutejit::detail {
 
 /// How the host part reaches its device.
 struct HostCalls {
-  /// Performs the Launch, TensorMap, MultiProcessors or failed Require `node`, whose operands come as 64-bit words.
-  /// `data` is a Launch's array of pointers to parameters, or the place for a result. False ends the call.
+  /// Performs the Launch, TensorMap, MultiProcessors, Print or failed check `node`, whose operands come as 64-bit
+  /// words. `data` is a Launch's array of pointers to parameters, or the place for a result. False ends the call.
   bool (*perform)(HostCalls* self, NodeId node, const std::uint64_t* operands, void* data) noexcept;
 };
 
@@ -48,19 +48,29 @@ struct TensorMapSpec {
   std::array<std::uint64_t, max_rank> strides{};  ///< In bytes.
 };
 
+/// What a GPU's thread writes to host memory before it traps.
+struct FailedCheck {
+  /// Two words in the module: the address of this record, or 0; and whether a thread has claimed it.
+  static constexpr const char* symbol = "cutejit_failed_check";
+
+  std::uint64_t node = no_node;
+  std::array<std::uint64_t, max_operands> operands{};
+};
+
 /// What an emulated thread's code reads and writes.
 struct ThreadState {
   /// A shared address is the block's rank in its cluster times this, plus an offset, as on the hardware.
   static constexpr std::uint32_t shared_window = 1U << 24;
 
   std::array<std::uint32_t, static_cast<std::size_t>(SpecialRegister::Count)> special;
-  std::byte* shared;                       ///< Where shared address 0 lies.
-  std::array<std::uint64_t, 32> operands;  ///< Of the instruction being executed.
-  std::array<std::uint64_t, 8> results;
+  std::byte* shared;                                 ///< Where shared address 0 lies.
+  std::array<std::uint64_t, max_operands> operands;  ///< Of the instruction being executed.
+  std::array<std::uint64_t, max_results> results;
   bool finished;
 };
 
 /// A kernel is a coroutine. `start` runs a thread until it ends or must wait, and `resume` takes it up again.
+/// For a debugger it is a plain function on a stack of its own, which calls `Imports::yield` to wait.
 using KernelStart = void (*)(ThreadState* thread, void* const* parameters);
 using KernelResume = void (*)(void* frame);
 inline constexpr std::string_view resume_symbol = "resume";
@@ -73,6 +83,8 @@ struct Imports {
   static constexpr std::string_view access = "cutejit.access";
   /// `void* (ThreadState*, uint64_t bytes)`: memory for the coroutine's frame.
   static constexpr std::string_view frame = "cutejit.frame";
+  /// `void (ThreadState*)`: returns when the thread may go on.
+  static constexpr std::string_view yield = "cutejit.yield";
   /// `narrow_float` and `widen_float`.
   static constexpr std::string_view narrow = "cutejit.narrow";
   static constexpr std::string_view widen = "cutejit.widen";

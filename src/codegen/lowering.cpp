@@ -3,14 +3,21 @@
 
 namespace cutejit::detail {
 
-Lowering::Lowering(const Graph& graph, llvm::Module& module)
+Lowering::Lowering(const Graph& graph, llvm::Module& module, DebugInfo* debug)
     : graph_(graph),
       module_(module),
       ir_(module.getContext()),
+      debug_(debug),
       values_(graph.nodes.size()),
       low_words_(graph.nodes.size()) {}
 
-void Lowering::begin(llvm::Function* function) {
+void Lowering::locate(const Where& where) {
+  if (debug_ != nullptr) ir_.SetCurrentDebugLocation(debug_->location(where));
+}
+
+void Lowering::begin(llvm::Function* function, const Where& where) {
+  if (debug_ != nullptr) debug_->begin(*function, where);
+  locate(where);
   function_ = function;
   function->setDoesNotThrow();
   ir_.SetInsertPoint(new_block("entry"));
@@ -119,26 +126,43 @@ llvm::Value* Lowering::to_vector(llvm::ArrayRef<llvm::Value*> elements) {
   return vector;
 }
 
-void Lowering::load(NodeId id, llvm::Value* pointer) {
-  const Node& node = graph_[id];
+llvm::Type* Lowering::loaded_type(const Node& node) {
   const int count = result_count(node);
-  llvm::Type* element = storage_type(node.type);
-  llvm::Value* loaded =
-      ir_.CreateAlignedLoad(count == 1 ? element : llvm::FixedVectorType::get(element, count), pointer,
-                            llvm::Align(static_cast<std::uint64_t>(count) * bytes_of(node.type)));
+  return count == 1 ? storage_type(node.type) : llvm::FixedVectorType::get(storage_type(node.type), count);
+}
+
+llvm::LoadInst* Lowering::load(NodeId id, llvm::Value* pointer) {
+  llvm::LoadInst* loaded =
+      ir_.CreateAlignedLoad(loaded_type(graph_[id]), pointer, llvm::Align(access_bytes(graph_, graph_[id])));
+  define_loaded(id, loaded);
+  return loaded;
+}
+
+void Lowering::define_loaded(NodeId id, llvm::Value* loaded) {
+  const int count = result_count(graph_[id]);
   Values results;
   for (int i = 0; i < count; ++i) {
     llvm::Value* x = count == 1 ? loaded : ir_.CreateExtractElement(loaded, i);
-    results.push_back(node.type == Type::Bool ? ir_.CreateIsNotNull(x) : x);
+    results.push_back(graph_[id].type == Type::Bool ? ir_.CreateIsNotNull(x) : x);
   }
   define_results(id, std::move(results));
 }
 
-void Lowering::store(const Node& node, llvm::Value* pointer) {
-  const Type type = graph_.operand(node, 1).type;
+llvm::Value* Lowering::stored_value(const Node& node) {
   Values elements = operands(node, 1);
-  for (llvm::Value*& x : elements) x = ir_.CreateZExtOrBitCast(x, storage_type(type));
-  ir_.CreateAlignedStore(to_vector(elements), pointer, llvm::Align(elements.size() * bytes_of(type)));
+  for (llvm::Value*& x : elements) x = ir_.CreateZExtOrBitCast(x, storage_type(graph_.operand(node, 1).type));
+  return to_vector(elements);
+}
+
+void Lowering::store(const Node& node, llvm::Value* pointer) {
+  ir_.CreateAlignedStore(stored_value(node), pointer, llvm::Align(access_bytes(graph_, node)));
+}
+
+void Lowering::store_operands(const Node& node, llvm::Value* words) {
+  for (std::size_t i = 0; i < node.operands.size(); ++i) {
+    llvm::Value* word = to_word(node.operands[i]);
+    ir_.CreateStore(word, word_at(words, i));
+  }
 }
 
 void Lowering::lower_body(RegionId region) {
@@ -151,7 +175,10 @@ void Lowering::lower_body(RegionId region) {
 }
 
 void Lowering::lower_region(RegionId region) {
-  for (const NodeId id : graph_.regions[region].body) lower(id);
+  for (const NodeId id : graph_.regions[region].body) {
+    locate(graph_[id].where);
+    lower(id);
+  }
 }
 
 void Lowering::lower(NodeId id) {
@@ -237,6 +264,7 @@ void Lowering::lower_loop_body(const Node& node, const LoopTargets& targets) {
   lower_region(node.regions[0]);
   loops_.pop_back();
   ir_.CreateBr(targets.next);
+  locate(node.where);
 }
 
 void Lowering::lower_for(const Node& node) {

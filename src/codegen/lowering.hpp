@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
+#include "codegen/debug_info.hpp"
 #include "core/settings.hpp"
 
 namespace cutejit::detail {
@@ -16,13 +17,15 @@ namespace cutejit::detail {
 /// Lowers one function. A target supplies its types, and every operation that this class does not know.
 class Lowering {
  public:
-  Lowering(const Graph& graph, llvm::Module& module);
+  /// With `debug`, the code carries the user's lines.
+  Lowering(const Graph& graph, llvm::Module& module, DebugInfo* debug = nullptr);
   Lowering(const Lowering&) = delete;
   Lowering& operator=(const Lowering&) = delete;
   virtual ~Lowering() = default;
 
  protected:
   using Values = llvm::SmallVector<llvm::Value*>;
+  using Types = llvm::SmallVector<llvm::Type*>;
 
   virtual llvm::Type* narrow_float_type(Type type) = 0;
   virtual llvm::Type* pointer_type(Type type) = 0;
@@ -37,7 +40,7 @@ class Lowering {
   virtual llvm::Value* guard_accumulator(NodeId /*access*/, llvm::Value* value) { return value; }
 
   /// Starts `function`, whose Return goes to `exit_block()`.
-  void begin(llvm::Function* function);
+  void begin(llvm::Function* function, const Where& where);
 
   /// Lowers `region`, and continues in the exit block.
   void lower_body(RegionId region);
@@ -72,7 +75,11 @@ class Lowering {
   /// The place of one slot of a variable.
   llvm::Value* slot(NodeId variable, llvm::Value* index);
 
-  void load(NodeId id, llvm::Value* pointer);
+  llvm::LoadInst* load(NodeId id, llvm::Value* pointer);
+  /// What a Load or Store moves: one element, or a vector of them.
+  llvm::Type* loaded_type(const Node& node);
+  void define_loaded(NodeId id, llvm::Value* loaded);
+  llvm::Value* stored_value(const Node& node);
   void store(const Node& node, llvm::Value* pointer);
   llvm::Value* to_vector(llvm::ArrayRef<llvm::Value*> elements);
 
@@ -84,12 +91,18 @@ class Lowering {
   /// Any scalar as 64 bits, extended by its sign, and back.
   llvm::Value* to_word(NodeId id);
   llvm::Value* from_word(llvm::Value* word, Type type);
+  /// Word `index` of the array at `base`.
+  llvm::Value* word_at(llvm::Value* base, std::size_t index) {
+    return ir_.CreateConstGEP1_64(ir_.getInt64Ty(), base, index);
+  }
+  void store_operands(const Node& node, llvm::Value* words);
 
   llvm::CallInst* call(std::string_view name, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments);
 
   const Graph& graph_;
   llvm::Module& module_;
   llvm::IRBuilder<> ir_;
+  DebugInfo* debug_;
 
  private:
   struct LoopTargets {
@@ -97,6 +110,7 @@ class Lowering {
     llvm::BasicBlock* after;
   };
 
+  void locate(const Where& where);
   void lower_region(RegionId region);
   void lower(NodeId id);
   void lower_variable(NodeId id);

@@ -8,7 +8,7 @@ namespace cutejit::detail {
 
 void NvptxLowering::run() {
   llvm::Function* function = declare_kernel();
-  begin(function);
+  begin(function, graph_[kernel_.launch].where);
   for (llvm::Argument& argument : function->args())
     define_from_parameter(kernel_.parameters[argument.getArgNo()], &argument);
   lower_body(graph_[kernel_.launch].regions[0]);
@@ -70,6 +70,26 @@ void NvptxLowering::nvvm(const std::string& name, llvm::ArrayRef<llvm::Value*> a
   nvvm(name, ir_.getVoidTy(), arguments);
 }
 
+llvm::Type* NvptxLowering::returning(llvm::ArrayRef<llvm::Type*> results) {
+  if (results.empty()) return ir_.getVoidTy();
+  return results.size() == 1 ? results.front() : llvm::StructType::get(ir_.getContext(), results);
+}
+
+Lowering::Values NvptxLowering::parts_of(llvm::Value* returned) {
+  const llvm::Type* type = returned->getType();
+  if (!type->isStructTy()) return Values(type->isVoidTy() ? 0 : 1, returned);
+  Values parts;
+  for (unsigned i = 0; i < type->getStructNumElements(); ++i) parts.push_back(ir_.CreateExtractValue(returned, i));
+  return parts;
+}
+
+std::string placeholders(std::size_t first, std::size_t count) {
+  std::vector<std::string> names;
+  names.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) names.push_back(cat('$', first + i));
+  return join(names, ", ");
+}
+
 llvm::Type* NvptxLowering::narrow_float_type(Type type) {
   if (type == Type::F16) return ir_.getHalfTy();
   return type == Type::BF16 ? ir_.getBFloatTy() : ir_.getIntNTy(bits_of(type));
@@ -93,6 +113,13 @@ llvm::Value* NvptxLowering::convert_narrow(llvm::Value* value, Type from, Type t
 
 llvm::Value* NvptxLowering::call_math(MathFunction function, llvm::ArrayRef<llvm::Value*> arguments) {
   llvm::Type* type = arguments.front()->getType();
+  if (function == MathFunction::BytePermute) return nvvm("prmt", type, arguments);
+  if (function == MathFunction::FastTanh)
+    return ptx("tanh.approx.f32 $0, $1;", {type}, {arguments.front()}, Purity::Pure).front();
+  if (function == MathFunction::FastExp2) return nvvm("ex2.approx.ftz", type, arguments);
+  if (function == MathFunction::FastLog2) return nvvm("lg2.approx.ftz.f", type, arguments);
+  if (function > MathFunction::FastLog2)
+    return nvvm(cat(to_string(function).substr(sizeof "fast"), ".approx.ftz.f"), type, arguments);
   return call(cat("__nv_", function, type->isFloatTy() ? "f" : ""), type, arguments);
 }
 
@@ -112,9 +139,12 @@ llvm::Value* NvptxLowering::guard_accumulator(NodeId /*access*/, llvm::Value* va
                         {value});
 }
 
-void lower_for_gpu(const Graph& graph, std::span<const OutlinedKernel> kernels, const Settings& /*settings*/,
+void lower_for_gpu(const Graph& graph, std::span<const OutlinedKernel> kernels, const Settings& settings,
                    llvm::Module& module) {
-  for (const OutlinedKernel& kernel : kernels) NvptxLowering{graph, kernel, module}.run();
+  std::optional<DebugInfo> lines;
+  if (settings.line_info && !kernels.empty()) lines.emplace(module, graph[kernels.front().launch].where, true);
+  for (const OutlinedKernel& kernel : kernels)
+    NvptxLowering{graph, kernel, settings, module, lines ? &*lines : nullptr}.run();
 }
 
 }  // namespace cutejit::detail

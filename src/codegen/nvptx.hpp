@@ -7,8 +7,9 @@ namespace cutejit::detail {
 
 class NvptxLowering final : public Lowering {
  public:
-  NvptxLowering(const Graph& graph, const OutlinedKernel& kernel, llvm::Module& module)
-      : Lowering(graph, module), kernel_(kernel) {}
+  NvptxLowering(const Graph& graph, const OutlinedKernel& kernel, const Settings& settings, llvm::Module& module,
+                DebugInfo* debug)
+      : Lowering(graph, module, debug), kernel_(kernel), settings_(settings) {}
 
   void run();
 
@@ -31,15 +32,53 @@ class NvptxLowering final : public Lowering {
   llvm::Value* nvvm(const std::string& name, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments = {});
   void nvvm(const std::string& name, llvm::ArrayRef<llvm::Value*> arguments = {});
 
+  /// The type of a call with these results, and the results of such a call.
+  llvm::Type* returning(llvm::ArrayRef<llvm::Type*> results);
+  Values parts_of(llvm::Value* returned);
+
   // In nvptx_instructions.cpp.
+  void lower_probe(NodeId id);
+  void lower_match(NodeId id);
+  void wait_until(llvm::function_ref<llvm::Value*()> test);
+  void lower_grid_barrier();
+
+  // In nvptx_memory.cpp.
   llvm::Value* in_space(llvm::Value* shared_pointer, AddressSpace space);
+  Values cache_policy(CacheHint hint);
+  void lower_load(NodeId id);
+  void lower_store(const Node& node);
+  void lower_atomic(NodeId id);
+  void lower_fence(const Node& node);
   void lower_mbarrier_arrive(const Node& node);
-  void lower_mbarrier_wait(const Node& node);
+  llvm::Value* test_mbarrier(const Node& node);
+  void lower_async_copy(const Node& node);
   void lower_tma(const Node& node);
+  void lower_bulk_copy(const Node& node);
+
+  // In nvptx_matrix.cpp.
   void lower_load_matrix(NodeId id);
+  void lower_store_matrix(const Node& node);
+  void lower_mma(NodeId id);
   void lower_wgmma(const Node& node);
 
+  // In nvptx_foreign.cpp.
+  enum class Purity : std::uint8_t { Pure, Effects };
+  /// Inline PTX, in which $0 and up are the results and then the arguments.
+  Values ptx(const std::string& text, llvm::ArrayRef<llvm::Type*> results, Values arguments,
+             Purity purity = Purity::Effects);
+  void lower_foreign(NodeId id);
+  void lower_print(const Node& node);
+  void lower_check(NodeId id);
+  llvm::Value* failure_channel();
+
   const OutlinedKernel& kernel_;
+  const Settings& settings_;
 };
+
+/// PTX's name for a type.
+inline std::string ptx_type(Type type) { return is_signed(type) ? cat('s', bits_of(type)) : cat(type); }
+
+/// "$first, $first+1, ...".
+std::string placeholders(std::size_t first, std::size_t count);
 
 }  // namespace cutejit::detail

@@ -1,9 +1,6 @@
 // Each instruction as NVVM intrinsics, or as inline PTX where LLVM has none.
 #include "codegen/nvptx.hpp"
 
-#include <llvm/IR/InlineAsm.h>
-#include <llvm/IR/Intrinsics.h>
-
 namespace cutejit::detail {
 namespace {
 
@@ -14,21 +11,6 @@ std::string register_name(SpecialRegister which) {
   return cat(families[number / 3], '.', "xyz"[number % 3]);
 }
 
-/// PTX's name for a type.
-std::string ptx_type(Type type) { return is_signed(type) ? cat('s', bits_of(type)) : cat(type); }
-
-std::string matrix_suffix(std::size_t count, bool transpose) {
-  return cat(".sync.aligned.m8n8.x", count, transpose ? ".trans" : "", ".b16");
-}
-
-/// "$first, $first+1, ...".
-std::string placeholders(std::size_t first, std::size_t count) {
-  std::vector<std::string> names;
-  names.reserve(count);
-  for (std::size_t i = 0; i < count; ++i) names.push_back(cat('$', first + i));
-  return join(names, ", ");
-}
-
 }  // namespace
 
 void NvptxLowering::lower_instruction(NodeId id) {
@@ -37,15 +19,17 @@ void NvptxLowering::lower_instruction(NodeId id) {
   const auto immediate = [&](std::size_t i) { return ir_.getInt32(node.attribute<std::uint32_t>(i)); };
   switch (node.op) {
     case Op::SharedAlloc: return define(id, ir_.CreatePtrAdd(shared_memory(), immediate(0)));
-    case Op::Load: return load(id, operand(node, 0));
-    case Op::Store: return store(node, operand(node, 0));
-    case Op::Require:
-      if (node.attribute<Requirement>(0) == Requirement::Assertion) return;
-      return unless(operand(node, 0), [&] {
-        ir_.CreateIntrinsic(llvm::Intrinsic::trap, {});
-        ir_.CreateUnreachable();
-      });
-
+    case Op::Load: return lower_load(id);
+    case Op::Store: return lower_store(node);
+    case Op::Prefetch: return nvvm("prefetch.global.L2", operands(node));
+    case Op::Guard:
+    case Op::Require: return lower_check(id);
+    case Op::Print: return lower_print(node);
+    case Op::Name: return;
+    case Op::InlinePtx:
+    case Op::Extern: return lower_foreign(id);
+    case Op::Probe: return lower_probe(id);
+    case Op::Sleep: return nvvm("nanosleep", operands(node));
     case Op::Special: {
       auto* read =
           llvm::cast<llvm::CallInst>(nvvm("read.ptx.sreg." + register_name(node.attribute<SpecialRegister>(0)), i32));
@@ -55,12 +39,27 @@ void NvptxLowering::lower_instruction(NodeId id) {
     case Op::Barrier:
       return nvvm(node.operands.size() == 1 ? "barrier.cta.sync.aligned.all" : "barrier.cta.sync.aligned.count",
                   operands(node));
+    case Op::BarrierCount:
+      return define(id, nvvm("barrier.cta.red.popc.aligned.all", i32, {ir_.getInt32(0), operand(node, 0)}));
     case Op::BarrierArrive: return nvvm("barrier.cta.arrive.aligned.count", operands(node));
     case Op::SyncWarp: return nvvm("bar.warp.sync", operands(node));
     case Op::Shuffle: {
       constexpr std::array modes{"idx", "up", "down", "bfly"};
       return define(id, nvvm(cat("shfl.sync.", modes[node.attribute<std::size_t>(0)], ".i32"), i32, operands(node)));
     }
+    case Op::Vote: {
+      constexpr std::array modes{"all", "any", "uni", "ballot"};
+      return define(
+          id, nvvm(cat("vote.", modes[node.attribute<std::size_t>(0)], ".sync"), type_of(node.type), operands(node)));
+    }
+    case Op::Match: return lower_match(id);
+    case Op::Redux: {
+      const auto reduction = node.attribute<Reduction>(0);
+      const bool without_sign = node.type == Type::U32 && (reduction == Reduction::Min || reduction == Reduction::Max);
+      return define(
+          id, nvvm(cat("redux.sync.", without_sign ? "u" : "", reduction), i32, {operand(node, 1), operand(node, 0)}));
+    }
+    case Op::ActiveMask: return define(id, nvvm("activemask", i32));
     case Op::Elect:
       return define(id, ir_.CreateExtractValue(
                             nvvm("elect.sync", llvm::StructType::get(i32, ir_.getInt1Ty()), {ir_.getInt32(~0U)}), 1));
@@ -72,24 +71,41 @@ void NvptxLowering::lower_instruction(NodeId id) {
                              {in_space(operand(node, 0), Shared), operand(node, 1)}));
     case Op::SetRegisters:
       return nvvm(cat("setmaxnreg.", node.attribute<bool>(1) ? "inc" : "dec", ".sync.aligned.u32"), {immediate(0)});
-    case Op::ProxyFence: return nvvm("fence.proxy.async.shared_cta");
+    case Op::GridBarrier: return lower_grid_barrier();
+    // LLVM's intrinsics for these do not keep loads and stores on their side.
+    case Op::GridDependency:
+      ptx(node.attribute<bool>(0) ? "griddepcontrol.wait;" : "griddepcontrol.launch_dependents;", {}, {});
+      return;
+    case Op::Atomic: return lower_atomic(id);
+    case Op::Fence: return lower_fence(node);
+    case Op::ProxyFence: return nvvm(node.attribute<bool>(0) ? "fence.proxy.async" : "fence.proxy.async.shared_cta");
 
     case Op::MbarrierInit: return nvvm("mbarrier.init.shared", {in_space(operand(node, 0), Shared), operand(node, 1)});
     case Op::MbarrierInitFence: return nvvm("fence.mbarrier_init.release.cluster");
-    case Op::MbarrierArrive: return lower_mbarrier_arrive(node);
-    case Op::MbarrierWait: return lower_mbarrier_wait(node);
-
+    case Op::MbarrierArrive:
+    case Op::MbarrierExpect: return lower_mbarrier_arrive(node);
+    case Op::MbarrierWait: return wait_until([&] { return test_mbarrier(node); });
+    case Op::MbarrierTest: return define(id, test_mbarrier(node));
+    case Op::AsyncCopy: return lower_async_copy(node);
+    case Op::AsyncCommit: return nvvm("cp.async.commit.group");
+    case Op::AsyncWait: return nvvm("cp.async.wait.group", {immediate(0)});
+    case Op::AsyncArrive: return nvvm("cp.async.mbarrier.arrive.noinc.shared", {in_space(operand(node, 0), Shared)});
     case Op::TensorMapPrefetch: return nvvm("prefetch.tensormap", operands(node));
     case Op::TmaLoad:
-    case Op::TmaStore: return lower_tma(node);
+    case Op::TmaStore:
+    case Op::TmaPrefetch: return lower_tma(node);
+    case Op::BulkLoad:
+    case Op::BulkStore:
+    case Op::BulkPrefetch: return lower_bulk_copy(node);
     case Op::BulkCommit: return nvvm("cp.async.bulk.commit.group");
     case Op::BulkWait:
       return nvvm(node.attribute<bool>(1) ? "cp.async.bulk.wait.group.read" : "cp.async.bulk.wait.group",
                   {immediate(0)});
 
     case Op::LoadMatrix: return lower_load_matrix(id);
-    case Op::StoreMatrix:
-      return nvvm("stmatrix" + matrix_suffix(node.operands.size() - 1, node.attribute<bool>(0)), operands(node));
+    case Op::StoreMatrix: return lower_store_matrix(node);
+    case Op::Mma: return lower_mma(id);
+    case Op::Pin: return define(id, guard_accumulator(id, operand(node, 0)));
     case Op::Wgmma: return lower_wgmma(node);
     case Op::WgmmaFence: return nvvm("wgmma.fence.sync.aligned");
     case Op::WgmmaCommit: return nvvm("wgmma.commit_group.sync.aligned");
@@ -98,112 +114,53 @@ void NvptxLowering::lower_instruction(NodeId id) {
   }
 }
 
-/// A block's own shared addresses are valid in the cluster's window, so the bits stay as they are.
-llvm::Value* NvptxLowering::in_space(llvm::Value* shared_pointer, AddressSpace space) {
-  if (shared_pointer->getType()->getPointerAddressSpace() == space) return shared_pointer;
-  return ir_.CreateIntToPtr(ir_.CreatePtrToInt(shared_pointer, ir_.getInt32Ty()), ir_.getPtrTy(space));
+void NvptxLowering::lower_probe(NodeId id) {
+  constexpr std::array names{"clock64", "globaltimer", "smid", "warpid", "dynamic_smem_size"};
+  define(id, nvvm(cat("read.ptx.sreg.", names[graph_[id].attribute<std::size_t>(0)]), type_of(graph_[id].type)));
 }
 
-void NvptxLowering::lower_mbarrier_arrive(const Node& node) {
-  llvm::Value* barrier = operand(node, 0);
-  const bool remote = barrier->getType()->getPointerAddressSpace() == Cluster;
-  const bool expects = node.operands.size() > 1;
-  nvvm(cat("mbarrier.arrive", expects ? ".expect.tx" : "", ".scope.cta.space.", remote ? "cluster" : "cta"),
-       remote ? ir_.getVoidTy() : ir_.getInt64Ty(), {barrier, expects ? operand(node, 1) : ir_.getInt32(1)});
+void NvptxLowering::lower_match(NodeId id) {
+  const Node& node = graph_[id];
+  const int bits = bits_of(graph_.operand(node, 1).type);
+  llvm::Type* mask = ir_.getInt32Ty();
+  if (!node.attribute<bool>(0)) return define(id, nvvm(cat("match.any.sync.i", bits), mask, operands(node)));
+  define(
+      id,
+      parts_of(nvvm(cat("match.all.sync.i", bits, 'p'), returning({mask, ir_.getInt1Ty()}), operands(node))).front());
 }
 
-/// The instruction may time out, so it is tried in a loop.
-void NvptxLowering::lower_mbarrier_wait(const Node& node) {
-  llvm::BasicBlock* attempt = new_block("try_wait");
+void NvptxLowering::wait_until(llvm::function_ref<llvm::Value*()> test) {
+  llvm::BasicBlock* attempt = new_block("wait");
   ir_.CreateBr(attempt);
   ir_.SetInsertPoint(attempt);
-  continue_if(nvvm("mbarrier.try.wait.parity.scope.cta.space.cta", ir_.getInt1Ty(),
-                   {in_space(operand(node, 0), Shared), operand(node, 1)}),
-              attempt);
+  continue_if(test(), attempt);
 }
 
-void NvptxLowering::lower_tma(const Node& node) {
-  const bool loads = node.op == Op::TmaLoad;
-  const Values coordinates = operands(node, loads ? 4 : 2);
-  Values arguments{in_space(operand(node, 1), loads ? Cluster : Shared)};
-  if (loads) arguments.push_back(in_space(operand(node, 2), Shared));
-  arguments.push_back(operand(node, 0));
-  arguments.append(coordinates);
-  llvm::Value* no_cache_hint = ir_.getInt64(0);
-  if (loads) {
-    arguments.append(
-        {operand(node, 3), no_cache_hint, ir_.getInt1(node.attribute<bool>(0)), ir_.getFalse(), ir_.getInt32(0)});
-  } else {
-    arguments.append({no_cache_hint, ir_.getFalse()});
-  }
-  nvvm(cat("cp.async.bulk.tensor.", loads ? "g2s" : "s2g", ".tile.", coordinates.size(), 'd'), arguments);
-}
-
-void NvptxLowering::lower_load_matrix(NodeId id) {
-  const Node& node = graph_[id];
-  const auto count = node.attribute<unsigned>(0);
-  const llvm::SmallVector<llvm::Type*> words(count, ir_.getInt32Ty());
-  llvm::Value* loaded =
-      nvvm("ldmatrix" + matrix_suffix(count, node.attribute<bool>(1)),
-           count == 1 ? words.front() : llvm::StructType::get(ir_.getContext(), words), operands(node));
-  Values results;
-  for (unsigned i = 0; i < count; ++i) results.push_back(count == 1 ? loaded : ir_.CreateExtractValue(loaded, i));
-  define_results(id, std::move(results));
-}
-
-void NvptxLowering::lower_wgmma(const Node& node) {
-  const NodeId variable = node.operands[0];
-  const Type c = graph_[variable].type;
-  const auto a = node.attribute<Type>(WgmmaAttribute::TypeA);
-  const auto b = node.attribute<Type>(WgmmaAttribute::TypeB);
-
-  // The accumulators go in and come out as tied registers, two to a register if they are halves.
-  const std::size_t packed = 4 / bytes_of(c);
-  llvm::Type* register_type = c == Type::F32 ? ir_.getFloatTy() : ir_.getInt32Ty();
-  Values slots;
-  Values held;
-  for (const std::int64_t index : std::span{node.attributes}.subspan(WgmmaAttribute::FirstSlot)) {
-    slots.push_back(slot(variable, ir_.getInt64(index)));
-    held.push_back(ir_.CreateLoad(type_of(c), slots.back()));
-  }
-  const std::size_t count = slots.size() / packed;
-  Values arguments;
-  std::string outputs;
-  std::string inputs;
-  for (std::size_t i = 0; i < count; ++i) {
-    arguments.push_back(ir_.CreateBitCast(to_vector(llvm::ArrayRef(held).slice(i * packed, packed)), register_type));
-    outputs += c == Type::F32 ? "=f," : "=r,";
-    inputs += cat(i, ',');
-  }
-  const bool a_in_registers = node.operands.size() > 4;
-  arguments.append({ir_.CreateZExt(operand(node, 1), ir_.getInt32Ty()), operand(node, 2)});
-  arguments.append(operands(node, 3));
-  inputs += a_in_registers ? "r,l,r,r,r,r" : "r,l,l";
-
-  std::string modifiers = c == Type::I32 ? "" : ", 1, 1";
-  if (bytes_of(a) == 2 && !a_in_registers) modifiers += cat(", ", node.attributes[WgmmaAttribute::TransposeA]);
-  if (bytes_of(a) == 2) modifiers += cat(", ", node.attributes[WgmmaAttribute::TransposeB]);
-  const std::size_t rest = 2 * count;
-  const std::string text = cat("{ .reg .pred p; setp.ne.b32 p, $", rest, ", 0; wgmma.mma_async.sync.aligned.m64n",
-                               node.attributes[WgmmaAttribute::N], 'k', 32 / bytes_of(a), '.', ptx_type(c), '.',
-                               ptx_type(a), '.', ptx_type(b), " {", placeholders(0, count), "}, ",
-                               a_in_registers ? cat('{', placeholders(rest + 2, 4), '}') : placeholders(rest + 2, 1),
-                               ", $", rest + 1, ", p", modifiers, "; }");
-
-  llvm::SmallVector<llvm::Type*> types;
-  for (const llvm::Value* argument : arguments) types.push_back(argument->getType());
-  auto* signature = llvm::FunctionType::get(
-      llvm::StructType::get(ir_.getContext(), llvm::ArrayRef(types).take_front(count)), types, false);
-  llvm::CallInst* results =
-      ir_.CreateCall(llvm::InlineAsm::get(signature, text, outputs + inputs + ",~{memory}", true), arguments);
-  results->setConvergent();
-  for (std::size_t i = 0; i < slots.size(); ++i) {
-    llvm::Value* result = ir_.CreateExtractValue(results, i / packed);
-    if (packed > 1)
-      result = ir_.CreateExtractElement(ir_.CreateBitCast(result, llvm::FixedVectorType::get(type_of(c), packed)),
-                                        i % packed);
-    ir_.CreateStore(result, slots[i]);
-  }
+/// The driver gives a cooperative launch a counter, 4 bytes past the address in two environment registers. The blocks
+/// add up to 2^31 in all, so its top bit flips when the last has come, and the rest is zero again.
+void NvptxLowering::lower_grid_barrier() {
+  llvm::Type* i32 = ir_.getInt32Ty();
+  const auto over_axes = [&](std::string_view family, llvm::Instruction::BinaryOps combine) {
+    llvm::Value* result = nvvm(cat("read.ptx.sreg.", family, ".x"), i32);
+    for (const char axis : {'y', 'z'})
+      result = ir_.CreateBinOp(combine, result, nvvm(cat("read.ptx.sreg.", family, '.', axis), i32));
+    return result;
+  };
+  nvvm("barrier.cta.sync.aligned.all", {ir_.getInt32(0)});
+  llvm::BasicBlock* after = new_block("end_grid_sync");
+  continue_if(ir_.CreateIsNull(over_axes("tid", llvm::Instruction::Or)), after);
+  llvm::Value* low = nvvm("read.ptx.sreg.envreg2", i32);
+  llvm::Value* workspace = ir_.CreateBitCast(to_vector({low, nvvm("read.ptx.sreg.envreg1", i32)}), ir_.getInt64Ty());
+  llvm::Value* rest = ir_.CreateSub(ir_.getInt32(0x80000001), over_axes("nctaid", llvm::Instruction::Mul));
+  llvm::Value* share =
+      ir_.CreateSelect(ir_.CreateIsNull(over_axes("ctaid", llvm::Instruction::Or)), rest, ir_.getInt32(1));
+  llvm::Value* before = ptx("atom.add.release.gpu.u32 $0, [$1+4], $2;", {i32}, {workspace, share}).front();
+  wait_until([&] {
+    return ir_.CreateIsNeg(ir_.CreateXor(before, ptx("ld.acquire.gpu.u32 $0, [$1+4];", {i32}, {workspace}).front()));
+  });
+  ir_.CreateBr(after);
+  ir_.SetInsertPoint(after);
+  nvvm("barrier.cta.sync.aligned.all", {ir_.getInt32(0)});
 }
 
 }  // namespace cutejit::detail

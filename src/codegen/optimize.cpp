@@ -9,6 +9,7 @@ namespace {
 
 std::string passes_for(Pipeline pipeline, int opt_level) {
   if (pipeline == Pipeline::Cpu) {
+    if (opt_level == 0) return "globaldce";  // For a debugger, every line keeps its code.
     return "coro-early,function(sroa,early-cse,simplifycfg,adce),cgscc(coro-split),coro-cleanup,function(simplifycfg),"
            "globaldce";
   }

@@ -183,6 +183,12 @@ llvm::Value* Lowering::lower_math(const Node& node) {
     case MathFunction::Trunc: return exact(llvm::Intrinsic::trunc);
     case MathFunction::Rint: return exact(llvm::Intrinsic::rint);
     case MathFunction::Copysign: return exact(llvm::Intrinsic::copysign);
+    case MathFunction::PopCount: return exact(llvm::Intrinsic::ctpop);
+    case MathFunction::BitReverse: return exact(llvm::Intrinsic::bitreverse);
+    case MathFunction::LeadingZeros:
+      return ir_.CreateBinaryIntrinsic(llvm::Intrinsic::ctlz, operand(node, 0), ir_.getFalse());
+    case MathFunction::TrailingZeros:
+      return ir_.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, operand(node, 0), ir_.getFalse());
     default: return call_math(function, operands(node));
   }
 }

@@ -77,9 +77,7 @@ std::string LaunchShape::problem(const Target& target) const {
   if (!within(cluster, 1, {max_cluster, max_cluster, max_cluster}) || volume(cluster) > max_cluster) {
     return cat("a cluster of ", dims_text(cluster), " blocks is impossible: it holds 1 to ", max_cluster, " blocks.");
   }
-  if (volume(cluster) > 1 && target.sm < 90) {
-    return cat("clusters need sm_90 or later, and the target is ", target.name, ".");
-  }
+
   if (!std::ranges::equal(grid, cluster, [](std::int64_t blocks, std::int64_t side) { return blocks % side == 0; })) {
     return cat("the grid ", dims_text(grid), " is not a whole number of ", dims_text(cluster),
                " clusters. Round the grid up.");

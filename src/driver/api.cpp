@@ -27,14 +27,16 @@ const DriverApi& cuda() {
   return api;
 }
 
-void check_cuda(CUresult result, std::string_view doing) {
-  if (result == CUDA_SUCCESS) return;
+std::string describe_cuda(CUresult result) {
   const char* name = nullptr;
   const char* text = nullptr;
-  if (cuda().error_name(result, &name) != CUDA_SUCCESS || cuda().error_text(result, &text) != CUDA_SUCCESS) {
-    throw DriverError(cat(doing, " failed with CUDA error ", static_cast<int>(result), "."));
-  }
-  throw DriverError(cat(doing, " failed: ", text, " (", name, ")."));
+  const bool known =
+      cuda().error_name(result, &name) == CUDA_SUCCESS && cuda().error_text(result, &text) == CUDA_SUCCESS;
+  return known ? cat(text, " (", name, ')') : cat("CUDA error ", static_cast<int>(result));
+}
+
+void check_cuda(CUresult result, std::string_view doing) {
+  if (result != CUDA_SUCCESS) throw DriverError(cat(doing, " failed: ", describe_cuda(result), "."));
 }
 
 }  // namespace cutejit::detail

@@ -9,6 +9,9 @@
 
 namespace cutejit::detail {
 
+/// "out of memory (CUDA_ERROR_OUT_OF_MEMORY)".
+std::string describe_cuda(CUresult result);
+
 /// Throws DriverError, saying that `doing` failed and why, unless `result` is success.
 void check_cuda(CUresult result, std::string_view doing);
 
@@ -48,6 +51,10 @@ struct DriverApi {
   DriverFunction<decltype(cuMemsetD8Async)> fill = "cuMemsetD8Async";
   DriverFunction<decltype(cuMemcpyHtoDAsync_v2)> upload = "cuMemcpyHtoDAsync_v2";
   DriverFunction<decltype(cuMemcpyDtoH_v2)> download = "cuMemcpyDtoH_v2";
+  DriverFunction<decltype(cuMemHostAlloc)> allocate_host = "cuMemHostAlloc";
+  DriverFunction<decltype(cuMemFreeHost)> free_host = "cuMemFreeHost";
+  DriverFunction<decltype(cuThreadExchangeStreamCaptureMode)> exchange_capture_mode =
+      "cuThreadExchangeStreamCaptureMode";
   DriverFunction<decltype(cuPointerGetAttributes)> pointer_attributes = "cuPointerGetAttributes";
   DriverFunction<decltype(cuStreamCreate)> create_stream = "cuStreamCreate";
   DriverFunction<decltype(cuStreamDestroy_v2)> destroy_stream = "cuStreamDestroy_v2";
@@ -61,6 +68,7 @@ struct DriverApi {
   DriverFunction<decltype(cuModuleLoadData)> load_module = "cuModuleLoadData";
   DriverFunction<decltype(cuModuleUnload)> unload_module = "cuModuleUnload";
   DriverFunction<decltype(cuModuleGetFunction)> module_function = "cuModuleGetFunction";
+  DriverFunction<decltype(cuModuleGetGlobal_v2)> module_global = "cuModuleGetGlobal_v2";
   DriverFunction<decltype(cuFuncSetAttribute)> set_function_attribute = "cuFuncSetAttribute";
   DriverFunction<decltype(cuLaunchKernelEx)> launch = "cuLaunchKernelEx";
   DriverFunction<decltype(cuTensorMapEncodeTiled)> encode_tensor_map = "cuTensorMapEncodeTiled";

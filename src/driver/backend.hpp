@@ -34,7 +34,8 @@ struct DeviceCode {
   std::string_view bytes;  ///< A cubin, or for the emulator an object.
   const Graph& graph;
   std::span<const OutlinedKernel> kernels;
-  bool checked;  ///< Whether it was lowered for the emulator's checks.
+  bool checked;  ///< Whether it was lowered for the emulator's checks,
+  bool debug;    ///< and for a debugger.
 };
 
 /// Loaded kernels.

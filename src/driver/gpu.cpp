@@ -4,6 +4,7 @@
 #include "driver/tensor_map.hpp"
 
 #include <atomic>
+#include "driver/failures.hpp"
 
 namespace cutejit::detail {
 namespace {
@@ -29,6 +30,18 @@ class ContextScope {
   CUcontext previous_ = nullptr;
 };
 
+/// Lets this thread set things up on its own stream while the caller is capturing a graph.
+class OutsideCapture {
+ public:
+  OutsideCapture() noexcept { cuda().exchange_capture_mode(&mode_); }
+  OutsideCapture(const OutsideCapture&) = delete;
+  OutsideCapture& operator=(const OutsideCapture&) = delete;
+  ~OutsideCapture() { cuda().exchange_capture_mode(&mode_); }
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
 struct DestroyEvent {
   void operator()(CUevent event) const { cuda().destroy_event(event); }
 };
@@ -40,18 +53,19 @@ class Gpu final : public Backend {
   Gpu(Properties own, CUdevice device, int ordinal) : Backend(std::move(own)), ordinal_(ordinal) {
     check_cuda(cuda().primary_context(&context, device), "opening " + properties.id);
     const ContextScope scope{context};
-    check_cuda(cuda().create_stream(&setup_stream_, CU_STREAM_NON_BLOCKING), "creating a stream");
+    check_cuda(cuda().create_stream(&setup_stream, CU_STREAM_NON_BLOCKING), "creating a stream");
   }
 
   void* allocate(std::size_t bytes, const void* contents, bool clear) override {
     const ContextScope scope{context};
+    const OutsideCapture outside;
     CUdeviceptr memory = 0;
-    CUresult result = cuda().allocate(&memory, bytes, setup_stream_);
-    if (result == CUDA_SUCCESS && contents != nullptr) result = cuda().upload(memory, contents, bytes, setup_stream_);
-    if (result == CUDA_SUCCESS && clear) result = cuda().fill(memory, 0, bytes, setup_stream_);
-    if (result == CUDA_SUCCESS) result = cuda().synchronize_stream(setup_stream_);
-    if (result != CUDA_SUCCESS && memory != 0) cuda().free(memory, setup_stream_);
-    check_cuda(result, cat("allocating ", bytes, " bytes on ", properties.id));
+    CUresult result = cuda().allocate(&memory, bytes, setup_stream);
+    if (result == CUDA_SUCCESS && contents != nullptr) result = cuda().upload(memory, contents, bytes, setup_stream);
+    if (result == CUDA_SUCCESS && clear) result = cuda().fill(memory, 0, bytes, setup_stream);
+    if (result == CUDA_SUCCESS) result = cuda().synchronize_stream(setup_stream);
+    if (result != CUDA_SUCCESS && memory != 0) cuda().free(memory, setup_stream);
+    failures.check(result, cat("allocating ", bytes, " bytes on ", properties.id));
     return std::bit_cast<void*>(memory);
   }
 
@@ -97,8 +111,10 @@ class Gpu final : public Backend {
 
   void synchronize(CUstream stream) override {
     const ContextScope scope{context};
-    check_cuda(stream == nullptr ? cuda().synchronize() : cuda().synchronize_stream(stream),
-               "a kernel on " + properties.id);
+    const std::uint64_t epoch = failures.next_epoch();
+    failures.check(stream == nullptr ? cuda().synchronize() : cuda().synchronize_stream(stream),
+                   "waiting for " + properties.id);
+    if (stream == nullptr) failures.all_ended(epoch);
   }
 
   double milliseconds_for(FunctionRef<void()> work, CUstream stream) override {
@@ -112,7 +128,7 @@ class Gpu final : public Backend {
     check_cuda(cuda().record_event(events[0].get(), stream), "recording an event");
     work();
     check_cuda(cuda().record_event(events[1].get(), stream), "recording an event");
-    check_cuda(cuda().synchronize_event(events[1].get()), "a kernel on " + properties.id);
+    failures.check(cuda().synchronize_event(events[1].get()), "waiting for " + properties.id);
     float milliseconds = 0;
     check_cuda(cuda().elapsed_time(&milliseconds, events[0].get(), events[1].get()), "timing");
     return milliseconds;
@@ -133,23 +149,23 @@ class Gpu final : public Backend {
   }
 
   CUcontext context = nullptr;
+  CUstream setup_stream = nullptr;  ///< Fills new arrays without waiting for running kernels.
+  FailureWatch failures;
 
  private:
   int ordinal_;
-  CUstream setup_stream_ = nullptr;  ///< Fills new arrays without waiting for running kernels.
   std::atomic<bool> used_non_blocking_stream_ = false;
 };
 
 class GpuModule final : public Module {
  public:
-  GpuModule(Gpu& gpu, std::string_view cubin, const Graph& graph, std::span<const OutlinedKernel> kernels)
-      : gpu_(gpu), graph_(graph), kernels_(kernels), module_(nullptr, Unload{gpu.context}) {
-    const ContextScope scope{gpu.context};
-    const std::string doing = cat("loading ", quote(graph.name), " on ", gpu.properties.id);
+  GpuModule(Gpu& gpu, const DeviceCode& code) : gpu_(gpu), graph_(code.graph), kernels_(code.kernels) {
+    const std::string doing = cat("loading ", quote(graph_.name), " on ", gpu.properties.id);
     CUmodule module = nullptr;
-    check_cuda(cuda().load_module(&module, cubin.data()), doing);
+    gpu.failures.check(cuda().load_module(&module, code.bytes.data()), doing);
     module_.reset(module);
-    for (const OutlinedKernel& kernel : kernels) {
+    watched_ = std::make_unique<WatchedModule>(gpu.failures, module, gpu.setup_stream, code);
+    for (const OutlinedKernel& kernel : kernels_) {
       CUfunction& function = functions_.emplace_back();
       check_cuda(cuda().module_function(&function, module, kernel.symbol.c_str()), doing);
       const auto allow = [&](CUfunction_attribute what, int value) {
@@ -158,6 +174,14 @@ class GpuModule final : public Module {
       allow(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, gpu.properties.target->max_shared_bytes);
       if (gpu.properties.sm >= 90) allow(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
     }
+  }
+
+  GpuModule(const GpuModule&) = delete;
+  GpuModule& operator=(const GpuModule&) = delete;
+  ~GpuModule() override {
+    const ContextScope scope{gpu_.context};
+    watched_.reset();
+    module_.reset();
   }
 
   void launch(const LaunchRequest& request) const override {
@@ -187,29 +211,27 @@ class GpuModule final : public Module {
     gpu_.note_stream(request.stream);
     const CUresult result = cuda().launch(&config, functions_[request.kernel], request.parameters, nullptr);
     if (result != CUDA_SUCCESS)
-      check_cuda(result, cat(file_and_line(node.where), ": launching ", kernels_[request.kernel].symbol));
+      gpu_.failures.check(result, cat(file_and_line(node.where), ": launching ", kernels_[request.kernel].symbol));
+    watched_->launched(request.kernel);
   }
 
  private:
   struct Unload {
-    CUcontext context;
-    // Its kernels may still be running. At exit the driver may be gone, and both calls then fail harmlessly.
-    void operator()(CUmodule module) const {
-      const ContextScope scope{context};
-      cuda().synchronize();
-      cuda().unload_module(module);
-    }
+    void operator()(CUmodule module) const { cuda().unload_module(module); }
   };
 
   Gpu& gpu_;
   const Graph& graph_;
   std::span<const OutlinedKernel> kernels_;
   std::unique_ptr<CUmod_st, Unload> module_;
+  std::unique_ptr<WatchedModule> watched_;
   std::vector<CUfunction> functions_;
 };
 
 std::unique_ptr<Module> Gpu::load(const DeviceCode& code) {
-  return std::make_unique<GpuModule>(*this, code.bytes, code.graph, code.kernels);
+  const ContextScope scope{context};
+  const OutsideCapture outside;
+  return std::make_unique<GpuModule>(*this, code);
 }
 
 }  // namespace

@@ -5,8 +5,16 @@
 namespace cutejit::detail {
 namespace {
 
-/// A copy only needs the size. The TF32 kinds would round what they move.
+/// A copy only needs the size, and a reduction the type. The TF32 kinds would round what they move.
 CUtensorMapDataType data_type(Type element) {
+  switch (element) {
+    case Type::F16: return CU_TENSOR_MAP_DATA_TYPE_FLOAT16;
+    case Type::BF16: return CU_TENSOR_MAP_DATA_TYPE_BFLOAT16;
+    case Type::F32: return CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
+    case Type::I32: return CU_TENSOR_MAP_DATA_TYPE_INT32;
+    case Type::I64: return CU_TENSOR_MAP_DATA_TYPE_INT64;
+    default: break;
+  }
   switch (bytes_of(element)) {
     case 1: return CU_TENSOR_MAP_DATA_TYPE_UINT8;
     case 2: return CU_TENSOR_MAP_DATA_TYPE_UINT16;

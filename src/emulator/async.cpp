@@ -28,15 +28,16 @@ void finish_block(Block& block) {
   const Cluster& cluster = *block.cluster;
   const Graph& graph = cluster.launch.kernel.graph;
   for (Thread& thread : block.threads) {
-    if (!thread.bulk_stores || thread.bulk_stores->operations.empty()) continue;
+    AsyncQueue* stores = thread.bulk_stores.queue.get();
+    if (stores == nullptr || stores->operations.empty()) continue;
     if (cluster.races) {
-      thread.node = thread.bulk_stores->operations.front().node;
+      thread.node = stores->operations.front().node;
       fault(thread,
-            "the block exits while this TMA store may still be reading its shared memory. Call tma_store_commit and "
+            "the block exits while this store may still be reading its shared memory. Call tma_store_commit and "
             "tma_store_wait before the end.");
     }
-    ++thread.bulk_stores->open_group;
-    drain(*thread.bulk_stores, 0, {});
+    ++stores->open_group;
+    drain(*stores, 0, {});
   }
 
   const std::int64_t registers = std::reduce(block.registers.begin(), block.registers.end());

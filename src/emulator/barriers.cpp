@@ -13,6 +13,7 @@ void open_if_complete(Block& block, BlockBarrier& barrier) {
     return;
   // A thread that has exited has arrived for good.
   if (barrier.expected == 0) barrier.release.clock.join(block.exits.clock);
+  for (Thread* thread : barrier.waiting) thread->results[0] = barrier.count;
   block.cluster->wake_all(barrier.waiting, barrier.release.clock);
   barrier = {};
 }
@@ -30,14 +31,29 @@ void end_phase_if_complete(Cluster& cluster, EmulatedMbarrier& barrier) {
   if (barrier.pending_arrivals != 0 || barrier.pending_bytes != 0) return;
   barrier.pending_arrivals = barrier.arrivals;
   ++barrier.phase;
+  cluster.note_progress();
   if (cluster.races) barrier.arriving.clock.raise(barrier.actor, barrier.phase);
   barrier.completed = barrier.arriving.clock;
   cluster.wake_all(barrier.waiting, barrier.completed);
 }
 
+/// The mbarrier that the thread waits on or tests; null if that phase has ended.
+EmulatedMbarrier* unless_ended(Thread& thread) {
+  if (thread.word(0) / ThreadState::shared_window != thread.block->rank)
+    fault(thread, "a thread can wait only on an mbarrier of its own block.");
+  EmulatedMbarrier& barrier = mbarrier_at(thread, 0, thread.word(0));
+  if (barrier.phase % 2 == thread.word(1)) return &barrier;
+  thread.block->cluster->acquire(thread, barrier.completed);
+  return nullptr;
+}
+
 }  // namespace
 
 void block_barrier(Group group, Thread& any) {
+  for (Thread* thread : group) {
+    if (thread != nullptr && any.node->op == Op::BarrierCount)
+      any.block->barriers[0].count += static_cast<int>(std::exchange(thread->operands[0], 0));
+  }
   BlockBarrier& barrier = any.block->barriers.at(any.word(0));
   const int expected = any.node->operands.size() > 1 ? static_cast<int>(any.word(1)) : 0;
   if (barrier.arrived != 0 && barrier.expected != expected) {
@@ -61,6 +77,16 @@ void block_barrier(Group group, Thread& any) {
     barrier.waiting.push_back(thread);
   }
   open_if_complete(*any.block, barrier);
+}
+
+void grid_barrier(Group group, Thread& any) {
+  BlockBarrier& barrier = any.block->cluster->grid_barrier;
+  for (Thread* thread : group) {
+    if (thread == nullptr) continue;
+    thread->release(barrier.release);
+    thread->status = Thread::Status::Waiting;
+    barrier.waiting.push_back(thread);
+  }
 }
 
 void cluster_arrive(Thread& thread) {
@@ -118,18 +144,27 @@ void mbarrier_init(Thread& thread) {
   if (cluster.races) barrier.actor = cluster.races->new_actor(thread);
 }
 
-void mbarrier_arrive(Thread& thread) {
+void arrive(Thread& thread, const Node& node, EmulatedMbarrier& barrier, std::uint32_t address) {
   Cluster& cluster = *thread.block->cluster;
-  EmulatedMbarrier& barrier = mbarrier_at(thread, 0, thread.word(0));
   if (barrier.pending_arrivals == 0) {
-    fault(thread, cat("one arrival too many: phase ", barrier.phase, " of the mbarrier at ",
-                      describe_shared(cluster, thread.word(0)), " has had all ", barrier.arrivals,
-                      ", and waits only for ", barrier.pending_bytes, " bytes."));
+    fault_at(
+        thread, node,
+        cat("one arrival too many: phase ", barrier.phase, " of the mbarrier at ", describe_shared(cluster, address),
+            " has had all ", barrier.arrivals, ", and waits only for ", barrier.pending_bytes, " bytes."));
   }
-  if (thread.node->operands.size() > 1) barrier.pending_bytes += thread.word(1);
   thread.release(barrier.arriving);
   --barrier.pending_arrivals;
   end_phase_if_complete(cluster, barrier);
+}
+
+void mbarrier_arrive(Thread& thread) {
+  EmulatedMbarrier& barrier = mbarrier_at(thread, 0, thread.word(0));
+  if (thread.node->operands.size() > 1) barrier.pending_bytes += thread.word(1);
+  arrive(thread, *thread.node, barrier, thread.word(0));
+}
+
+void mbarrier_expect(Thread& thread) {
+  complete_bytes(*thread.block->cluster, mbarrier_at(thread, 0, thread.word(0)), -std::int64_t{thread.word(1)});
 }
 
 void complete_bytes(Cluster& cluster, EmulatedMbarrier& barrier, std::int64_t bytes) {
@@ -138,12 +173,16 @@ void complete_bytes(Cluster& cluster, EmulatedMbarrier& barrier, std::int64_t by
 }
 
 void mbarrier_wait(Thread& thread) {
-  if (thread.word(0) / ThreadState::shared_window != thread.block->rank)
-    fault(thread, "a thread can wait only on an mbarrier of its own block.");
-  EmulatedMbarrier& barrier = mbarrier_at(thread, 0, thread.word(0));
-  if (barrier.phase % 2 != thread.word(1)) return thread.block->cluster->acquire(thread, barrier.completed);
-  thread.status = Thread::Status::Waiting;
-  barrier.waiting.push_back(&thread);
+  if (EmulatedMbarrier* barrier = unless_ended(thread)) {
+    thread.status = Thread::Status::Waiting;
+    barrier->waiting.push_back(&thread);
+  }
+}
+
+void mbarrier_test(Thread& thread) {
+  const EmulatedMbarrier* barrier = unless_ended(thread);
+  thread.results[0] = barrier == nullptr ? 1 : 0;
+  if (barrier != nullptr) poll(thread, barrier->phase);
 }
 
 }  // namespace cutejit::detail

@@ -4,8 +4,6 @@
 #include "emulator/memory.hpp"
 #include "emulator/report.hpp"
 
-#include <sys/mman.h>
-
 #include <cstring>
 
 namespace cutejit::detail {
@@ -39,30 +37,31 @@ EmulatedKernel::EmulatedKernel(const DeviceCode& code, const OutlinedKernel& ker
       launch(code.graph[kernel.launch]),
       start(start_thread),
       resume(resume_thread),
-      checked(code.checked) {
+      checked(code.checked),
+      debug(code.debug),
+      waits_across_blocks(launch.attribute<bool>(LaunchAttribute::Cooperative)) {
   graph.walk(launch.regions[0], [&](NodeId id) {
     const Node& node = graph[id];
     if (node.op == Op::SharedAlloc) allocations.push_back(&node);
     independent = independent && node.op != Op::SharedAlloc && node.op <= Op::Special;
-    if ((node.op == Op::Load || node.op == Op::Store) && graph.operand(node, 0).type == Type::SharedPtr) {
+    reads_active_mask = reads_active_mask || node.op == Op::ActiveMask;
+    if (node.op == Op::AsyncCopy) granule = std::min(granule, node.attribute<int>(0));
+    if (node.op != Op::Load && node.op != Op::Store && node.op != Op::Atomic) return;
+    if (graph.operand(node, 0).type == Type::SharedPtr) {
       granule = std::min(granule, access_bytes(graph, node));
+      shared_atomics = shared_atomics || node.op == Op::Atomic;
+    } else if (node.op == Op::Atomic && graph.is_inside(node, Op::Loop)) {
+      waits_across_blocks = true;
     }
   });
 }
 
-void Cluster::Unmap::operator()(std::byte* memory) const { munmap(memory, bytes); }
-
-Cluster::Cluster(const Launch& the_launch)
-    : launch(the_launch), blocks(volume(launch.request.shape.cluster)), shared_(nullptr, Unmap{0}) {
+Cluster::Cluster(const Launch& the_launch) : launch(the_launch), blocks(volume(launch.request.shape.cluster)) {
   const auto block_threads = static_cast<std::size_t>(volume(launch.request.shape.block));
   threads.resize(launch.kernel.independent ? 1 : blocks.size() * block_threads);
   if (launch.kernel.independent) return;
 
-  // Only the pages that are used take memory.
-  const std::size_t bytes = blocks.size() * ThreadState::shared_window;
-  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED) throw DriverError("the emulator is out of memory.");
-  shared_ = {static_cast<std::byte*>(memory), Unmap{bytes}};
+  shared_ = Pages{blocks.size() * ThreadState::shared_window};
   if (launch.kernel.checked) races = std::make_unique<RaceDetector>(*this);
 }
 
@@ -81,7 +80,7 @@ void Cluster::place_blocks(std::int64_t number) {
 void Cluster::place_thread(Thread& thread, Block& block, int rank) const {
   thread.block = &block;
   thread.rank = rank;
-  thread.shared = shared_.get();
+  thread.shared = shared_.data();
   set_specials(thread, SpecialRegister::ThreadX, unflatten(rank, launch.request.shape.block));
   set_specials(thread, SpecialRegister::BlockX, block.index);
   set_specials(thread, SpecialRegister::InClusterX, unflatten(block.rank, launch.request.shape.cluster));
@@ -130,24 +129,59 @@ void Cluster::reset() {
   }
   live_threads = threads.size();
   barrier = {};
+  published.clear();
+  transfers.clear();
+  note_progress();
   if (races) races->reset();
 }
 
-void Cluster::run(std::int64_t number) {
+void Cluster::begin(std::int64_t number) {
   if (!launch.kernel.independent) std::ranges::generate(blocks, [] { return Block{}; });
   place_blocks(number);
   if (launch.kernel.independent) return run_independent_threads();
-
   reset();
   random_.seed(launch.seed + number);
+}
+
+bool Cluster::advance() {
+  for (Thread* thread : polling_) wake(*thread);
+  polling_.clear();
   while (live_threads > 0) {
     if (!ready_.empty()) {
       step(next_ready());
-    } else if (!finish_transfer()) {
-      report_deadlock(*this);
+    } else if (settle_active_masks() || finish_transfer()) {
+      continue;
+    } else if (polling_.empty() && !at_grid_barrier()) {
+      report_deadlock({this});
+    } else {
+      return false;
     }
   }
-  transfers.clear();
+  return true;
+}
+
+void Cluster::yield(Thread& thread) {
+  thread.status = Thread::Status::Polling;
+  polling_.push_back(&thread);
+  ++idle_polls_;
+}
+
+/// No more lanes will come, so those that are at one line together are the active ones.
+bool Cluster::settle_active_masks() {
+  if (!launch.kernel.reads_active_mask) return false;
+  const auto asks = [](const Thread& t) { return t.status == Thread::Status::Waiting && t.node->op == Op::ActiveMask; };
+  const auto first = std::ranges::find_if(threads, asks);
+  if (first == threads.end()) return false;
+  std::vector<Thread*> active;
+  std::uint32_t mask = 0;
+  for (Thread& other : first->block->threads.subspan(first->rank)) {
+    if (other.rank / warp_threads != first->rank / warp_threads || !asks(other) || other.node != first->node) continue;
+    mask |= 1U << other.lane();
+    active.push_back(&other);
+  }
+  for (Thread* thread : active) thread->results[0] = mask;
+  wake_all(active, {});
+  return true;
 }
 
 Thread& Cluster::next_ready() {
@@ -158,7 +192,12 @@ Thread& Cluster::next_ready() {
 }
 
 void Cluster::step(Thread& thread) {
-  if (std::exchange(thread.started, true)) {
+  if (launch.kernel.debug) {
+    if (!thread.fibre)
+      thread.fibre =
+          std::make_unique<Fibre>([this, &thread] { launch.kernel.start(&thread, launch.request.parameters); });
+    thread.fibre->resume();
+  } else if (std::exchange(thread.started, true)) {
     launch.kernel.resume(thread.frame.data());
   } else {
     launch.kernel.start(&thread, launch.request.parameters);
@@ -193,7 +232,7 @@ void Cluster::wake_all(std::vector<Thread*>& waiting, const Clock& released) {
 bool Cluster::execute(Thread& thread, const Node& node) {
   thread.node = &node;
   const Instruction& instruction = instruction_for(node.op);
-  if (instruction.scope == Scope::Thread) {
+  if (instruction.alone != nullptr) {
     instruction.alone(thread);
     return thread.status == Thread::Status::Ready;
   }
@@ -207,9 +246,10 @@ bool Cluster::execute(Thread& thread, const Node& node) {
 void Cluster::try_gather(Thread& thread) {
   Block& block = *thread.block;
   const Instruction& instruction = instruction_for(thread.node->op);
-  const int width = instruction.scope == Scope::Warpgroup ? warpgroup_threads : warp_threads;
+  const Party party = info(thread.node->op).party;
+  const int width = party == Party::Warpgroup ? warpgroup_threads : warp_threads;
   const int first = thread.rank / width * width;
-  const std::uint32_t mask = instruction.scope == Scope::Mask ? thread.word(0) : ~0U;
+  const std::uint32_t mask = party == Party::Mask ? thread.word(0) : ~0U;
   if ((mask >> thread.lane() & 1) == 0)
     fault(thread, cat("lane ", thread.lane(), " is not in the mask of its own ", info(thread.node->op).name, "."));
   const int end_warp = std::min((first + width) / warp_threads, static_cast<int>(block.live.size()));
@@ -221,15 +261,15 @@ void Cluster::try_gather(Thread& thread) {
   for (int i = 0; i < width; ++i) {
     const int rank = first + i;
     const bool is_live = rank < std::ssize(block.threads) && block.threads[rank].status != Thread::Status::Exited;
-    if (!is_live && instruction.needs_all) {
+    if (!is_live && party >= Party::WholeWarp) {
       fault(thread, cat(info(thread.node->op).name, " needs all ", width, " threads, and thread ", rank,
                         " has exited or was never launched."));
     }
     if (!is_live || (mask >> (i % warp_threads) & 1) == 0) continue;
     Thread& other = block.threads[rank];
     // Lanes with a mask may meet at different lines, or be on their way to another meeting first.
-    const bool same = instruction.scope == Scope::Mask ? other.node->op == thread.node->op && other.word(0) == mask
-                                                       : other.node == thread.node;
+    const bool same =
+        party == Party::Mask ? other.node->op == thread.node->op && other.word(0) == mask : other.node == thread.node;
     if (!same) return;
     members[i] = &other;
   }
@@ -248,6 +288,7 @@ void Cluster::exit(Thread& thread) {
   thread.status = Thread::Status::Exited;
   thread.release(block.exits);
   --live_threads;
+  note_progress();
   block.live[warp] &= ~(1U << thread.lane());
   if (block.live[warp] == 0) --block.live_warps;
 

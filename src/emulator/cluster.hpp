@@ -16,13 +16,23 @@ class Cluster {
   Cluster& operator=(const Cluster&) = delete;
   ~Cluster() = default;
 
-  /// Runs cluster `number` of the grid to its end. Throws EmulationError.
-  void run(std::int64_t number);
+  /// Makes this cluster `number` of the grid.
+  void begin(std::int64_t number);
+  /// Runs until it has ended, and returns true; or until all threads wait at the grid's barrier, or have polled once
+  /// more to no effect. Throws EmulationError.
+  bool advance();
+  [[nodiscard]] bool at_grid_barrier() const { return grid_barrier.waiting.size() == threads.size(); }
+  /// The polls since anything last changed.
+  [[nodiscard]] std::uint64_t idle_polls() const { return idle_polls_; }
+  void note_progress() { idle_polls_ = 0; }
+  /// Lets the others run before `thread` goes on.
+  void yield(Thread& thread);
 
   // What generated code imports.
   static bool on_execute(ThreadState* state, NodeId id) noexcept;
   static void* on_access(ThreadState* state, NodeId id, std::uint64_t address) noexcept;
   static void* on_frame(ThreadState* state, std::uint64_t bytes) noexcept;
+  static void on_yield(ThreadState* state) noexcept { static_cast<Thread*>(state)->fibre->yield(); }
 
   void wake(Thread& thread);
 
@@ -31,7 +41,7 @@ class Cluster {
   void acquire(Thread& thread, const Clock& released) { acquire_.into(thread.known, released); }
 
   /// Shared memory by its address in the cluster.
-  [[nodiscard]] std::byte* shared(std::uint32_t address) const { return shared_.get() + address; }
+  [[nodiscard]] std::byte* shared(std::uint32_t address) const { return shared_.data() + address; }
 
   [[nodiscard]] NodeId id_of(const Node& node) const {
     return static_cast<NodeId>(&node - launch.kernel.graph.nodes.data());
@@ -57,7 +67,9 @@ class Cluster {
   std::size_t live_threads = 0;
   std::deque<Transfer> transfers;
   Barrier barrier;
-  std::unique_ptr<RaceDetector> races;  ///< Null without checks.
+  BlockBarrier grid_barrier;
+  std::map<std::uint64_t, Release> published;  ///< What each atomic variable passes on.
+  std::unique_ptr<RaceDetector> races;         ///< Null without checks.
 
  private:
   void place_blocks(std::int64_t number);
@@ -67,18 +79,16 @@ class Cluster {
   Thread& next_ready();
   void step(Thread& thread);
   bool finish_transfer();
+  bool settle_active_masks();
   bool execute(Thread& thread, const Node& node);
   void try_gather(Thread& thread);
   void exit(Thread& thread);
 
-  struct Unmap {
-    std::size_t bytes;
-    void operator()(std::byte* memory) const;
-  };
-
-  std::unique_ptr<std::byte, Unmap> shared_;
+  Pages shared_;
   std::array<std::uint32_t, 3> index_{};
   std::deque<Thread*> ready_;
+  std::vector<Thread*> polling_;
+  std::uint64_t idle_polls_ = 0;
   Acquire acquire_;
   std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): `reset` seeds it.
   std::exception_ptr failure_;

@@ -9,11 +9,15 @@
 #include <map>
 #include <optional>
 #include <utility>
+#include "emulator/fibre.hpp"
 
 namespace cutejit::detail {
 
 class Cluster;
 struct Block;
+
+/// Few, so that persistent kernels go round their loops on small problems.
+inline constexpr int emulated_multiprocessors = 4;
 
 /// A loaded kernel, and what its graph says of it.
 struct EmulatedKernel {
@@ -25,6 +29,10 @@ struct EmulatedKernel {
   KernelStart start;
   KernelResume resume;
   bool checked;
+  bool debug;
+  bool waits_across_blocks;  ///< One of its clusters may wait for another, so they take turns on one worker.
+  bool shared_atomics = false;
+  bool reads_active_mask = false;
   bool independent = true;  ///< Its threads use nothing but global memory, so they need no state of their own.
   int granule = 16;         ///< The bytes of its smallest access to shared memory.
   std::vector<const Node*> allocations;
@@ -50,22 +58,43 @@ struct AsyncQueue {
   Actor actor = 0;  ///< 0 until it is first used.
 };
 
+/// Most threads never use theirs.
+struct LazyQueue {
+  std::unique_ptr<AsyncQueue> queue;
+
+  AsyncQueue& get() { return queue ? *queue : *(queue = std::make_unique<AsyncQueue>()); }
+};
+
 struct Thread : ThreadState {
-  enum class Status : std::uint8_t { Ready, Gathering, Waiting, Exited };
+  enum class Status : std::uint8_t { Ready, Gathering, Waiting, Polling, Exited };
 
   Block* block = nullptr;
   int rank = 0;  ///< In its block.
   Status status = Status::Ready;
   const Node* node = nullptr;  ///< The instruction that it is at, or was at last.
   std::vector<std::max_align_t> frame;
+  std::unique_ptr<Fibre> fibre;
   bool started = false;
   std::uint32_t cluster_phase = 0;  ///< The phases of the cluster barrier that it has arrived at.
   bool cluster_wait_due = false;
-  std::unique_ptr<AsyncQueue> bulk_stores;
+  LazyQueue bulk_stores;
+  LazyQueue copies;
+  std::size_t copies_started = 0;
+
+  /// What it last saw in a `while_` loop. Seeing one of these again means that it is waiting.
+  struct Poll {
+    const Node* node = nullptr;
+    std::uint64_t address = 0;
+    std::uint64_t value = 0;
+    friend bool operator==(const Poll&, const Poll&) = default;
+  };
+  std::array<Poll, 4> polls;
 
   Actor actor = 0;
   std::uint32_t time = 1;
   Clock known;
+  Clock fenced;    ///< What it knew at its last releasing fence.
+  Clock observed;  ///< What its relaxed reads have seen, and its next acquiring fence lets it know.
 
   [[nodiscard]] int lane() const { return rank % warp_threads; }
   [[nodiscard]] std::uint32_t word(std::size_t operand) const { return static_cast<std::uint32_t>(operands[operand]); }
@@ -81,6 +110,7 @@ using Group = std::span<Thread* const>;
 struct BlockBarrier {
   int arrived = 0;   ///< Threads, counted in whole warps.
   int expected = 0;  ///< 0 for all warps that have not exited.
+  int count = 0;     ///< Of the threads whose condition holds.
   std::vector<Thread*> waiting;
   Release release;
 };

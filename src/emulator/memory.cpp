@@ -13,11 +13,6 @@ std::string_view verb(const Thread& thread) {
 
 }  // namespace
 
-int access_bytes(const Graph& graph, const Node& node) {
-  if (node.op == Op::Load) return result_count(node) * bytes_of(node.type);
-  return static_cast<int>(node.operands.size() - 1) * bytes_of(graph.operand(node, 1).type);
-}
-
 void check_global(const Thread& thread, NodeId pointer, std::uint64_t address, std::uint64_t bytes) {
   const Launch& launch = thread.block->cluster->launch;
   const auto argument = launch.kernel.graph.origin(pointer).attribute<std::size_t>(1);
@@ -27,6 +22,14 @@ void check_global(const Thread& thread, NodeId pointer, std::uint64_t address, s
   const std::uint64_t first_outside = offset < buffer.bytes ? buffer.bytes : offset;
   fault(thread, cat("out-of-bounds ", verb(thread), " of ",
                     describe_global(buffer, argument, static_cast<std::int64_t>(first_outside)), "."));
+}
+
+std::byte* global_memory(const Thread& thread, std::size_t operand, std::uint64_t address, std::uint64_t bytes,
+                         std::uint64_t alignment) {
+  check_global(thread, thread.node->operands[operand], address, bytes);
+  if ((address & (alignment - 1)) != 0)
+    fault(thread, cat("misaligned ", verb(thread), " of ", bytes, " bytes in global memory."));
+  return std::bit_cast<std::byte*>(address);
 }
 
 Block& check_shared(Thread& thread, std::size_t operand, std::uint32_t address, std::uint32_t bytes,
@@ -56,7 +59,7 @@ Block& check_shared(Thread& thread, std::size_t operand, std::uint32_t address, 
     if (owner.live_warps == 0)
       fault(thread, cat("this uses the shared memory of ", describe(owner),
                         ", which has exited. End the kernel with cluster_sync."));
-    if (thread.node->op != Op::TmaLoad)
+    if (thread.node->op != Op::TmaLoad && thread.node->op != Op::BulkLoad)
       owner.visitors[thread.actor] = {thread.actor, thread.time, cluster.id_of(*thread.node)};
   }
   return owner;
@@ -65,12 +68,8 @@ Block& check_shared(Thread& thread, std::size_t operand, std::uint32_t address, 
 std::byte* access(Thread& thread, std::size_t operand, std::uint64_t address, int bytes, bool writes) {
   Cluster& cluster = *thread.block->cluster;
   const NodeId pointer = thread.node->operands[operand];
-  if (cluster.launch.kernel.graph[pointer].type == Type::GlobalPtr) {
-    check_global(thread, pointer, address, bytes);
-    if ((address & (bytes - 1)) != 0)
-      fault(thread, cat("misaligned ", verb(thread), " of ", bytes, " bytes in global memory."));
-    return std::bit_cast<std::byte*>(address);
-  }
+  if (cluster.launch.kernel.graph[pointer].type == Type::GlobalPtr)
+    return global_memory(thread, operand, address, bytes, bytes);
   const auto shared_address = static_cast<std::uint32_t>(address);
   check_shared(thread, operand, shared_address, bytes, bytes);
   if (cluster.races)

@@ -8,11 +8,18 @@ namespace {
 
 std::string_view how_to_wait_for(Op op) {
   switch (op) {
+    case Op::AsyncCopy: return "Wait for it with cp_async_commit and cp_async_wait, then synchronise.";
+    case Op::BulkLoad:
     case Op::TmaLoad: return "Wait on its mbarrier first.";
+    case Op::BulkStore:
     case Op::TmaStore: return "Wait for it with tma_store_wait_read, then synchronise.";
     case Op::Wgmma: return "Wait for it with wgmma_wait before the stage is released or reused.";
     default: return "Put a barrier between them.";
   }
+}
+
+bool is_ordered(const Thread& thread, const Access& earlier) {
+  return earlier.time == 0 || thread.knows(earlier.actor, earlier.time);
 }
 
 }  // namespace
@@ -24,7 +31,8 @@ RaceDetector::RaceDetector(Cluster& cluster)
 
 void RaceDetector::reset() {
   cells_.assign(cells_per_block_ * cluster_.blocks.size(), {});
-  owners_.clear();
+  owners_.assign(1, cluster_.threads.data());
+  foreign_.clear();
   fenced_ = {};
 }
 
@@ -39,29 +47,77 @@ const Thread& RaceDetector::thread_of(Actor actor) const {
   return is_thread(actor) ? cluster_.threads[actor] : *owners_[actor - cluster_.threads.size()];
 }
 
+Actor RaceDetector::in_flight() const { return static_cast<Actor>(cluster_.threads.size()); }
+
+RaceDetector::Cell* RaceDetector::cell_at(std::uint32_t address) {
+  return &cells_[address / ThreadState::shared_window * cells_per_block_ +
+                 address % ThreadState::shared_window / granule_];
+}
+
+bool RaceDetector::is_atomic(const Access& access) const {
+  return cluster_.launch.kernel.shared_atomics && access.time != 0 &&
+         cluster_.launch.kernel.graph[access.node].op == Op::Atomic;
+}
+
+bool RaceDetector::modifies(const Access& access) const {
+  return is_atomic(access) &&
+         cluster_.launch.kernel.graph[access.node].attribute<AtomicKind>(AtomicAttribute::Kind) != AtomicKind::Load;
+}
+
+void RaceDetector::land(const Access& access, std::uint32_t address, std::uint32_t bytes) {
+  std::fill_n(cell_at(address), bytes / granule_, Cell{access, {}});
+}
+
+void RaceDetector::give_up_on(const Node& allocation, const Thread& thread) {
+  const std::uint32_t start =
+      thread.block->rank * ThreadState::shared_window + allocation.attribute<std::uint32_t>(SharedAttribute::Offset);
+  if (!foreign_.insert(start).second) return;
+  for (Cell& cell : std::span{cell_at(start), allocation.attribute<std::size_t>(SharedAttribute::Bytes) / granule_}) {
+    if (cell.write.time == 0) cell.write.node = no_node;
+  }
+}
+
 void RaceDetector::record(const Thread& thread, const Access& access, std::uint32_t address, std::uint32_t bytes,
                           bool writes) {
-  const auto is_ordered = [&](const Access& earlier) {
-    return earlier.time == 0 || thread.knows(earlier.actor, earlier.time);
-  };
-  Cell* cell = &cells_[address / ThreadState::shared_window * cells_per_block_ +
-                       address % ThreadState::shared_window / granule_];
+  const bool atomic = is_atomic(access);
+  Cell* cell = cell_at(address);
   for (const std::uint32_t end = address + bytes; address < end; address += granule_, ++cell) {
-    if (!is_ordered(cell->write)) report(thread, address, writes, cell->write, true);
-    if (writes) {
-      for (const Access& read : cell->reads) {
-        if (!is_ordered(read)) report(thread, address, true, read, false);
-      }
-      *cell = {access, {}};
+    if (atomic) {
+      record_atomic(thread, access, address, *cell);
       continue;
     }
-    check_read(thread, access, address, *cell);
-    // A read that is ordered before this one needs no record of its own. Failing that, the first stays.
-    auto* const replaced = std::ranges::find_if(
-        cell->reads, [&](const Access& read) { return read.actor == access.actor || is_ordered(read); });
-    *(replaced != cell->reads.end() ? replaced : &cell->reads[1 + access.actor / warp_threads % (readers - 1)]) =
-        access;
+    if (!is_ordered(thread, cell->write)) report(thread, address, writes, cell->write, true);
+    if (writes || cluster_.launch.kernel.shared_atomics) {
+      for (const Access& other : cell->reads) {
+        if (!is_ordered(thread, other) && (writes || modifies(other)))
+          report(thread, address, writes, other, modifies(other));
+      }
+    }
+    if (writes) {
+      *cell = {access, {}};
+    } else {
+      check_read(thread, access, address, *cell);
+      remember_reader(thread, access, *cell);
+    }
   }
+}
+
+void RaceDetector::record_atomic(const Thread& thread, const Access& access, std::uint32_t address, Cell& cell) const {
+  const bool writes = modifies(access);
+  if (!is_atomic(cell.write) && !is_ordered(thread, cell.write)) report(thread, address, writes, cell.write, true);
+  for (const Access& other : cell.reads) {
+    if (writes && !is_atomic(other) && !is_ordered(thread, other)) report(thread, address, true, other, false);
+  }
+  if (thread.node->attribute<AtomicKind>(AtomicAttribute::Kind) == AtomicKind::Store) cell.write = access;
+  check_read(thread, access, address, cell);
+  remember_reader(thread, access, cell);
+}
+
+/// A read that is ordered before this one needs no record of its own. Failing that, the first stays.
+void RaceDetector::remember_reader(const Thread& thread, const Access& access, Cell& cell) {
+  auto* const replaced = std::ranges::find_if(
+      cell.reads, [&](const Access& read) { return read.actor == access.actor || is_ordered(thread, read); });
+  *(replaced != cell.reads.end() ? replaced : &cell.reads[1 + access.actor / warp_threads % (readers - 1)]) = access;
 }
 
 void RaceDetector::check_read(const Thread& thread, const Access& access, std::uint32_t address,
@@ -69,7 +125,7 @@ void RaceDetector::check_read(const Thread& thread, const Access& access, std::u
   const Graph& graph = cluster_.launch.kernel.graph;
   if (cell.write.time == 0) {
     // A ragged tile is stored whole, and TMA drops the part that nobody wrote.
-    if (thread.node->op == Op::TmaStore) return;
+    if (thread.node->op == Op::TmaStore || cell.write.node == no_node) return;
     fault(thread,
           cat("read of uninitialised shared memory: nothing has yet written ", describe_shared(cluster_, address),
               ". If another thread is meant to, put a barrier between them."));
@@ -89,8 +145,9 @@ void RaceDetector::report(const Thread& thread, std::uint32_t address, bool writ
       is_thread(earlier.actor)
           ? cat(describe(thread_of(earlier.actor)), wrote ? " wrote" : " read", " it at ")
           : cat("it may still be ", wrote ? "written" : "read", " by the ", info(other.op).name, " at ");
-  fault(thread, cat("data race: this ", writes ? "writes " : "reads ", describe_shared(cluster_, address), ", and ",
-                    who, file_and_line(other.where), ". ", how_to_wait_for(other.op)));
+  fault(thread,
+        cat("data race: this ", writes ? "writes " : "reads ", describe_shared(cluster_, address), ", and ", who,
+            file_and_line(other.where), ". ", how_to_wait_for(is_thread(earlier.actor) ? Op::Store : other.op)));
 }
 
 }  // namespace cutejit::detail

@@ -40,12 +40,14 @@ std::string what_is_awaited(const Thread& thread) {
   const Op op = thread.node->op;
   if (thread.status == Thread::Status::Gathering) {
     return cat("in ", info(op).name, ", which only some threads of the ",
-               op >= Op::Wgmma || op == Op::SetRegisters ? "warpgroup" : "warp", " have reached");
+               info(op).party == Party::Warpgroup ? "warpgroup" : "warp", " have reached");
   }
+  if (op == Op::GridBarrier) return "in grid_sync, which only some threads of the grid have reached";
+  if (op == Op::Sleep || op == Op::Atomic) return "in a loop, for a value that no running thread will change";
   if (op == Op::ClusterWait)
     return cat("at the cluster barrier: ", cluster.barrier.arrived, " of ", cluster.live_threads,
                " threads have arrived");
-  if (op == Op::Barrier) {
+  if (op == Op::Barrier || op == Op::BarrierCount) {
     const BlockBarrier& barrier = block.barriers[thread.word(0)];
     return cat("at barrier ", thread.word(0), ": ", barrier.arrived, " of ",
                barrier.expected != 0 ? barrier.expected : block.live_warps * warp_threads, " threads have arrived");
@@ -62,8 +64,9 @@ std::string what_is_awaited(const Thread& thread) {
 /// How likely a wait is to be the cause of a deadlock, and not an effect: lower is likelier.
 int innocence(const Thread& thread) {
   if (thread.status == Thread::Status::Gathering) return 0;
-  if (thread.node->op == Op::ClusterWait) return 4;
-  if (thread.node->op == Op::Barrier) return 3;
+  if (thread.status == Thread::Status::Polling) return 2;
+  if (thread.node->op != Op::MbarrierWait)
+    return thread.node->op == Op::ClusterWait || thread.node->op == Op::GridBarrier ? 4 : 3;
   return thread.block->mbarriers.at(thread.word(0)).pending_bytes != 0 ? 1 : 2;
 }
 
@@ -80,16 +83,23 @@ void fault_at(const Thread& thread, const Node& node, std::string_view problem) 
                        node.where);
 }
 
-void report_deadlock(const Cluster& cluster) {
-  struct Party {
+void report_deadlock(const std::vector<const Cluster*>& clusters, std::int64_t unstarted) {
+  struct Waiters {
     const Thread* first;
     std::string awaited;
     std::vector<int> ranks;
   };
-  std::vector<Party> parties;
-  for (const Thread& thread : cluster.threads) {
-    if (thread.status == Thread::Status::Exited) continue;
-    const auto same_wait = [&](const Party& p) {
+  constexpr std::size_t most_shown = 4;
+  std::vector<const Thread*> threads;
+  for (const Cluster* cluster : std::span{clusters}.first(std::min(clusters.size(), most_shown))) {
+    for (const Thread& thread : cluster->threads) {
+      if (thread.status != Thread::Status::Exited) threads.push_back(&thread);
+    }
+  }
+  std::vector<Waiters> parties;
+  for (const Thread* waiter : threads) {
+    const Thread& thread = *waiter;
+    const auto same_wait = [&](const Waiters& p) {
       return p.first->block == thread.block && p.first->node == thread.node && p.first->status == thread.status &&
              (thread.node->op != Op::MbarrierWait || p.first->word(0) == thread.word(0));
     };
@@ -97,14 +107,19 @@ void report_deadlock(const Cluster& cluster) {
     if (party == parties.end()) party = parties.insert(party, {&thread, what_is_awaited(thread), {}});
     party->ranks.push_back(thread.rank);
   }
-  std::ranges::stable_sort(parties, {}, [](const Party& p) { return innocence(*p.first); });
+  std::ranges::stable_sort(parties, {}, [](const Waiters& p) { return innocence(*p.first); });
 
-  std::string message = cat("deadlock in kernel ", kernel_name(cluster), ": no thread can go on.");
+  std::string message = cat("deadlock in kernel ", kernel_name(*clusters.front()), ": no thread can go on.");
   for (const auto& [first, awaited, ranks] : parties) {
     message += cat("\n  ", file_and_line(first->node->where), ": ", describe(*first->block),
                    ranks.size() == 1 ? ", thread " : ", threads ", runs_text(ranks),
                    ranks.size() == 1 ? " waits " : " wait ", awaited, ".");
   }
+  if (clusters.size() > most_shown)
+    message += cat("\n  ", (clusters.size() - most_shown) * clusters.front()->blocks.size(), " more blocks wait too.");
+  if (unstarted > 0)
+    message +=
+        cat("\n  ", unstarted * clusters.front()->blocks.size(), " blocks cannot start until one of those has ended.");
   throw EmulationError(message, parties.front().first->node->where);
 }
 

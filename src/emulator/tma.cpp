@@ -41,11 +41,18 @@ class Box {
     });
   }
 
-  void store(const Cluster& cluster, std::uint32_t address) const {
+  void store(const Cluster& cluster, std::uint32_t address, std::optional<Reduction> reduction) const {
     for_each_chunk(address, [&](std::uint32_t shared, std::byte* global, std::size_t inside) {
-      if (inside != 0) std::memcpy(global, cluster.shared(shared), inside);
+      if (!reduction && inside != 0) std::memcpy(global, cluster.shared(shared), inside);
+      for (std::size_t i = 0; reduction && i < inside; i += bytes_of(map_.element)) {
+        std::uint64_t value = 0;
+        std::memcpy(&value, cluster.shared(shared) + i, bytes_of(map_.element));
+        reduce_into(global + i, *reduction, map_.element, value);
+      }
     });
   }
+
+  [[nodiscard]] bool starts_below_zero() const { return std::ranges::min(origin_) < 0; }
 
  private:
   /// Calls `visit(shared address, global address, bytes inside the tensor)` for each 16 bytes.
@@ -76,53 +83,31 @@ class Box {
   std::uint32_t bytes_ = 0;
 };
 
-void load_into(Thread& thread, const Box& box, std::uint32_t rank) {
-  Cluster& cluster = *thread.block->cluster;
-  const auto in_block = [&](std::uint32_t address) {
-    return rank * ThreadState::shared_window + address % ThreadState::shared_window;
-  };
-  const std::uint32_t address = in_block(thread.word(1));
-  Block& owner = check_shared(thread, 1, address, box.bytes(), tile_alignment);
-  EmulatedMbarrier& barrier = mbarrier_at(thread, 2, in_block(thread.word(2)));
-  if (cluster.races) {
-    const Access access{barrier.actor, barrier.phase + 1, cluster.id_of(*thread.node)};
-    cluster.races->record(thread, access, address, box.bytes(), true);
-    owner.visitors[barrier.actor] = access;
-  }
-  cluster.transfers.push_back({&barrier, [&cluster, &barrier, box, address] {
-                                 box.load(cluster, address);
-                                 complete_bytes(cluster, barrier, box.bytes());
-                               }});
-}
-
-AsyncQueue& stores_of(Thread& thread) {
-  if (!thread.bulk_stores) thread.bulk_stores = std::make_unique<AsyncQueue>();
-  return *thread.bulk_stores;
-}
-
 }  // namespace
 
 void tma_load(Thread& thread) {
+  const Cluster& cluster = *thread.block->cluster;
   const Box box{thread};
   const Block& owner = check_shared(thread, 1, thread.word(1), box.bytes(), tile_alignment);
-  const std::uint32_t receivers = thread.node->attribute<bool>(0) ? thread.word(3) : 1U << owner.rank;
-  for (std::uint32_t left = receivers; left != 0; left &= left - 1) load_into(thread, box, std::countr_zero(left));
+  const std::uint32_t receivers = thread.node->attribute<bool>(1) ? thread.word(3) : 1U << owner.rank;
+  for (std::uint32_t left = receivers; left != 0; left &= left - 1) {
+    const auto in_receiver = [&](std::size_t operand) {
+      return std::countr_zero(left) * ThreadState::shared_window + thread.word(operand) % ThreadState::shared_window;
+    };
+    const std::uint32_t address = in_receiver(1);
+    start_load(thread, {1, address, box.bytes(), tile_alignment, 2, in_receiver(2)},
+               [&cluster, box, address] { box.load(cluster, address); });
+  }
 }
 
 void tma_store(Thread& thread) {
-  Cluster& cluster = *thread.block->cluster;
+  const Cluster& cluster = *thread.block->cluster;
   const Box box{thread};
-  const std::uint32_t address = thread.word(1);
-  check_shared(thread, 1, address, box.bytes(), tile_alignment);
-  AsyncQueue& queue = stores_of(thread);
-  enqueue(thread, queue, [&cluster, box, address] { box.store(cluster, address); });
-  if (cluster.races)
-    cluster.races->record(thread, {queue.actor, queue.open_group, cluster.id_of(*thread.node)}, address, box.bytes(),
-                          false);
+  if (box.starts_below_zero()) fault(thread, "a TMA store cannot start at a negative coordinate.");
+  std::optional<Reduction> reduction;
+  if (thread.node->attributes.size() > 1) reduction = thread.node->attribute<Reduction>(1);
+  start_store(thread, box.bytes(), tile_alignment,
+              [&cluster, box, address = thread.word(1), reduction] { box.store(cluster, address, reduction); });
 }
-
-void bulk_commit(Thread& thread) { ++stores_of(thread).open_group; }
-
-void bulk_wait(Thread& thread) { drain(stores_of(thread), thread.node->attributes[0], std::array{&thread}); }
 
 }  // namespace cutejit::detail

@@ -1,5 +1,6 @@
 // What the lanes of a warp do together.
 #include "emulator/instructions.hpp"
+#include "emulator/numbers.hpp"
 #include "emulator/report.hpp"
 
 namespace cutejit::detail {
@@ -20,7 +21,47 @@ int source_lane(const Thread& thread) {
   }
 }
 
+/// The mask of the lanes that pass `test`.
+template <class Test>
+std::uint32_t lanes_where(Group group, const Test& test) {
+  std::uint32_t mask = 0;
+  for (const Thread* thread : group) mask |= thread != nullptr && test(*thread) ? 1U << thread->lane() : 0;
+  return mask;
+}
+
+void give_all(Group group, std::uint64_t result) {
+  for (Thread* thread : group) {
+    if (thread != nullptr) thread->results[0] = result;
+  }
+}
+
 }  // namespace
+
+void vote_lanes(Group group, Thread& any) {
+  const std::uint32_t yes = lanes_where(group, [](const Thread& lane) { return lane.word(1) != 0; });
+  const std::uint32_t no = lanes_where(group, [](const Thread& lane) { return lane.word(1) == 0; });
+  const std::array<std::uint32_t, 4> by_mode{no == 0, yes != 0, no == 0 || yes == 0, yes};
+  give_all(group, by_mode[any.node->attributes[0]]);
+}
+
+void match_lanes(Group group, Thread& any) {
+  const std::uint32_t all = lanes_where(group, [](const Thread& /*lane*/) { return true; });
+  for (Thread* thread : group) {
+    if (thread == nullptr) continue;
+    const std::uint32_t same =
+        lanes_where(group, [&](const Thread& lane) { return lane.operands[1] == thread->operands[1]; });
+    thread->results[0] = any.node->attribute<bool>(0) && same != all ? 0 : same;
+  }
+}
+
+void reduce_lanes(Group group, Thread& any) {
+  std::uint64_t result = any.operands[1];
+  for (const Thread* thread : group) {
+    if (thread != nullptr && thread != &any)
+      result = combined(any.node->attribute<Reduction>(0), any.node->type, result, thread->operands[1]);
+  }
+  give_all(group, result);
+}
 
 void sync_lanes(Group group, Thread& /*any*/) {
   Release release;

@@ -31,14 +31,6 @@ bool computes_the_same(const Node& a, const Node& b) {
   return a.op == b.op && a.type == b.type && a.operands == b.operands && a.attributes == b.attributes;
 }
 
-[[noreturn]] void fail_for_target(const OpInfo& op, const Target& target) {
-  std::vector<std::string_view> able;
-  for (const Target& candidate : Target::all()) {
-    if (op.exists_on(candidate)) able.push_back(candidate.name);
-  }
-  fail<TraceError>(op.name, " does not exist on ", target.name, ". These targets have it: ", join(able, ", "), ".");
-}
-
 }  // namespace
 
 Builder::Builder(std::string name, const Settings& settings, std::size_t argument_words)
@@ -89,32 +81,16 @@ Ref Builder::add(Node node) {
   return ref(place(std::move(node), stack_.back()));
 }
 
-void Builder::check_allowed(const Node& node) const {
-  const OpInfo& op = info(node.op);
-  if (op.place == Place::Kernel && kernel_depth_ == 0) {
-    fail<TraceError>("this ", op.name,
-                     " runs on the device, but it is in the host part of a jit function. "
-                     "Move it into the body of a launch.");
-  }
-  if (op.place == Place::Host && kernel_depth_ != 0) {
-    fail<TraceError>("this ", op.name, " runs on the host, but it is inside a kernel. Move it before the launch.");
-  }
-  if (!op.exists_on(target())) fail_for_target(op, target());
-  if (node.op == Op::Break || node.op == Op::Continue) check_inside_loop(node);
-}
-
-void Builder::check_inside_loop(const Node& jump) const {
-  for (std::size_t depth = stack_.size() - 1; depth > kernel_depth_; --depth) {
-    if (graph_[graph_.regions[stack_[depth]].owner].op != Op::If) return;
-  }
-  fail<TraceError>(info(jump.op).name,
-                   " needs a range or while_ loop around it. In a native loop, use the native one.");
+Ref Builder::add_on_host(Node node) {
+  return ref(place(std::move(node), kernel_depth_ == 0 ? stack_.back() : host_region()));
 }
 
 NodeId Builder::place(Node node, RegionId region) {
   const auto id = static_cast<NodeId>(graph_.nodes.size());
   if (info(node.op).effect == Effect::Pure) {
     const std::uint64_t hash = hash_of(node);
+    // The oldest twin wins, so that a copy made for the host does not change what an expression gives.
+    NodeId oldest = id;
     auto [candidate, end] = pure_nodes_.equal_range(hash);
     while (candidate != end) {
       const Node& twin = graph_[candidate->second];
@@ -124,11 +100,16 @@ NodeId Builder::place(Node node, RegionId region) {
       }
       // A node hoisted out of a kernel cannot reuse one that stays in it.
       const bool visible = region == stack_.back() || on_host(candidate->second);
-      if (visible && computes_the_same(twin, node)) return candidate->second;
+      if (visible && computes_the_same(twin, node)) oldest = std::min(oldest, candidate->second);
       ++candidate;
     }
+    if (oldest != id) return oldest;
     pure_nodes_.emplace(hash, id);
   }
+  const bool movable = info(node.op).effect == Effect::Pure && info(node.op).place == Place::Anywhere;
+  uniform_.push_back(
+      kernel_depth_ == 0 || region < stack_[kernel_depth_] ||
+      (movable && std::ranges::all_of(node.operands, [&](NodeId operand) { return uniform_[operand]; })));
   node.parent = region;
   node.where = here();
   node.facts = both(node.facts, facts_of_type(node.type));
@@ -146,7 +127,7 @@ void Builder::refine(Ref value, const Facts& known) {
 Ref Builder::bind_word(std::uint64_t word) {
   const auto position = static_cast<std::int64_t>(argument_words_ + bound_words_.size());
   bound_words_.push_back(word);
-  return add({.op = Op::Param, .type = Type::U64, .attributes = {position, -1}});
+  return add_on_host({.op = Op::Param, .type = Type::U64, .attributes = {position, -1}});
 }
 
 bool Builder::on_host(NodeId id) const {
@@ -213,6 +194,7 @@ void Builder::open_else(Ref branch) {
 void Builder::close(std::size_t depth) {
   if (stack_.size() != depth) fail<TraceError>(describe(stack_.back()), " is still open where its outer region ends.");
   const NodeId owner = graph_.regions[stack_.back()].owner;
+  if (graph_[owner].op == Op::Loop) check_progress(graph_[owner]);
   abandon(depth);
   graph_.regions[stack_.back()].body.push_back(owner);
 }

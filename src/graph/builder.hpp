@@ -4,6 +4,7 @@
 #include "graph/graph.hpp"
 
 #include <optional>
+#include <set>
 #include <unordered_map>
 #include "core/settings.hpp"
 
@@ -34,6 +35,13 @@ class Builder {
   /// Appends `node` to the current region, or finds a pure node that equals it.
   Ref add(Node node);
 
+  /// As `add`, for a node without operands, which goes before the kernel that is being traced, if any.
+  Ref add_on_host(Node node);
+  /// Whether `value` is the same in all threads because the host could compute it; and, if so, the host's copy.
+  [[nodiscard]] bool is_uniform(Ref value) { return value.is_constant() || uniform_[use(value)]; }
+  Ref move_to_host(Ref value) { return ref(hoist(use(value))); }
+  /// Throws TraceError unless the target has an instruction that came with `sm`, or that only its "a" target has.
+  void check_target(std::string_view what, int sm, bool only_that_sm = false) const;
   /// Adds `known` to the facts of a value itself. They must hold wherever the value is computed.
   void refine(Ref value, const Facts& known);
 
@@ -45,6 +53,8 @@ class Builder {
 
   /// The Launch being traced. Throws TraceError if there is none.
   [[nodiscard]] const Node& kernel() const;
+  /// Whether a run-time loop of the present kernel, or of the host part, is open.
+  [[nodiscard]] bool in_loop() const;
 
   // Regions, for RegionScope.
   Ref open(Node owner);
@@ -68,7 +78,7 @@ class Builder {
   };
 
   void check_allowed(const Node& node) const;
-  void check_inside_loop(const Node& jump) const;
+
   NodeId place(Node node, RegionId region);
   void push_region(NodeId owner);
   [[nodiscard]] bool is_open(RegionId region) const { return open_[region]; }
@@ -77,7 +87,9 @@ class Builder {
   [[nodiscard]] std::string describe(RegionId region) const;
   [[nodiscard]] std::optional<Ref> last_written(NodeId variable, Ref slot) const;
   void check_slot(NodeId variable, Ref slot);
-  std::optional<NodeId> hoist(NodeId id, std::unordered_map<NodeId, std::optional<NodeId>>& done);
+  void check_not_elected(const Node& collective) const;
+  void check_progress(const Node& loop) const;
+  NodeId hoist(NodeId id);
   NodeId excuse(NodeId condition, NodeId guard, bool holds);
 
   Settings settings_;
@@ -89,6 +101,9 @@ class Builder {
   std::size_t kernel_depth_ = 0;  ///< The position in `stack_` of the kernel's region; 0 on the host.
   std::unordered_multimap<std::uint64_t, NodeId> pure_nodes_;
   std::unordered_map<NodeId, std::unordered_map<std::int64_t, Written>> written_;
+  std::vector<bool> uniform_;                   ///< For each node.
+  std::unordered_map<NodeId, NodeId> hoisted_;  ///< The host's copies of nodes.
+  std::set<std::pair<NodeId, RegionId>> required_;
   std::size_t argument_words_;
   std::vector<std::uint64_t> bound_words_;
 };

@@ -1,27 +1,23 @@
 // Moving a kernel's run-time checks to the host, where they can throw before anything is launched.
 #include "graph/builder.hpp"
 
+#include <numeric>
+
 namespace cutejit::detail {
 
-std::optional<NodeId> Builder::hoist(NodeId id, std::unordered_map<NodeId, std::optional<NodeId>>& done) {
+/// The node must be uniform.
+NodeId Builder::hoist(NodeId id) {
   if (on_host(id)) return id;
-  if (const auto known = done.find(id); known != done.end()) return known->second;
+  if (const auto known = hoisted_.find(id); known != hoisted_.end()) return known->second;
   Node copy = graph_[id];
-  const OpInfo& op = info(copy.op);
-  if (op.effect != Effect::Pure || op.place != Place::Anywhere) return done[id];
-  for (NodeId& operand : copy.operands) {
-    const auto hoisted = hoist(operand, done);
-    if (!hoisted) return done[id];
-    operand = *hoisted;
-  }
-  return done[id] = place(std::move(copy), host_region());
+  for (NodeId& operand : copy.operands) operand = hoist(operand);
+  return hoisted_[id] = place(std::move(copy), host_region());
 }
 
 /// `condition`, or true wherever the host can tell that `guard` does not equal `holds`.
 NodeId Builder::excuse(NodeId condition, NodeId guard, bool holds) {
-  std::unordered_map<NodeId, std::optional<NodeId>> done;
-  if (const auto hoisted = hoist(guard, done)) {
-    Node skipped{.op = Op::Xor, .type = Type::Bool, .operands = {*hoisted, use(constant(holds))}};
+  if (uniform_[guard]) {
+    Node skipped{.op = Op::Xor, .type = Type::Bool, .operands = {hoist(guard), use(constant(holds))}};
     const NodeId skip = place(std::move(skipped), host_region());
     return place({.op = Op::Or, .type = Type::Bool, .operands = {condition, skip}}, host_region());
   }
@@ -32,26 +28,61 @@ NodeId Builder::excuse(NodeId condition, NodeId guard, bool holds) {
 }
 
 void Builder::require(Node check) {
-  if (kernel_depth_ == 0) {
+  const bool always = check.attribute<Requirement>(0) == Requirement::Always;
+  if (always && !required_.emplace(check.operands[0], stack_.back()).second) return;
+  if (kernel_depth_ == 0 || !std::ranges::all_of(check.operands, [&](NodeId id) { return uniform_[id]; })) {
     add(std::move(check));
     return;
   }
-  Node on_the_host = check;
-  std::unordered_map<NodeId, std::optional<NodeId>> done;
-  for (NodeId& operand : on_the_host.operands) {
-    const auto hoisted = hoist(operand, done);
-    if (!hoisted) {
-      add(std::move(check));
-      return;
-    }
-    operand = *hoisted;
-  }
+  for (NodeId& operand : check.operands) operand = hoist(operand);
   for (std::size_t depth = kernel_depth_ + 1; depth < stack_.size(); ++depth) {
-    const Node& owner = graph_[graph_.regions[stack_[depth]].owner];
-    if (owner.op != Op::If) continue;
-    on_the_host.operands[0] = excuse(on_the_host.operands[0], owner.operands[0], owner.regions[0] == stack_[depth]);
+    const NodeId owner = graph_.regions[stack_[depth]].owner;
+    if (graph_[owner].op != Op::If) continue;
+    check.operands[0] = excuse(check.operands[0], graph_[owner].operands[0], graph_[owner].regions[0] == stack_[depth]);
   }
-  place(std::move(on_the_host), host_region());
+  place(std::move(check), host_region());
+}
+
+namespace {
+
+struct Demand {
+  Ref value;
+  std::int64_t divisor;
+};
+
+/// Adds what host values must be multiples of, for `index` to be a multiple of `divisor`. False if none would do.
+bool collect_demands(Ref index, std::int64_t divisor, std::vector<Demand>& demands) {
+  if (facts_of(index).multiple_of(divisor)) return true;
+  if (index.is_constant()) return false;
+  Builder& builder = Builder::current();
+  const Node node = builder.graph()[builder.use(index)];
+  const auto operand = [&](std::size_t i) { return builder.ref(node.operands[i]); };
+  const std::size_t before = demands.size();
+  if (node.op == Op::Add || node.op == Op::Sub) {
+    if (collect_demands(operand(0), divisor, demands) && collect_demands(operand(1), divisor, demands)) return true;
+  } else if (node.op == Op::Mul && !builder.is_uniform(index)) {
+    for (const std::size_t i : {0, 1}) {
+      demands.resize(before);
+      const std::int64_t rest = divisor / std::gcd(divisor, facts_of(operand(1 - i)).divisor);
+      if (collect_demands(operand(i), rest, demands)) return true;
+    }
+  }
+  demands.resize(before);
+  if (builder.is_uniform(index)) demands.push_back({index, divisor});
+  return builder.is_uniform(index);
+}
+
+}  // namespace
+
+std::optional<Ref> require_multiple(Ref index, std::int64_t divisor, const std::string& message) {
+  std::vector<Demand> demands;
+  if (!collect_demands(index, divisor, demands)) return std::nullopt;
+  for (const auto& [value, factor] : demands) {
+    require(binary(Op::Eq, binary(Op::Rem, value, index_constant(factor)), index_constant(0)), message, {value});
+  }
+  const Sum sum = split_sum(index);
+  if (sum.constant % divisor != 0) return assume_facts(index, {.divisor = divisor});
+  return binary(Op::Add, assume_facts(sum.variable, {.divisor = divisor}), index_constant(sum.constant));
 }
 
 }  // namespace cutejit::detail

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <utility>
+#include "graph/division.hpp"
 
 namespace cutejit::detail {
 namespace {
@@ -163,6 +164,9 @@ Ref integer_binary(Op op, Ref a, Ref b) {
   if (const auto simpler = apply_identities(op, a, b)) return *simpler;
   if (const auto known = apply_facts(op, a, x, b, y)) return *known;
   if (is_comparison(op)) return record(op, Type::Bool, {a, b});
+  if (op == Op::Div || op == Op::Rem) {
+    if (const auto fast = divide_by_reciprocal(op, a, b)) return *fast;
+  }
   return record(op, a.type, {a, b}, facts_of_binary(op, a.type, x, y));
 }
 
@@ -241,10 +245,7 @@ Ref convert(Ref value, Type to) {
     if (const auto folded = convert_constant(value, to)) return *folded;
   }
   if (bytes_of(from) == 1 || bytes_of(to) == 1) {
-    const Target& target = Builder::current().target();
-    if ((is_narrow_float(from) || is_narrow_float(to)) && target.sm < 89) {
-      fail<TraceError>("conversions of 8-bit floats do not exist on ", target.name, ". They need sm_89 or later.");
-    }
+    if (is_narrow_float(from) || is_narrow_float(to)) require_target(89, "conversion of 8-bit floats");
   }
   return record(Op::Convert, to, {value}, is_float(from) || is_float(to) ? Facts{} : wrap_facts(facts_of(value), to));
 }

@@ -5,6 +5,7 @@
 
 #include "core/target.hpp"
 
+#include <algorithm>
 #include <span>
 
 namespace cutejit::detail {
@@ -55,16 +56,30 @@ struct Graph {
     }
   }
 
+  /// Whether `test(node)` holds for a node of `region`, or of the regions nested in it.
+  template <class Test>
+  [[nodiscard]] bool any_in(RegionId region, const Test& test) const {
+    bool found = false;
+    walk(region, [&](NodeId id) { found = found || test(nodes[id]); });
+    return found;
+  }
+
+  /// Whether `node` lies inside a node of this `op`.
+  [[nodiscard]] bool is_inside(const Node& node, Op op) const {
+    const NodeId owner = regions[node.parent].owner;
+    return owner != no_node && (nodes[owner].op == op || is_inside(nodes[owner], op));
+  }
+
   /// The Param, SharedAlloc or other node that `pointer` was advanced from.
   [[nodiscard]] const Node& origin(NodeId pointer) const {
     const Node* node = &nodes[pointer];
-    while (node->op == Op::Advance || node->op == Op::MapShared) node = &operand(*node, 0);
+    while (node->op == Op::Advance || node->op == Op::Guard || node->op == Op::MapShared) node = &operand(*node, 0);
     return *node;
   }
 
   /// Whether `pointer` may lead into another block of the cluster.
   [[nodiscard]] bool is_mapped(NodeId pointer) const {
-    while (nodes[pointer].op == Op::Advance) pointer = nodes[pointer].operands[0];
+    while (nodes[pointer].op == Op::Advance || nodes[pointer].op == Op::Guard) pointer = nodes[pointer].operands[0];
     return nodes[pointer].op == Op::MapShared;
   }
 };
@@ -78,6 +93,18 @@ enum class Effect : std::uint8_t {
 
 enum class Place : std::uint8_t { Anywhere, Host, Kernel };
 
+/// Who must reach an instruction before it executes.
+enum class Party : std::uint8_t {
+  Thread,
+  Mask,       ///< The lanes that its first operand names.
+  Warp,       ///< The lanes that have not exited.
+  WholeWarp,  ///< All 32.
+  Warpgroup,  ///< All 128.
+};
+
+inline constexpr int max_operands = 32;
+inline constexpr int max_results = 16;
+
 struct OpInfo {
   Op op;
   std::string_view name;
@@ -85,12 +112,9 @@ struct OpInfo {
   Place place;
   int min_operands;
   int max_operands;
+  Party party = Party::Thread;
   int min_sm = 0;
   bool only_that_sm = false;  ///< Only on the "a" target of `min_sm`.
-
-  [[nodiscard]] bool exists_on(const Target& target) const {
-    return only_that_sm ? target.specific && target.sm == min_sm : target.sm >= min_sm;
-  }
 };
 
 const OpInfo& info(Op op);
@@ -98,10 +122,37 @@ const OpInfo& info(Op op);
 /// The name of the C function for `double`.
 std::string_view to_string(MathFunction function);
 
+/// The size of a Load, Store or Atomic.
+int access_bytes(const Graph& graph, const Node& node);
+
 /// How many results `node` has, if they are read through Result nodes; else 0.
 int result_count(const Node& node);
 
-/// A Require's message, with `values` in place of its "{}".
-std::string requirement_message(const Node& node, std::span<const std::uint64_t> values);
+Type result_type(const Node& node, int index);
+
+/// What an Mma multiplies, and the registers of each lane. A register is 32 bits, or one f64.
+struct MmaShape {
+  explicit MmaShape(const Node& node);
+  static int per_register(Type type) { return type == Type::F64 ? 1 : 4 / bytes_of(type); }
+
+  int m, n, k;
+  Type a, b, c;
+  int a_registers, b_registers, c_registers;
+};
+
+/// What a Print writes for these values.
+std::string printed_text(const Node& node, std::span<const std::uint64_t> values);
+
+/// The values that a Require's or a Guard's message shows start at this operand.
+inline std::size_t first_shown_operand(const Node& node) { return node.op == Op::Guard ? 2 : 1; }
+
+/// A Require's or a Guard's message, given the values of all its operands.
+std::string requirement_message(const Node& node, const std::uint64_t* operands);
+
+/// Whether `node` is a check that a GPU makes, with or without EnableAssertions.
+inline bool is_checked_on_gpu(const Node& node, bool assertions) {
+  return node.op == Op::Guard ||
+         (node.op == Op::Require && (assertions || node.attribute<Requirement>(0) == Requirement::Always));
+}
 
 }  // namespace cutejit::detail

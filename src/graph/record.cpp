@@ -60,10 +60,12 @@ void require(Ref condition, std::string message, Refs values, Requirement when) 
   if (condition.is_constant()) {
     if (condition.bits != 0) return;
     for (const Ref value : values) {
-      message.replace(message.find("{}"), 2, value.is_constant() ? std::to_string(value.integer()) : "?");
+      const std::size_t hole = message.find("{}");
+      if (hole != std::string::npos) message.replace(hole, 2, value.is_constant() ? cat(value.integer()) : "?");
     }
     fail<TraceError>(message);
   }
+  if (values.size() >= max_operands) fail<TraceError>("a message shows at most ", max_operands - 1, " values.");
   for (Ref& value : values) value = convert(value, Type::Index);
   values.insert(values.begin(), condition);
   const Attributes attributes{static_cast<std::int64_t>(when)};
@@ -118,5 +120,18 @@ Home home_at(const Where& where) noexcept {
 void check_rebinding(const Home& name, const Where& where) {
   if (const Builder* builder = Builder::current_or_null()) builder->check_rebinding(name, where);
 }
+
+Ref guard(Ref pointer, Ref condition, std::string message, Refs values) {
+  if (condition == constant(true)) return pointer;
+  values.insert(values.begin(), {pointer, condition});
+  return emit(Op::Guard, pointer.type, values, {}, std::move(message));
+}
+
+bool assertions_enabled() {
+  const Builder* builder = Builder::current_or_null();
+  return builder != nullptr && builder->settings().assertions;
+}
+
+void require_target(int sm, std::string_view what) { Builder::current().check_target(what, sm); }
 
 }  // namespace cutejit::detail

@@ -47,8 +47,12 @@ class Verifier {
     if (node.op >= Op::Eq && node.op <= Op::Le) return node.type == Type::Bool && type(0) == type(1);
     switch (node.op) {
       case Op::Neg:
-      case Op::Fma:
-      case Op::Math: return (node.type == Type::F32 || node.type == Type::F64) && all_from(0, node.type);
+      case Op::Fma: return (node.type == Type::F32 || node.type == Type::F64) && all_from(0, node.type);
+      case Op::Math:
+        return is_float(node.type) == (node.attribute<MathFunction>(0) < MathFunction::PopCount) &&
+               !is_narrow_float(node.type) && all_from(0, node.type);
+      case Op::Guard: return type(0) == node.type && type(1) == Type::Bool && all_from(2, Type::Index);
+      case Op::Atomic: return is_pointer(type(0)) && all_from(1, node.type);
       case Op::Select: return type(0) == Type::Bool && all_from(1, node.type);
       case Op::Bitcast: return bits_of(type(0)) == bits_of(node.type);
       case Op::Read: return graph_.operand(node, 0).op == Op::Variable && type(1) == Type::Index;

@@ -19,14 +19,13 @@ void trace_launch(const std::string& name, const LaunchConfig& config, Trace bod
     shape.block[axis] = known(config.block[axis], 1);
     shape.cluster[axis] = config.cluster[axis].value();
   }
+  if (shape.cluster != LaunchShape{}.cluster) require_target(90, "a cluster");
   if (const std::string problem = shape.problem(builder.target()); !problem.empty()) fail<TraceError>(problem);
   constexpr int most_blocks = 32;
   if (config.min_blocks < 0 || config.min_blocks > most_blocks) {
     fail<TraceError>("min_blocks is ", config.min_blocks, ", and an SM holds 1 to ", most_blocks, " blocks.");
   }
-  if (config.dependent && builder.target().sm < 90) {
-    fail<TraceError>("a dependent launch needs sm_90 or later, and the target is ", builder.target().name, ".");
-  }
+  if (config.dependent) require_target(90, "a dependent launch");
 
   Ref stream = config.stream.traced();
   if (stream.is_constant() && stream.bits != 0) stream = builder.bind_word(stream.bits);

@@ -183,33 +183,19 @@ Index cosize(const Layout& layout) {
 Layout flatten(const Layout& layout) { return {flatten(layout.shape()), flatten(layout.stride())}; }
 
 Layout select(const Layout& layout, std::initializer_list<int> modes, const Where& where) {
-  detail::at(where);
-  std::vector<Layout> chosen;
-  for (const int mode : modes) chosen.push_back(layout[mode]);
-  return make_layout(chosen);
+  return {select(layout.shape(), modes, where), select(layout.stride(), modes)};
 }
 
 Layout group_modes(const Layout& layout, int begin, int end, const Where& where) {
-  detail::at(where);
-  if (begin < 0 || begin >= end || end > rank(layout)) {
-    detail::fail<LayoutError>(layout, " has no modes from ", begin, " up to ", end, " to group.");
-  }
-  std::vector<Layout> modes = detail::split(layout);
-  modes[begin] = make_layout(std::span<const Layout>{modes}.subspan(begin, end - begin));
-  modes.erase(modes.begin() + begin + 1, modes.begin() + end);
-  return make_layout(modes);
+  return {group_modes(layout.shape(), begin, end, where), group_modes(layout.stride(), begin, end)};
 }
 
 Layout append(const Layout& layout, const Layout& mode) {
-  std::vector<Layout> modes = detail::split(layout);
-  modes.push_back(mode);
-  return make_layout(modes);
+  return {append(layout.shape(), mode.shape()), append(layout.stride(), mode.stride())};
 }
 
 Layout prepend(const Layout& layout, const Layout& mode) {
-  std::vector<Layout> modes = detail::split(layout);
-  modes.insert(modes.begin(), mode);
-  return make_layout(modes);
+  return {prepend(layout.shape(), mode.shape()), prepend(layout.stride(), mode.stride())};
 }
 
 std::string to_string(const Layout& layout) { return detail::cat(layout.shape(), ':', layout.stride()); }

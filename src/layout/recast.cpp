@@ -60,4 +60,18 @@ Layout downcast(const Layout& layout, std::int64_t factor, const Where& where) {
   });
 }
 
+Layout recast_layout(const Layout& layout, int from_bits, int to_bits, const Where& where) {
+  detail::at(where);
+  if (from_bits < 1 || to_bits < 1 || std::max(from_bits, to_bits) % std::min(from_bits, to_bits) != 0) {
+    detail::fail<LayoutError>("cannot recast elements of ", from_bits, " bits as elements of ", to_bits, ".");
+  }
+  if (to_bits <= from_bits) return downcast(layout, from_bits / to_bits);
+  const int factor = to_bits / from_bits;
+  Layout result = upcast(layout, factor);
+  detail::expect(size(result) * factor == size(layout), [&] {
+    return cat("the elements of ", layout, " do not lie in whole groups of ", factor, " neighbours.");
+  });
+  return result;
+}
+
 }  // namespace cutejit

@@ -3,6 +3,7 @@
 #include "layout/modes.hpp"
 
 #include <algorithm>
+#include <cutejit/lang/math.hpp>
 
 namespace cutejit {
 namespace detail {
@@ -98,6 +99,45 @@ Tuple product_each(const Tuple& tuple) {
   std::vector<Tuple> sizes;
   for (const Tuple& mode : tuple.modes()) sizes.emplace_back(size(mode));
   return Tuple(std::move(sizes));
+}
+
+Tuple select(const Tuple& tuple, std::initializer_list<int> modes, const Where& where) {
+  detail::at(where);
+  std::vector<Tuple> chosen;
+  for (const int mode : modes) chosen.push_back(tuple[mode]);
+  return Tuple(std::move(chosen));
+}
+
+Tuple group_modes(const Tuple& tuple, int begin, int end, const Where& where) {
+  detail::at(where);
+  if (begin < 0 || begin >= end || end > rank(tuple)) {
+    detail::fail<LayoutError>(tuple, " has no modes from ", begin, " up to ", end, " to group.");
+  }
+  std::vector<Tuple> modes(tuple.modes().begin(), tuple.modes().begin() + begin);
+  modes.emplace_back(std::vector<Tuple>(tuple.modes().begin() + begin, tuple.modes().begin() + end));
+  modes.insert(modes.end(), tuple.modes().begin() + end, tuple.modes().end());
+  return Tuple(std::move(modes));
+}
+
+Tuple append(const Tuple& tuple, const Tuple& mode) {
+  std::vector<Tuple> modes(tuple.modes().begin(), tuple.modes().end());
+  modes.push_back(mode);
+  return Tuple(std::move(modes));
+}
+
+Tuple prepend(const Tuple& tuple, const Tuple& mode) {
+  std::vector<Tuple> modes(1, mode);
+  modes.insert(modes.end(), tuple.modes().begin(), tuple.modes().end());
+  return Tuple(std::move(modes));
+}
+
+Shape count_tiles(const Shape& shape, const Shape& tile, const Where& where) {
+  detail::at(where);
+  if (rank(tile) > rank(shape)) detail::fail<LayoutError>("the tile ", tile, " has more modes than ", shape, ".");
+  std::vector<Tuple> counts;
+  for (int i = 0; i < rank(shape); ++i)
+    counts.emplace_back(ceil_div(size(shape[i]), i < rank(tile) ? size(tile[i]) : 1));
+  return Tuple(std::move(counts));
 }
 
 Coord idx2crd(const Coord& index, const Shape& shape, const Where& where) {

@@ -9,6 +9,9 @@
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
 #include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
 
+#include <llvm/ExecutionEngine/JITEventListener.h>
+#include <llvm/ExecutionEngine/Orc/RTDyldObjectLinkingLayer.h>
+#include <llvm/ExecutionEngine/SectionMemoryManager.h>
 #include <atomic>
 
 namespace cutejit::detail {
@@ -44,8 +47,12 @@ class CLibrary final : public orc::DefinitionGenerator {
 };
 
 struct Linker {
+  Linker() { debugged_layer.registerJITEventListener(*llvm::JITEventListener::createGDBRegistrationListener()); }
+
   orc::ExecutionSession session{checked(orc::SelfExecutorProcessControl::Create())};
   orc::ObjectLinkingLayer layer{session};
+  orc::RTDyldObjectLinkingLayer debugged_layer{
+      session, [](const llvm::MemoryBuffer&) { return std::make_unique<llvm::SectionMemoryManager>(); }};
   std::atomic<std::uint64_t> libraries = 0;
 
   /// Never destroyed: functions with static lifetime unload their code during exit.
@@ -71,7 +78,7 @@ struct LoadedObject::State {
   orc::JITDylib& library = linker.session.createBareJITDylib(std::to_string(++linker.libraries));
 };
 
-LoadedObject::LoadedObject(std::string_view object, std::span<const Symbol> imports)
+LoadedObject::LoadedObject(std::string_view object, std::span<const Symbol> imports, bool for_debugger)
     : state_(std::make_unique<State>()) {
   orc::SymbolMap symbols;
   const auto provide = [&](const Symbol& symbol) {
@@ -82,7 +89,9 @@ LoadedObject::LoadedObject(std::string_view object, std::span<const Symbol> impo
   for (const Symbol& symbol : imports) provide(symbol);
   check(state_->library.define(orc::absoluteSymbols(std::move(symbols))));
   state_->library.addGenerator(std::make_unique<CLibrary>());
-  check(state_->linker.layer.add(state_->library, llvm::MemoryBuffer::getMemBufferCopy(object)));
+  orc::ObjectLayer* layer = &state_->linker.layer;
+  if (for_debugger) layer = &state_->linker.debugged_layer;
+  check(layer->add(state_->library, llvm::MemoryBuffer::getMemBufferCopy(object)));
 }
 
 LoadedObject::~LoadedObject() = default;

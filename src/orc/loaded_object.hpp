@@ -19,7 +19,8 @@ struct Symbol {
 class LoadedObject {
  public:
   /// The object may call `imports`, the C library and the conversions of narrow floats.
-  explicit LoadedObject(std::string_view object, std::span<const Symbol> imports = {});
+  /// `for_debugger` tells gdb of it.
+  explicit LoadedObject(std::string_view object, std::span<const Symbol> imports = {}, bool for_debugger = false);
   LoadedObject(const LoadedObject&) = delete;
   LoadedObject& operator=(const LoadedObject&) = delete;
   ~LoadedObject();

@@ -10,14 +10,6 @@
 namespace cutejit {
 namespace detail {
 
-Index RingPosition::stage() const { return Index{assume_facts(Index{stage_}.ref(), {0, stages_ - 1})}; }
-
-void RingPosition::advance() {
-  const Boolean wraps = stage_ == stages_ - 1;
-  lap_ ^= cast<std::uint32_t>(wraps);
-  stage_ = select(wraps, 0, stage_ + 1);
-}
-
 StageSizes::StageSizes(std::initializer_list<View> buffers, const Where& where) {
   at(where);
   for (const View& buffer : buffers) {

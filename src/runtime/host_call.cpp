@@ -1,6 +1,7 @@
 #include "runtime/host_call.hpp"
 
 #include <algorithm>
+#include <cstdio>
 
 namespace cutejit::detail {
 
@@ -37,8 +38,9 @@ void HostCall::carry_out(NodeId id, const std::uint64_t* operands, void* data) {
     case Op::Launch: return launch(id, operands, static_cast<void**>(data));
     case Op::TensorMap: return backend_.encode({node, operands}, data);
     case Op::MultiProcessors: *static_cast<std::int64_t*>(data) = backend_.properties.multiprocessors; return;
-    case Op::Require:
-      throw ArgumentError(requirement_message(node, {operands + 1, node.operands.size() - 1}), node.where);
+    case Op::Print: std::fputs(printed_text(node, {operands, node.operands.size()}).c_str(), stdout); return;
+    case Op::Guard:
+    case Op::Require: throw ArgumentError(requirement_message(node, operands), node.where);
     default: throw InternalError(cat("the host function asked for ", info(node.op).name, "."), node.where);
   }
 }

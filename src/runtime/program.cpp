@@ -77,7 +77,7 @@ CacheEntry Program::build_for_gpu() {
   watch_.lap("ptx");
   show(Artifact::Ptx, [&] { return text; });  // Now, in case the assembler refuses it.
   watch_.restart();
-  Assembled assembled = assemble(text, target(), settings_.opt_level);
+  Assembled assembled = assemble(text, settings_);
   watch_.lap("assemble");
   return {{"ptx", std::move(text)}, {"code", std::move(assembled.cubin)}, {"log", std::move(assembled.log)}};
 }
@@ -134,7 +134,7 @@ void Program::load() {
   const CacheEntry& code = device_code();
   watch_.restart();
   const bool checks = backend_.is_emulator() && !code.at("checks").empty();
-  module_ = backend_.load({code.at("code"), graph_, kernels_, checks});
+  module_ = backend_.load({code.at("code"), graph_, kernels_, checks, settings_.debug});
   host_object_ = std::make_unique<LoadedObject>(code.at("host"));
   const auto host = host_object_->find<HostFunction>(host_symbol);
   watch_.lap("load");

@@ -43,7 +43,8 @@ class Declarer {
     ++argument_;
     if (argument.kind == Argument::Kind::Constant) return {.constant = argument.constant};
     if (argument.kind == Argument::Kind::Scalar) return {.value = next(argument.type)};
-    const Address address{next(Type::GlobalPtr), argument.type, traits.alignment, traits.narrow};
+    Address address{next(Type::GlobalPtr), argument.type, traits.alignment, traits.narrow};
+    address.limit = next(Type::Index);
     if (argument.kind == Argument::Kind::Pointer) return {.address = address};
 
     const std::int64_t limit = traits.narrow ? narrow_limit : wide_limit;
@@ -174,6 +175,7 @@ void marshal(std::span<const Argument> arguments, std::vector<std::uint64_t>& wo
               static_cast<std::uint64_t>(array.span) * bytes_of(array.element), array.element, array.shape,
               array.strides};
     words.push_back(buffer.address);
+    words.push_back(buffer.bytes);
     if (argument.kind == Argument::Kind::Pointer) continue;
     for (std::size_t mode = 0; mode < array.shape.size(); ++mode) {
       words.push_back(array.shape[mode]);

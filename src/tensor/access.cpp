@@ -1,5 +1,5 @@
 // Reading and writing whole tensors, with vector instructions where the facts allow.
-#include <cutejit/tensor/tensor.hpp>
+#include "tensor/access.hpp"
 
 #include "layout/modes.hpp"
 
@@ -20,13 +20,7 @@ struct Access {
   std::vector<std::size_t> elements;
 };
 
-std::vector<Access> plan_accesses(const View& view) {
-  const Index count = size(view.layout);
-  if (!count.is_constant() || count > most_elements) {
-    fail<TraceError>("a thread can hold a whole tensor only if it has a constant shape of at most ", most_elements,
-                     " elements, and this one is ", view.layout.shape(), ". Tile or partition it first.");
-  }
-
+std::vector<Access> plan_accesses(const Address& start, const Refs& offsets) {
   // Elements with the same run-time part lie at known distances from each other.
   struct Place {
     std::size_t family;
@@ -36,20 +30,18 @@ std::vector<Access> plan_accesses(const View& view) {
   };
   std::map<std::pair<std::uint32_t, std::uint64_t>, std::size_t> families;
   std::vector<Place> places;
-  for (std::size_t i = 0; i < count; ++i) {
-    const Offset offset = offset_of(view.layout, i);
-    if (!offset.axes.empty()) fail<LayoutError>("a layout with basis strides cannot address memory.");
-    const Sum sum = split_sum(offset.linear);
+  for (std::size_t i = 0; i < offsets.size(); ++i) {
+    const Sum sum = split_sum(offsets[i]);
     const auto family = families.try_emplace({sum.variable.trace, sum.variable.bits}, families.size()).first;
-    places.push_back({family->second, sum.constant, i, offset.linear});
+    places.push_back({family->second, sum.constant, i, offsets[i]});
   }
-  const bool in_memory = view.address.space() != Space::Register;
+  const bool in_memory = start.space() != Space::Register;
   if (in_memory) std::ranges::stable_sort(places, {}, [](const Place& p) { return std::pair{p.family, p.constant}; });
 
   std::vector<Access> accesses;
-  const int bytes = bytes_of(view.address.element);
+  const int bytes = bytes_of(start.element);
   for (std::span<const Place> rest = places; !rest.empty();) {
-    Access access{view.address.advanced(Index{rest[0].offset}), {}};
+    Access access{start.advanced(Index{rest[0].offset}), {}};
     const auto is_vector = [&](int width) {
       if (width > std::ssize(rest) || !access.address.is_aligned(width * bytes)) return false;
       for (int i = 1; i < width; ++i) {
@@ -68,41 +60,43 @@ std::vector<Access> plan_accesses(const View& view) {
 
 }  // namespace
 
-Refs load_all(const View& view) {
-  const std::vector<Access> accesses = plan_accesses(view);
-  Refs values(static_cast<std::size_t>(size(view.layout).value()));
-  for (const auto& [address, elements] : accesses) {
-    const int width = static_cast<int>(elements.size());
-    const Refs loaded = width == 1 ? Refs{address.load()}
-                                   : emit_results(Op::Load, address.element, width, {address.pointer()}, {width});
-    for (int i = 0; i < width; ++i) values[elements[i]] = loaded[i];
+Refs all_offsets(const Layout& layout) {
+  const Index count = size(layout);
+  if (!count.is_constant() || count > most_elements) {
+    fail<TraceError>("a thread can hold a whole tensor only if it has a constant shape of at most ", most_elements,
+                     " elements, and this one is ", layout.shape(), ". Tile or partition it first.");
+  }
+  Refs offsets;
+  for (int i = 0; i < count; ++i) {
+    const Offset offset = offset_of(layout, i);
+    if (!offset.axes.empty()) fail<LayoutError>("a layout with basis strides cannot address memory.");
+    offsets.push_back(offset.linear);
+  }
+  return offsets;
+}
+
+Refs gather(const Address& start, const Refs& offsets) {
+  Refs values(offsets.size());
+  for (const auto& [address, elements] : plan_accesses(start, offsets)) {
+    const Refs loaded = elements.size() == 1 ? Refs{address.load()} : address.load(static_cast<int>(elements.size()));
+    for (std::size_t i = 0; i < elements.size(); ++i) values[elements[i]] = loaded[i];
   }
   return values;
 }
 
-void store_all(const View& view, const Refs& values) {
-  for (const auto& [address, elements] : plan_accesses(view)) {
-    if (elements.size() == 1) {
-      address.store(values[elements[0]]);
-      continue;
-    }
-    Refs operands{address.pointer()};
-    for (const std::size_t element : elements) operands.push_back(values[element]);
-    emit(Op::Store, Type::Void, operands);
+void scatter(const Address& start, const Refs& offsets, const Refs& values) {
+  for (const auto& [address, elements] : plan_accesses(start, offsets)) {
+    Refs stored;
+    for (const std::size_t element : elements) stored.push_back(values[element]);
+    stored.size() == 1 ? address.store(stored.front()) : address.store(stored);
   }
 }
 
-}  // namespace detail
+Refs load_all(const View& view) { return gather(view.address, all_offsets(view.layout)); }
 
-void check_same_extents(const Shape& a, const Shape& b) {
-  const auto extents = [](const Shape& shape) {
-    std::vector<Tuple> sizes = detail::leaves(product_each(shape));
-    std::erase(sizes, Tuple(1));
-    return sizes;
-  };
-  if (extents(a) != extents(b))
-    detail::fail<TraceError>("the shapes ", a, " and ", b, " differ, so their elements do not pair up.");
-}
+void store_all(const View& view, const Refs& values) { scatter(view.address, all_offsets(view.layout), values); }
+
+}  // namespace detail
 
 Tensor<Coord> make_identity_tensor(const Shape& shape) {
   const std::vector<Tuple> zeros(detail::leaves(shape).size(), Tuple(0));

@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-namespace cutejit::detail {
+namespace cutejit {
+namespace detail {
 namespace {
 
 std::int64_t elements_for(const ComposedLayout& composed, std::string_view what) {
@@ -17,6 +18,12 @@ std::int64_t elements_for(const ComposedLayout& composed, std::string_view what)
 }
 
 }  // namespace
+
+ComposedLayout stored_layout(const ComposedLayout& layout, int element_bits) {
+  if (element_bits >= 8) return layout;
+  const Swizzle& s = layout.swizzle;
+  return {s.bits() == 0 ? s : Swizzle{s.bits(), s.base() - 1, s.shift()}, upcast(layout.layout, 2)};
+}
 
 Address allocate_registers(Type element, const Layout& layout) {
   constexpr std::int64_t most_bytes = 16 << 10;
@@ -38,12 +45,25 @@ Address allocate_shared(Type element, const ComposedLayout& layout, int alignmen
   const std::int64_t bytes = times(elements_for(layout, "shared memory"), bytes_of(element)).value();
   // The hardware's swizzles act on addresses. They agree with ours, which act on offsets, where a period starts.
   const std::int64_t period = std::min(layout.swizzle.period(), base_alignment) * bytes_of(element);
-  const std::int64_t aligned =
+  const auto aligned =
       std::max<std::int64_t>({alignment, bytes < tma_alignment ? 16 : tma_alignment, std::min(period, base_alignment)});
   const Swizzle& swizzle = layout.swizzle;
   const Attributes attributes{0, bytes, static_cast<int>(element), swizzle.bits(), swizzle.base(), swizzle.shift()};
-  return {reserve_shared(aligned, attributes, to_string(layout.layout)), element, static_cast<int>(aligned), true,
-          swizzle};
+  return {reserve_shared(aligned, attributes, to_string(layout.layout)),
+          element,
+          static_cast<int>(aligned),
+          true,
+          swizzle,
+          0,
+          index_constant(bytes)};
 }
 
-}  // namespace cutejit::detail
+}  // namespace detail
+
+Tensor<bool> elem_less(const Tensor<Coord>& coordinates, const Shape& shape, const Where& where) {
+  const Tensor<bool> inside = make_fragment<bool>(coordinates.shape(), where);
+  for (int i = 0; i < size(inside); ++i) inside(i) = elem_less(coordinates(i), shape);
+  return inside;
+}
+
+}  // namespace cutejit

@@ -20,6 +20,12 @@ void require_same_size(const View& from, const View& to) {
 
 }  // namespace
 
+Boolean all_of(std::span<const Ref> conditions) {
+  Boolean all = true;
+  for (const Ref condition : conditions) all = all && Boolean{condition};
+  return all;
+}
+
 void copy_elements(const View& from, const View& to) {
   require_same_size(from, to);
   if (size(from.layout).is_constant() && size(to.layout).is_constant() && (unrolls(from) || unrolls(to))) {
@@ -39,9 +45,13 @@ void copy_elements_if(const View& predicate, const View& from, const View& to) {
     const Layout runs = logical_divide(view.layout, count / guards);
     return View{view.address.advanced(runs[1](i)), runs[0]};
   };
-  for (std::int64_t i = 0; i < guards; ++i) {
-    if_(Boolean{element(predicate, i).load()}, [&] { copy_elements(run(from, i), run(to, i)); });
-  }
+  const Refs allowed = load_all(predicate);
+  // Away from the edges everything is copied, with vectors that may span several runs.
+  if_(all_of(allowed), [&] { copy_elements(from, to); }).else_([&] {
+    for (std::int64_t i = 0; guards > 1 && i < guards; ++i) {
+      if_(Boolean{allowed[i]}, [&] { copy_elements(run(from, i), run(to, i)); });
+    }
+  });
 }
 
 void fill_elements(const View& to, Ref value) {

@@ -29,13 +29,4 @@ Slice partition_of(const Layout& layout, const Layout& threads, const Index& thr
   return slice_of(tiles, make_coord(idx2crd(inverse(thread), tiles[0].shape()), keep_each(tiles[1])));
 }
 
-Layout recast_layout(const Layout& layout, int from_bytes, int to_bytes) {
-  if (to_bytes <= from_bytes) return downcast(layout, from_bytes / to_bytes);
-  const int factor = to_bytes / from_bytes;
-  Layout result = upcast(layout, factor);
-  expect(size(result) * factor == size(layout),
-         [&] { return cat("the elements of ", layout, " do not lie in whole groups of ", factor, " neighbours."); });
-  return result;
-}
-
 }  // namespace cutejit::detail

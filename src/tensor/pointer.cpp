@@ -65,7 +65,20 @@ class Registers {
 
 }  // namespace
 
-Ref Address::pointer() const {
+Address Address::hinted(CacheHint wanted) const {
+  if (space() != Space::Global) fail<TraceError>("a cache hint needs a tensor in global memory.");
+  Address result = *this;
+  result.hint = wanted;
+  return result;
+}
+
+Ref Address::pointer(const Index& used_bytes) const {
+  if (assertions_enabled() && !used_bytes.is(0)) {
+    const Index first = swizzle(offset) * bytes_of(element);
+    const Condition inside = used_bytes == 0 || (first >= 0 && first + used_bytes <= Index{limit});
+    return guard(pointer(), inside.ref(), "out-of-bounds access of {} bytes, {} bytes into a tensor of {}.",
+                 {used_bytes.ref(), first.ref(), limit});
+  }
   constexpr std::int64_t narrow_limit = 0x7fffffff;
   const auto advance = [&](Ref from, Ref count, bool fits) {
     if (count == index_constant(0)) return from;
@@ -84,6 +97,18 @@ bool Address::is_aligned(int bytes) const {
   return alignment % bytes == 0 && stays_together && facts_of(offset.ref()).multiple_of(elements);
 }
 
+std::optional<Address> Address::aligned_to(int bytes) const {
+  if (is_aligned(bytes)) return *this;
+  const auto whole =
+      require_multiple(offset.ref(), bytes / bytes_of(element),
+                       cat("cannot move ", bytes, " bytes at a time: a stride or offset of {} elements of ", element,
+                           " does not keep that alignment. Pad the tensor, or use a narrower copy atom."));
+  if (!whole) return std::nullopt;
+  Address result = *this;
+  result.offset = Index{*whole};
+  return result.is_aligned(bytes) ? std::optional{result} : std::nullopt;
+}
+
 Address Address::recast(Type to) const {
   const int from_bytes = bytes_of(element);
   const int to_bytes = bytes_of(to);
@@ -99,19 +124,48 @@ Address Address::recast(Type to) const {
   const Swizzle scaled =
       swizzle.bits() == 0 ? swizzle : Swizzle{swizzle.bits(), swizzle.base() + gained, swizzle.shift()};
   const bool still_narrow = narrow && (gained <= 0 || space() != Space::Global);
-  return {base, to, alignment, still_narrow, scaled, gained >= 0 ? offset * (1 << gained) : offset / (1 << -gained)};
+  return {base,  to,  alignment, still_narrow, scaled, gained >= 0 ? offset * (1 << gained) : offset / (1 << -gained),
+          limit, hint};
 }
 
 Ref Address::load() const {
   if (space() == Space::Register) return Registers{*this}.load();
-  return emit_results(Op::Load, element, 1, {pointer()}, {1}).front();
+  return load(1).front();
+}
+
+Refs Address::load(int count) const {
+  return emit_results(Op::Load, element, count, {pointer(count * bytes_of(element))}, {count, static_cast<int>(hint)});
+}
+
+void Address::store(const Refs& values) const {
+  if (hint == CacheHint::ReadOnly) fail<TraceError>("this writes to a tensor that has the cache hint ReadOnly.");
+  Refs operands{pointer(values.size() * bytes_of(element))};
+  operands.insert(operands.end(), values.begin(), values.end());
+  emit(Op::Store, Type::Void, operands, {static_cast<int>(hint)});
+}
+
+Address within_shape(const Address& address, const Coord& coord, const Shape& shape) {
+  if (!assertions_enabled() || address.space() == Space::Register) return address;
+  Refs numbers;
+  const auto shown = [&](const Tuple& tuple) {
+    const std::vector<Tuple> parts = leaves(tuple);
+    for (const Tuple& part : parts) numbers.push_back(part.index().ref());
+    return cat('(', join(std::vector<std::string>(parts.size(), "{}"), ","), ')');
+  };
+  std::string message = "the coordinate " + shown(coord);
+  message += " is outside the shape " + shown(product_each(shape)) + ".";
+  Condition inside = elem_less(coord, shape);
+  for (const Tuple& part : leaves(coord)) inside = inside && part.index() >= 0;
+  Address checked = address;
+  checked.base = guard(address.base, inside.ref(), std::move(message), std::move(numbers));
+  return checked;
 }
 
 void Address::store(Ref value) const {
   if (space() == Space::Register) {
     Registers{*this}.store(value);
   } else {
-    emit(Op::Store, Type::Void, {pointer(), value});
+    store(Refs{value});
   }
 }
 

@@ -25,10 +25,10 @@ class Says : public Catch::Matchers::MatcherBase<std::string> {
   template <class... Parts>
   explicit Says(const Parts&... parts) : parts_{std::string{parts}...} {}
 
-  bool match(const std::string& message) const override;
+  [[nodiscard]] bool match(const std::string& message) const override;
 
  protected:
-  std::string describe() const override;
+  [[nodiscard]] std::string describe() const override;
 
  private:
   std::vector<std::string> parts_;

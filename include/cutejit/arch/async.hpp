@@ -1,9 +1,18 @@
 // Ordering and awaiting asynchronous work. The work itself starts in `copy` and `gemm`.
 #pragma once
 
-#include <cutejit/core/location.hpp>
+#include <cutejit/arch/barrier.hpp>
 
 namespace cutejit {
+
+/// Closes a group of the cp.async copies that this thread has started.
+void cp_async_commit(const Where& where = Where::current());
+
+/// Waits until at most `pending` of this thread's groups are incomplete. Other threads need a barrier after it.
+void cp_async_wait(int pending, const Where& where = Where::current());
+
+/// Arrives on `barrier` once all cp.async copies that this thread has started have landed.
+void cp_async_arrive(const Mbarrier& barrier, const Where& where = Where::current());
 
 /// Closes a group of the TMA stores that this thread has started.
 void tma_store_commit(const Where& where = Where::current());
@@ -23,5 +32,19 @@ void wgmma_commit(const Where& where = Where::current());
 /// Waits until at most `pending` groups are incomplete. Only then may the others' accumulators be read, and their
 /// operands overwritten.
 void wgmma_wait(int pending, const Where& where = Where::current());
+
+/// Asks for the cache line of an element of global memory in the L2 cache.
+template <Element T>
+void prefetch(const Reference<T>& place, const Where& where = Where::current()) {
+  detail::at(where);
+  if (place.address().space() != Space::Global) detail::fail<TraceError>("a prefetch needs a tensor in global memory.");
+  detail::emit(detail::Op::Prefetch, detail::Type::Void, {place.address().pointer()});
+}
+
+/// In a `dependent` launch, waits until the kernel before it has ended and its writes can be seen.
+void wait_for_prior_grid(const Where& where = Where::current());
+
+/// Lets a `dependent` launch after this kernel start, once every block has called it or exited.
+void launch_dependent_grids(const Where& where = Where::current());
 
 }  // namespace cutejit

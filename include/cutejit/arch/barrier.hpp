@@ -8,6 +8,15 @@ namespace cutejit {
 /// Waits for all threads of the block that have not exited, and orders their accesses to memory.
 void sync_threads(const Where& where = Where::current());
 
+/// `sync_threads`, which also tells for how many threads `condition` holds, or whether it does for all or for any.
+Int32 sync_threads_count(const Boolean& condition, const Where& where = Where::current());
+Boolean sync_threads_and(const Boolean& condition, const Where& where = Where::current());
+Boolean sync_threads_or(const Boolean& condition, const Where& where = Where::current());
+
+/// Waits for every thread of a `cooperative` launch, none of which may have exited, and orders their accesses to
+/// memory.
+void grid_sync(const Where& where = Where::current());
+
 /// One of the block's barriers 1 to 15, for `threads` threads in whole warps. `sync_threads` uses barrier 0.
 class NamedBarrier {
  public:
@@ -49,6 +58,9 @@ Pointer<T> map_shared_rank(const Pointer<T>& pointer, const Index& rank, const W
 /// synchronise, then one starts the operation.
 void fence_proxy_async(const Where& where = Where::current());
 
+/// As `fence_proxy_async`, for global memory too.
+void fence_proxy_async_all(const Where& where = Where::current());
+
 /// A barrier in shared memory that counts arrivals and bytes. A phase ends when both counts are met.
 class Mbarrier {
  public:
@@ -62,11 +74,15 @@ class Mbarrier {
   /// Arrives, and makes the phase wait for `bytes` more from asynchronous copies.
   void arrive_and_expect_tx(const Index& bytes, const Where& where = Where::current()) const;
 
+  /// The same, without arriving.
+  void expect_tx(const Index& bytes, const Where& where = Where::current()) const;
   /// Arrives on this barrier's twin in block `rank` of the cluster.
   void arrive_at(const Index& rank, const Where& where = Where::current()) const;
 
   /// Waits until the phase with this parity has ended. On a new barrier, parity 1 passes at once.
   void wait(const Index& parity, const Where& where = Where::current()) const;
+  /// Whether `wait` would pass at once. If so, it orders accesses as that does.
+  [[nodiscard]] Boolean test(const Index& parity, const Where& where = Where::current()) const;
 
   [[nodiscard]] const Pointer<std::uint64_t>& storage() const { return storage_; }
 

@@ -28,7 +28,28 @@ Index lane_idx(const Where& where = Where::current());
 Index warp_idx(const Where& where = Where::current());
 Index warpgroup_idx(const Where& where = Where::current());
 
-/// The number of SMs of the device that the function runs on. For the host part.
+/// The masks of the lanes whose number is equal to this one's, less than it, and so on.
+UInt32 lanemask_eq(const Where& where = Where::current());
+UInt32 lanemask_lt(const Where& where = Where::current());
+UInt32 lanemask_le(const Where& where = Where::current());
+UInt32 lanemask_gt(const Where& where = Where::current());
+UInt32 lanemask_ge(const Where& where = Where::current());
+
+/// The SM that the thread is on just now, and its warp's slot there. Both may change while it runs.
+UInt32 sm_idx(const Where& where = Where::current());
+UInt32 physical_warp_idx(const Where& where = Where::current());
+
+/// The bytes of shared memory that the launch reserved.
+UInt32 dynamic_smem_size(const Where& where = Where::current());
+
+/// The SM's cycles, and the device's nanoseconds. On the emulator both are the host's nanoseconds.
+UInt64 clock64(const Where& where = Where::current());
+UInt64 global_timer(const Where& where = Where::current());
+
+/// Lets other threads run, for up to twice this long.
+void nanosleep(const UInt32& nanoseconds, const Where& where = Where::current());
+
+/// The number of SMs of the device that the function runs on.
 Index sm_count(const Where& where = Where::current());
 
 /// Gives registers back to the block's pool, or waits to take more, until each thread has `count`: a multiple of 8 from

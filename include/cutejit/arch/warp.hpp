@@ -13,7 +13,8 @@ struct Lanes {
 
 namespace detail {
 
-Ref shuffle(ShuffleMode mode, const Operand& value, const Index& lane, const Lanes& lanes);
+Ref shuffle(ShuffleMode mode, Ref value, const Index& lane, const Lanes& lanes);
+UInt32 match(const Operand& value, bool all, const UInt32& mask);
 
 template <Traced X>
 using Like = ValueFor<typename X::value_type>;
@@ -23,27 +24,56 @@ using Like = ValueFor<typename X::value_type>;
 /// The `value` of lane `source`.
 template <Traced X>
 auto shuffle(const X& value, const Index& source, const Lanes& lanes = {}, const Where& where = Where::current()) {
-  return detail::Like<X>{detail::shuffle(detail::ShuffleMode::Index, {value, where}, source, lanes)};
+  return detail::Like<X>{detail::shuffle(detail::ShuffleMode::Index, detail::Operand{value, where}.ref, source, lanes)};
 }
 
 /// The `value` of the lane `distance` below this one, or its own if there is none.
 template <Traced X>
 auto shuffle_up(const X& value, const Index& distance, const Lanes& lanes = {}, const Where& where = Where::current()) {
-  return detail::Like<X>{detail::shuffle(detail::ShuffleMode::Up, {value, where}, distance, lanes)};
+  return detail::Like<X>{detail::shuffle(detail::ShuffleMode::Up, detail::Operand{value, where}.ref, distance, lanes)};
 }
 
 /// The `value` of the lane `distance` above this one, or its own if there is none.
 template <Traced X>
 auto shuffle_down(const X& value, const Index& distance, const Lanes& lanes = {},
                   const Where& where = Where::current()) {
-  return detail::Like<X>{detail::shuffle(detail::ShuffleMode::Down, {value, where}, distance, lanes)};
+  return detail::Like<X>{
+      detail::shuffle(detail::ShuffleMode::Down, detail::Operand{value, where}.ref, distance, lanes)};
 }
 
 /// The `value` of the lane whose number differs from this one's in `bits`.
 template <Traced X>
 auto shuffle_xor(const X& value, const Index& bits, const Lanes& lanes = {}, const Where& where = Where::current()) {
-  return detail::Like<X>{detail::shuffle(detail::ShuffleMode::Xor, {value, where}, bits, lanes)};
+  return detail::Like<X>{detail::shuffle(detail::ShuffleMode::Xor, detail::Operand{value, where}.ref, bits, lanes)};
 }
+
+/// Whether `condition` holds in all lanes of `mask`, in any, or is the same in all; and the lanes where it holds.
+Boolean vote_all(const Boolean& condition, const UInt32& mask = 0xffffffffU, const Where& where = Where::current());
+Boolean vote_any(const Boolean& condition, const UInt32& mask = 0xffffffffU, const Where& where = Where::current());
+Boolean vote_uniform(const Boolean& condition, const UInt32& mask = 0xffffffffU, const Where& where = Where::current());
+UInt32 ballot(const Boolean& condition, const UInt32& mask = 0xffffffffU, const Where& where = Where::current());
+
+/// The lanes of `mask` whose `value` has the same bits as this one's.
+UInt32 match_any(const Traced auto& value, const UInt32& mask = 0xffffffffU, const Where& where = Where::current()) {
+  return detail::match({value, where}, false, mask);
+}
+
+/// Whether all lanes of `mask` have the same bits.
+Boolean match_all(const Traced auto& value, const UInt32& mask = 0xffffffffU, const Where& where = Where::current()) {
+  return detail::match({value, where}, true, mask) != 0;
+}
+
+/// Combines the 32-bit integers of the lanes of `mask`, in one instruction. `warp_reduce` takes any type.
+template <Traced X>
+  requires(Integer<X> && sizeof(typename X::value_type) == 4)
+auto redux(Reduction reduction, const X& value, const UInt32& mask = 0xffffffffU,
+           const Where& where = Where::current()) {
+  const detail::Ref own = detail::Operand{value, where}.ref;
+  return detail::Like<X>{detail::emit(detail::Op::Redux, own.type, {mask.ref(), own}, {static_cast<int>(reduction)})};
+}
+
+/// The lanes that happen to be here together with this one. It synchronises nothing.
+UInt32 active_mask(const Where& where = Where::current());
 
 /// Waits for the lanes of `mask`, and orders their accesses to memory.
 void sync_warp(const UInt32& mask = 0xffffffffU, const Where& where = Where::current());

@@ -11,6 +11,13 @@ struct UniversalCopy {
   int bits = 0;
 };
 
+/// cp.async: 32, 64 or 128 bits from global to shared memory, awaited with `cp_async_commit` and `cp_async_wait`.
+/// 128 bits bypass the L1 cache, unless the source has the hint `ReadOnly`.
+struct CpAsync {
+  int bits = 128;
+  bool zero_fill = false;  ///< `copy_if` writes zeros where its predicate is false.
+};
+
 /// A warp loads 1, 2 or 4 matrices of 8 rows of 16 bytes from shared memory. Transposing needs 16-bit elements.
 struct LdMatrix {
   int matrices = 4;
@@ -25,7 +32,7 @@ struct StMatrix {
 
 /// One instruction, and which of its threads names which elements on each side.
 struct CopyAtom {
-  enum class Kind : std::uint8_t { Universal, LoadMatrix, StoreMatrix };
+  enum class Kind : std::uint8_t { Universal, Async, AsyncZeroFill, LoadMatrix, StoreMatrix };
 
   Kind kind;
   detail::Type element;
@@ -43,10 +50,11 @@ struct CopyAtom {
 namespace detail {
 
 CopyAtom copy_atom(Type element, UniversalCopy operation);
+CopyAtom copy_atom(Type element, CpAsync operation);
 CopyAtom copy_atom(Type element, LdMatrix operation);
 CopyAtom copy_atom(Type element, StMatrix operation);
 
-void copy_with_atom(const CopyAtom& atom, const View& from, const View& to);
+void copy_with_atom(const CopyAtom& atom, const View& from, const View& to, const Refs& predicates = {});
 
 }  // namespace detail
 
@@ -124,6 +132,22 @@ void copy(const TiledCopy& tiled, const Tensor<From>& from, const Tensor<To>& to
           const Where& where = Where::current()) {
   detail::at(where);
   detail::copy_with_atom(tiled.atom(), from.view(), to.view());
+}
+
+/// `copy`, where `predicate` is true. It has an element for each instruction, or for each value; an instruction whose
+/// values are not all wanted then gives way to single accesses.
+template <Element To, CopyableTo<To> From>
+void copy_if(const TiledCopy& tiled, const Tensor<bool>& predicate, const Tensor<From>& from, const Tensor<To>& to,
+             const Where& where = Where::current()) {
+  detail::at(where);
+  detail::copy_with_atom(tiled.atom(), from.view(), to.view(), predicate.load(where).refs());
+}
+
+/// Copies tensors whose first mode holds the values of whole instructions, however they were partitioned.
+template <Element To, CopyableTo<To> From>
+void copy(const CopyAtom& atom, const Tensor<From>& from, const Tensor<To>& to, const Where& where = Where::current()) {
+  detail::at(where);
+  detail::copy_with_atom(atom, from.view(), to.view());
 }
 
 }  // namespace cutejit

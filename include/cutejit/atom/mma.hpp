@@ -8,7 +8,7 @@ namespace cutejit {
 
 /// One instruction, and which of its threads holds which elements.
 struct MmaAtom {
-  enum class Kind : std::uint8_t { Wgmma, WgmmaFromRegisters };
+  enum class Kind : std::uint8_t { Fma, Sync, Wgmma, WgmmaFromRegisters };
 
   Kind kind;
   detail::Type a_type;
@@ -31,10 +31,26 @@ enum class MmaOperand : std::uint8_t { A, B, C };
 
 namespace detail {
 
+MmaAtom fma_atom(Type a, Type b, Type c);
+MmaAtom mma_atom(Type a, Type b, Type c, int k);
 MmaAtom wgmma_atom(Type a, Type b, Type c, int n, OperandSource a_source);
 ComposedLayout smem_layout_atom(Type element, Major major, int swizzle_bytes);
 
 }  // namespace detail
+
+/// One thread's multiply-add, 1 by 1 by 1, computed in `C`.
+template <Element A, Element B = A, Element C = A>
+MmaAtom make_fma_atom(const Where& where = Where::current()) {
+  detail::at(where);
+  return detail::fma_atom(detail::type_of<A>, detail::type_of<B>, detail::type_of<C>);
+}
+
+/// A warp's mma.sync: 16 by 8 by 32 bytes, or by half that if `k` says so. For `double` it is 8 by 8 by 4.
+template <Element A, Element B = A, Element C = float>
+MmaAtom make_mma_atom(int k = 0, const Where& where = Where::current()) {
+  detail::at(where);
+  return detail::mma_atom(detail::type_of<A>, detail::type_of<B>, detail::type_of<C>, k);
+}
 
 /// Hopper's warpgroup instruction, 64 by `n` by 32 bytes. `gemm` reads from the layouts of the operands how they lie in
 /// shared memory.
@@ -101,6 +117,17 @@ class ThrMma {
     return c.part(partition(MmaOperand::C, c.layout(), where));
   }
 
+  /// Registers for this thread's part of an operand.
+  template <Element T>
+  [[nodiscard]] auto partition_fragment_A(const Tensor<T>& a, const Where& where = Where::current()) const {
+    return make_fragment_like(partition_A(a, where));
+  }
+
+  template <Element T>
+  [[nodiscard]] auto partition_fragment_B(const Tensor<T>& b, const Where& where = Where::current()) const {
+    return make_fragment_like(partition_B(b, where));
+  }
+
  private:
   [[nodiscard]] detail::Slice partition(MmaOperand operand, const Layout& layout, const Where& where) const;
 
@@ -133,12 +160,22 @@ void gemm(const MmaAtom& atom, const View& c, const View& a, const View& b, cons
 }
 
 /// `c += a * b` on one thread's partitions: c is (V,M,N), a is (V,M,K) and b is (V,N,K); K may be left out.
-/// A wgmma only starts here: put `wgmma_fence` before it, and `wgmma_commit` and `wgmma_wait` after.
+/// A wgmma only starts here: put `wgmma_fence` before it, and `wgmma_commit` and `wgmma_wait` after. One that
+/// takes A from registers packs them first, and so has a fence of its own.
 template <Element C, Element A, Element B>
 void gemm(const TiledMma& mma, const Tensor<C>& c, const Tensor<A>& a, const Tensor<B>& b,
           const GemmOptions& options = {}, const Where& where = Where::current()) {
   detail::at(where);
   detail::gemm(mma.atom(), c.view(), a.view(), b.view(), options.accumulate);
+}
+
+/// `c += a * b` by one thread alone: c is (M,N), a is (M,K) and b is (N,K).
+template <Element C, Element A, Element B>
+void gemm(const Tensor<C>& c, const Tensor<A>& a, const Tensor<B>& b, const Where& where = Where::current()) {
+  const auto by_value = [](const detail::View& view) {
+    return detail::View{view.address, prepend(view.layout, Layout{})};
+  };
+  detail::gemm(make_fma_atom<A, B, C>(where), by_value(c.view()), by_value(a.view()), by_value(b.view()), true);
 }
 
 }  // namespace cutejit

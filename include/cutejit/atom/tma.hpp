@@ -22,19 +22,23 @@ class TmaPlan {
   [[nodiscard]] const Shape& shape() const { return shape_; }
   void prefetch() const;
   void load(const Tensor<Coord>& from, const View& to, const Mbarrier& barrier) const;
-  void store(const View& from, const Tensor<Coord>& to) const;
+  void store(const View& from, const Tensor<Coord>& to, std::optional<Reduction> reduction = {}) const;
+  void prefetch(const Tensor<Coord>& tile) const;
 
  private:
   void choose_box(const View& global);
   void encode(const View& global);
 
-  /// Records `op` for each box, with the operands (map, shared address, `extra`..., coordinates...). This block's part
-  /// of a box starts `part` parts into it.
-  void issue(Op op, const Tensor<Coord>& global, const View& shared, const Index& part, const Refs& extra) const;
+  /// The tile's address as the hardware takes it. Throws TraceError unless it has the plan's layout.
+  [[nodiscard]] Address checked_tile(const View& shared) const;
+  /// Calls `issue(offset in the tile, coordinates)` for each box. This block's part of a box starts `part` parts into
+  /// it.
+  void for_each_box(const Tensor<Coord>& global, const Index& part, FunctionRef<void(const Index&, Refs)> issue) const;
 
   Shape shape_;
   ComposedLayout tile_;
   Multicast multicast_;
+  CacheHint hint_;
   Layout coordinates_;     ///< From an offset in the tile to the coordinate that it holds.
   std::vector<int> axes_;  ///< The tensor's mode for each dimension of the map, innermost first.
   std::vector<std::int64_t> box_;
@@ -46,6 +50,12 @@ template <class T>
 struct TmaLoad {
   TmaPlan plan;
   Mbarrier barrier;
+};
+
+template <class T>
+struct TmaReduce {
+  TmaPlan plan;
+  Reduction reduction;
 };
 
 }  // namespace detail
@@ -63,6 +73,14 @@ class TmaCopy {
 
   /// A load that counts its bytes on `barrier`.
   [[nodiscard]] detail::TmaLoad<std::remove_const_t<T>> with(const Mbarrier& barrier) const { return {plan_, barrier}; }
+
+  /// A store that combines the tile with what the tensor holds, atomically for each element. All reductions take 32-bit
+  /// integers and `uint64_t`; Add, Min and Max take f16 and bf16; Add takes `float`; Min and Max take `int64_t`.
+  [[nodiscard]] detail::TmaReduce<T> with(Reduction reduction) const
+    requires(!std::is_const_v<T>)
+  {
+    return {plan_, reduction};
+  }
 
   /// Fetches the tensor map ahead of its first use.
   void prefetch_descriptor(const Where& where = Where::current()) const {
@@ -101,6 +119,21 @@ void copy(const TmaCopy<T>& tma, const Tensor<T>& from, const Tensor<Coord>& to,
           const Where& where = Where::current()) {
   detail::at(where);
   tma.plan().store(from.view(), to);
+}
+
+/// Starts a reduction, as a store is started.
+template <Element T>
+void copy(const detail::TmaReduce<T>& reduce, const Tensor<T>& from, const Tensor<Coord>& to,
+          const Where& where = Where::current()) {
+  detail::at(where);
+  reduce.plan.store(from.view(), to, reduce.reduction);
+}
+
+/// Asks for a tile in the L2 cache.
+template <Element T>
+void prefetch(const TmaCopy<T>& tma, const Tensor<Coord>& tile, const Where& where = Where::current()) {
+  detail::at(where);
+  tma.plan().prefetch(tile);
 }
 
 }  // namespace cutejit

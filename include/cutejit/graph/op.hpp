@@ -2,6 +2,30 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
+
+namespace cutejit {
+
+/// How an access to global memory uses the caches. Only `ReadOnly` can change a result, if its promise is broken.
+enum class CacheHint : std::uint8_t {
+  Normal,
+  EvictFirst,  ///< Streamed data, not needed again soon.
+  EvictLast,   ///< Data that should stay.
+  BypassL1,
+  ReadOnly,  ///< Nothing writes it while the kernel runs.
+};
+
+/// As `std::memory_order`.
+enum class MemoryOrder : std::uint8_t { Relaxed, Acquire, Release, AcqRel, SeqCst };
+/// The threads that an atomic operation or a fence is ordered for.
+enum class ThreadScope : std::uint8_t { Block, Cluster, Device, System };
+/// The ways in which hardware can combine two values.
+enum class Reduction : std::uint8_t { Add, Min, Max, And, Or, Xor };
+
+/// PTX's name for it.
+std::string_view to_string(Reduction reduction);
+
+}  // namespace cutejit
 
 namespace cutejit::detail {
 
@@ -27,8 +51,10 @@ enum class Op : std::uint8_t {
   Write,        ///< (variable, slot, value)
   SharedAlloc,  ///< [SharedAttribute...], with its layout as text
   Advance,      ///< (pointer, count) [bytes each, count fits 32 bits]
-  Load,         ///< (pointer) [count]: consecutive elements, aligned to their total size
-  Store,        ///< (pointer, values...)
+  Guard,     ///< (pointer, condition, values for the text's "{}"...): an assertion that goes if the pointer is unused
+  Load,      ///< (pointer) [count, CacheHint]: consecutive elements, aligned to their total size
+  Store,     ///< (pointer, values...) [CacheHint]
+  Prefetch,  ///< (pointer): into the L2 cache
 
   // Control.
   If,         ///< (condition), with regions for then and else
@@ -40,6 +66,12 @@ enum class Op : std::uint8_t {
   Return,
   Require,  ///< (condition, values for the text's "{}"...) [Requirement]
 
+  // The world outside.
+  Print,      ///< (values...), with a format for C's printf
+  Name,       ///< (value or variable) [element Type], with the name that a debugger shows
+  InlinePtx,  ///< (stand-in, its caller, inputs...) [Type of each result...], with the text
+  Extern,     ///< the same, with the name of a function
+
   // Host.
   Launch,           ///< (grid xyz, block xyz, shared bytes, stream) [LaunchAttribute...], with the kernel's region
   MultiProcessors,  ///< the device's number of SMs
@@ -47,33 +79,60 @@ enum class Op : std::uint8_t {
 
   // Threads.
   Special,        ///< [SpecialRegister]
+  Probe,          ///< [HardwareRegister]
+  Sleep,          ///< (nanoseconds)
   Barrier,        ///< (id, threads?)
+  BarrierCount,   ///< (condition): barrier 0, and the number of threads where it holds
   BarrierArrive,  ///< (id, threads)
   SyncWarp,       ///< (mask)
   Shuffle,        ///< (mask, value, lane, clamp) [ShuffleMode]
+  Vote,           ///< (mask, condition) [VoteMode]
+  Match,          ///< (mask, value) [all]
+  Redux,          ///< (mask, value) [Reduction]
+  ActiveMask,
   Elect,          ///< true in one lane of the warp
   ClusterArrive,  ///< [relaxed]
   ClusterWait,
   MapShared,     ///< (pointer, rank): the same place in another block of the cluster
   SetRegisters,  ///< [count, increase]
-  ProxyFence,    ///< orders shared memory between threads and asynchronous units
+  GridBarrier,
+  GridDependency,  ///< [wait]: for the kernel before this one, or else letting the next one start
+
+  // Ordering.
+  Atomic,      ///< (pointer, value?, expected?) [AtomicAttribute...]
+  Fence,       ///< [MemoryOrder, ThreadScope]
+  ProxyFence,  ///< [global too]: orders memory between threads and asynchronous units
 
   // Memory barriers.
   MbarrierInit,  ///< (pointer, arrivals)
   MbarrierInitFence,
   MbarrierArrive,  ///< (pointer, expected bytes?)
+  MbarrierExpect,  ///< (pointer, bytes)
   MbarrierWait,    ///< (pointer, parity)
+  MbarrierTest,    ///< (pointer, parity)
+
+  // A thread's asynchronous copies.
+  AsyncCopy,  ///< (shared pointer, global pointer, bytes to read) [bytes to write, CacheHint]
+  AsyncCommit,
+  AsyncWait,    ///< [pending groups]
+  AsyncArrive,  ///< (mbarrier): once the copies so far have landed
 
   // The tensor memory accelerator.
   TensorMapPrefetch,  ///< (map)
-  TmaLoad,            ///< (map, pointer, mbarrier, mask, coordinates...) [multicast]
-  TmaStore,           ///< (map, pointer, coordinates...)
+  TmaLoad,            ///< (map, pointer, mbarrier, mask, coordinates...) [CacheHint, multicast]
+  TmaStore,           ///< (map, pointer, coordinates...) [CacheHint, Reduction?]
+  TmaPrefetch,        ///< (map, coordinates...) [CacheHint]
+  BulkLoad,           ///< (shared pointer, source, bytes, mbarrier) [CacheHint]
+  BulkStore,          ///< (global pointer, shared pointer, bytes) [CacheHint]
+  BulkPrefetch,       ///< (pointer, bytes) [CacheHint]
   BulkCommit,
   BulkWait,  ///< [pending groups, reads only]
 
   // Matrices.
   LoadMatrix,   ///< (pointer) [count, transpose]
   StoreMatrix,  ///< (pointer, registers...) [transpose]
+  Mma,          ///< (A registers..., B registers..., C registers...) [MmaAttribute...]
+  Pin,          ///< (register): it is computed before the next fence
   Wgmma,        ///< (accumulator variable, accumulate, B descriptor, A descriptor | A registers...) [WgmmaAttribute...]
   WgmmaFence,
   WgmmaCommit,
@@ -94,6 +153,13 @@ enum class SpecialRegister : std::uint8_t {
   // clang-format on
 };
 
+enum class HardwareRegister : std::uint8_t { Clock, Time, Sm, WarpSlot, SharedBytes };
+
+enum class VoteMode : std::uint8_t { All, Any, Uniform, Ballot };
+
+/// Those of Reduction come first.
+enum class AtomicKind : std::uint8_t { Add, Min, Max, And, Or, Xor, Exchange, CompareExchange, Load, Store };
+
 enum class ShuffleMode : std::uint8_t { Index, Up, Down, Xor };
 
 enum class MathFunction : std::uint8_t {
@@ -101,6 +167,9 @@ enum class MathFunction : std::uint8_t {
   Abs, Sqrt, Rsqrt, Cbrt, Exp, Exp2, Expm1, Log, Log2, Log10, Log1p, Pow,
   Sin, Cos, Tan, Asin, Acos, Atan, Atan2, Sinh, Cosh, Tanh, Erf, Erfc,
   Floor, Ceil, Trunc, Round, Rint, Fmod, Hypot, Copysign,
+  Asinh, Acosh, Atanh, Tgamma, Lgamma, Remainder,
+  FastExp2, FastLog2, FastSin, FastCos, FastTanh, FastSqrt, FastRsqrt, FastRcp,
+  PopCount, LeadingZeros, TrailingZeros, BitReverse, BytePermute,
   // clang-format on
 };
 
@@ -113,6 +182,12 @@ struct LaunchOperand {
 };
 struct SharedAttribute {
   enum : std::uint8_t { Offset, Bytes, Element, SwizzleBits, SwizzleBase, SwizzleShift };
+};
+struct AtomicAttribute {
+  enum : std::uint8_t { Kind, Order, Scope };
+};
+struct MmaAttribute {
+  enum : std::uint8_t { M, N, K, TypeA, TypeB, TypeC };
 };
 struct WgmmaAttribute {
   /// The accumulator's slots follow, in the instruction's order.

@@ -9,6 +9,7 @@
 #include <bit>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -87,6 +88,18 @@ Ref reserve_shared(std::int64_t alignment, Attributes attributes, std::string la
 /// Checks `condition` when the function runs: before the launch if host values decide it. Each "{}" in `message` stands
 /// for one of `values`. A condition that is constant and false throws TraceError at once.
 void require(Ref condition, std::string message, Refs values = {}, Requirement when = Requirement::Always);
+
+/// `pointer`, with an assertion that is made only if the result is used.
+Ref guard(Ref pointer, Ref condition, std::string message, Refs values);
+/// Whether the trace is to check the bounds of tensors.
+bool assertions_enabled();
+
+/// `index`, known to be a multiple of `divisor` once host values have passed checks that this adds. Nothing if it
+/// depends on a thread's own values in a way that no such check can settle. "{}" in `message` is the number that fails.
+std::optional<Ref> require_multiple(Ref index, std::int64_t divisor, const std::string& message);
+
+/// Throws TraceError, saying which targets have `what`, if the target is older than `sm`.
+void require_target(int sm, std::string_view what);
 
 /// A word that each call passes to the host function, and so stays out of the graph and its hash.
 Ref bind_word(std::uint64_t word);

@@ -6,6 +6,10 @@
 namespace cutejit {
 namespace detail {
 
+/// The first of `Xs` that is a tensor.
+template <class X, class... Xs>
+struct FirstElementwise : std::conditional_t<Elementwise<X>, std::type_identity<X>, FirstElementwise<Xs..., void>> {};
+
 /// `F` applied to each element of operands that were read when the expression was written. Nothing is computed until
 /// an element is asked for, so a whole expression is recorded in one pass over the elements.
 template <class F, class... Operands>
@@ -19,40 +23,31 @@ class Expression : public Operators<Expression<F, Operands...>> {
     }
   }
 
-  /// The first operand that is a tensor.
-  template <std::size_t i = 0>
-  [[nodiscard]] const auto& leader() const {
-    if constexpr (Elementwise<std::tuple_element_t<i, std::tuple<Operands...>>>) {
-      return std::get<i>(operands_);
-    } else {
-      return leader<i + 1>();
-    }
-  }
-
  public:
-  using value_type = typename decltype(std::declval<F>()(element(std::declval<Operands>(), 0)...))::value_type;
+  using value_type = decltype(std::declval<F>()(element(std::declval<Operands>(), 0)...))::value_type;
+  /// Knows shapes, which this layer does not.
+  using Pairing = FirstElementwise<Operands...>::type::Pairing;
 
-  /// Throws TraceError unless the tensors among the operands have the same shape.
-  explicit Expression(F f, Operands... operands) : f_(std::move(f)), operands_(std::move(operands)...) {
-    const auto check = [&]<class X>(const X& x) {
-      if constexpr (Elementwise<X>) check_same_extents(shape(), x.shape());
-    };
-    std::apply([&](const auto&... xs) { (check(xs), ...); }, operands_);
-  }
+  /// Throws TraceError unless the shapes of the tensors among the operands agree, or stretch to agree.
+  explicit Expression(F f, const Operands&... operands)
+      : f_(std::move(f)), operands_(operands...), pairing_({Pairing::shape_of(operands)...}) {}
 
-  [[nodiscard]] const auto& shape() const { return leader().shape(); }
+  [[nodiscard]] const auto& shape() const { return pairing_.shape(); }
   [[nodiscard]] const Expression& snapshot() const { return *this; }
 
-  auto operator[](std::size_t i) const {
-    // Braces fix the order of recording, which the graph's hash depends on.
-    return std::apply(
-        f_, std::apply([&](const auto&... xs) { return std::tuple<decltype(element(xs, i))...>{element(xs, i)...}; },
-                       operands_));
-  }
+  auto operator[](std::size_t i) const { return at(i, std::index_sequence_for<Operands...>{}); }
 
  private:
+  template <std::size_t... which>
+  [[nodiscard]] auto at(std::size_t i, std::index_sequence<which...> /*operands*/) const {
+    // Braces fix the order of recording, which the graph's hash depends on.
+    return std::apply(f_, std::tuple<decltype(element(std::declval<Operands>(), i))...>{
+                              element(std::get<which>(operands_), pairing_.source(which, i))...});
+  }
+
   F f_;
   std::tuple<Operands...> operands_;
+  Pairing pairing_;
 };
 
 }  // namespace detail

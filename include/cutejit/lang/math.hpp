@@ -115,6 +115,12 @@ auto select(const C& condition, const A& a, const B& b, const Where& where = Whe
   return detail::lift(where, detail::Selection{}, condition, a, b);
 }
 
+/// `select`, under the name that array languages use.
+template <Numeric C, Numeric A, Numeric B>
+auto where(const C& condition, const A& a, const B& b, const Where& line = Where::current()) {
+  return select(condition, a, b, line);
+}
+
 /// The quotient rounded up. On native integers the result is native too.
 template <Integer A, Integer B>
 auto ceil_div(const A& a, const B& b, const Where& where = Where::current()) {
@@ -161,6 +167,21 @@ auto fma(const A& a, const B& b, const C& c, const Where& where = Where::current
   return detail::lift(where, detail::FusedMultiplyAdd{}, a, b, c);
 }
 
+template <Computed X, Numeric Low, Numeric High>
+auto clamp(const X& x, const Low& low, const High& high, const Where& where = Where::current()) {
+  return min(max(x, low, where), high);
+}
+
+auto isnan(const Computed auto& x, const Where& where = Where::current()) {
+  return detail::lift(where, detail::Comparison<detail::Op::Ne>{}, x, x);
+}
+auto isinf(const Computed auto& x, const Where& where = Where::current()) {
+  return cast<double>(abs(x, where)) == std::numeric_limits<double>::infinity();
+}
+auto isfinite(const Computed auto& x, const Where& where = Where::current()) {
+  return cast<double>(abs(x, where)) < std::numeric_limits<double>::infinity();
+}
+
 // The functions of <cmath>, from libdevice on a GPU and from the C library on the CPU.
 // clang-format off
 auto sqrt(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Sqrt>(w, x); }
@@ -182,6 +203,11 @@ auto atan(const Computed auto& x, Where w = Where::current()) { return detail::c
 auto sinh(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Sinh>(w, x); }
 auto cosh(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Cosh>(w, x); }
 auto tanh(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Tanh>(w, x); }
+auto asinh(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Asinh>(w, x); }
+auto acosh(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Acosh>(w, x); }
+auto atanh(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Atanh>(w, x); }
+auto tgamma(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Tgamma>(w, x); }
+auto lgamma(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Lgamma>(w, x); }
 auto erf(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Erf>(w, x); }
 auto erfc(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Erfc>(w, x); }
 auto floor(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Floor>(w, x); }
@@ -199,6 +225,8 @@ template <Numeric X, detail::AnyTraced<X> Y>
 auto hypot(const X& x, const Y& y, Where w = Where::current()) { return detail::call<detail::Fn::Hypot>(w, x, y); }
 template <Numeric X, detail::AnyTraced<X> Y>
 auto copysign(const X& x, const Y& y, Where w = Where::current()) { return detail::call<detail::Fn::Copysign>(w, x, y); }
+template <Numeric X, detail::AnyTraced<X> Y>
+auto remainder(const X& x, const Y& y, Where w = Where::current()) { return detail::call<detail::Fn::Remainder>(w, x, y); }
 // clang-format on
 
 }  // namespace cutejit

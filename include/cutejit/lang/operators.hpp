@@ -155,7 +155,7 @@ concept Assignable = Traced<std::remove_reference_t<X>>;
 /// Forwarding keeps the difference between a name, which is rebound, and a tensor's element, which is stored.
 template <Op op, Assignable X>
 void update(X&& x, const Operand& change) {
-  using T = typename std::remove_reference_t<X>::value_type;
+  using T = std::remove_reference_t<X>::value_type;
   Operand result{x};
   result.ref = arithmetic(op, result, change);
   std::forward<X>(x) = ValueFor<T>{coerce(result, type_of<T>)};

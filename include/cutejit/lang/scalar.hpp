@@ -85,7 +85,7 @@ struct ValueClass<Index> {
 
 /// `Value<T>`, or `Index` for `Index`.
 template <class T>
-using ValueFor = typename ValueClass<std::remove_const_t<T>>::type;
+using ValueFor = ValueClass<std::remove_const_t<T>>::type;
 
 template <Type type>
 using ValueOf = ValueFor<std::tuple_element_t<static_cast<std::size_t>(type), ElementsByType>>;

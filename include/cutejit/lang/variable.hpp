@@ -40,6 +40,8 @@ class Var : public detail::ScalarOperators<Var<T>, Boolean> {
 
   [[nodiscard]] detail::Ref ref() const { return detail::read_variable(variable_, detail::index_constant(0)); }
 
+  [[nodiscard]] detail::Ref storage() const { return variable_; }
+
   explicit operator bool() const { return static_cast<bool>(Boolean{*this}); }
 
  private:

@@ -93,6 +93,10 @@ Layout upcast(const Layout& layout, std::int64_t factor, const Where& where = Wh
 /// The same memory, in elements `factor` times as small. A mode must have stride 1.
 Layout downcast(const Layout& layout, std::int64_t factor, const Where& where = Where::current());
 
+/// The same memory, in elements of `to_bits` bits in place of `from_bits`. One must divide the other, and larger
+/// elements must be made of whole groups of neighbours.
+Layout recast_layout(const Layout& layout, int from_bits, int to_bits, const Where& where = Where::current());
+
 /// How many elements at the start of both layouts are certainly consecutive in both.
 std::int64_t max_common_vector(const Layout& a, const Layout& b, const Where& where = Where::current());
 

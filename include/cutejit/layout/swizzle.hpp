@@ -54,6 +54,18 @@ inline ComposedLayout composition(const ComposedLayout& a, const Tiler& b, const
   return {a.swizzle, composition(a.layout, b, where)};
 }
 
+inline ComposedLayout logical_divide(const ComposedLayout& a, const Tiler& tiler,
+                                     const Where& where = Where::current()) {
+  return {a.swizzle, logical_divide(a.layout, tiler, where)};
+}
+inline ComposedLayout zipped_divide(const ComposedLayout& a, const Tiler& tiler,
+                                    const Where& where = Where::current()) {
+  return {a.swizzle, zipped_divide(a.layout, tiler, where)};
+}
+inline ComposedLayout select(const ComposedLayout& a, std::initializer_list<int> modes,
+                             const Where& where = Where::current()) {
+  return {a.swizzle, select(a.layout, modes, where)};
+}
 inline ComposedLayout tile_to_shape(const ComposedLayout& block, const Shape& shape, const Tuple& order = 0,
                                     const Where& where = Where::current()) {
   return {block.swizzle, tile_to_shape(block.layout, shape, order, where)};

@@ -137,6 +137,15 @@ Tuple flatten(const Tuple& tuple);
 /// The size of each mode.
 Tuple product_each(const Tuple& tuple);
 
+/// The modes named, in that order.
+Tuple select(const Tuple& tuple, std::initializer_list<int> modes, const Where& where = Where::current());
+/// Nests the modes from `begin` up to `end` as one.
+Tuple group_modes(const Tuple& tuple, int begin, int end, const Where& where = Where::current());
+Tuple append(const Tuple& tuple, const Tuple& mode);
+Tuple prepend(const Tuple& tuple, const Tuple& mode);
+/// How many tiles cover each mode of `shape`. Modes that `tile` does not reach keep their size.
+Shape count_tiles(const Shape& shape, const Shape& tile, const Where& where = Where::current());
+
 /// The coordinate of `index` in `shape`, first mode fastest, with the nesting of `shape`.
 Coord idx2crd(const Coord& index, const Shape& shape, const Where& where = Where::current());
 

@@ -3,25 +3,11 @@
 
 #include <cutejit/arch/barrier.hpp>
 #include <cutejit/lang/control.hpp>
+#include <cutejit/pipeline/ring.hpp>
 #include <cutejit/tensor/tensor.hpp>
 
 namespace cutejit {
 namespace detail {
-
-/// A place in a ring of stages, and the parity of the lap.
-class RingPosition {
- public:
-  explicit RingPosition(int stages) : stages_(stages) {}
-
-  [[nodiscard]] Index stage() const;
-  [[nodiscard]] Index lap() const { return lap_; }
-  void advance();
-
- private:
-  int stages_;
-  Var<std::uint32_t> stage_;
-  Var<std::uint32_t> lap_;
-};
 
 /// The stages and bytes that buffers imply, whose last mode counts stages.
 struct StageSizes {

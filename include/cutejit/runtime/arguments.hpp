@@ -133,6 +133,6 @@ class Binding<Stream> {
 };
 
 template <class P>
-using Passed = typename Binding<P>::Passed;
+using Passed = Binding<P>::Passed;
 
 }  // namespace cutejit::detail

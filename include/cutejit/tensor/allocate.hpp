@@ -6,6 +6,8 @@
 namespace cutejit {
 namespace detail {
 
+/// `layout`, or for elements of under 8 bits, the layout of their bytes.
+ComposedLayout stored_layout(const ComposedLayout& layout, int element_bits);
 Address allocate_registers(Type element, const Layout& layout);
 Address allocate_shared(Type element, const ComposedLayout& layout, int alignment);
 
@@ -13,13 +15,15 @@ Address allocate_shared(Type element, const ComposedLayout& layout, int alignmen
 
 /// A thread's own registers, zero at first. The layout must be constant. Index it with constants: a run-time index
 /// moves it to local memory.
-template <Element T>
+template <Storable T>
 Tensor<T> make_fragment(const Layout& layout, const Where& where = Where::current()) {
   detail::at(where);
-  return {Pointer<T>{detail::allocate_registers(detail::type_of<T>, layout)}, layout};
+  return {Pointer<T>{
+              detail::allocate_registers(detail::storage_of<T>, detail::stored_layout(layout, sizeof_bits<T>).layout)},
+          layout};
 }
 
-template <Element T>
+template <Storable T>
 Tensor<T> make_fragment(const Shape& shape, const Where& where = Where::current()) {
   return make_fragment<T>(make_layout(shape, LayoutLeft{}, where), where);
 }
@@ -33,10 +37,15 @@ auto make_fragment_like(const Tensor<U>& like, const Where& where = Where::curre
 
 /// Shared memory of the block, not initialised. The layout must be constant. The launch reserves the sum of a kernel's
 /// allocations. Each is aligned for vectors, for TMA and for its swizzle, and to `alignment` bytes if that is more.
-template <Element T>
+template <Storable T>
 Tensor<T> make_smem_tensor(const ComposedLayout& layout, int alignment = 16, const Where& where = Where::current()) {
   detail::at(where);
-  return {Pointer<T>{detail::allocate_shared(detail::type_of<T>, layout, alignment)}, layout.layout};
+  return {Pointer<T>{
+              detail::allocate_shared(detail::storage_of<T>, detail::stored_layout(layout, sizeof_bits<T>), alignment)},
+          layout.layout};
 }
+
+/// Whether each of the coordinates lies inside `shape`: the predicate for `copy_if`.
+Tensor<bool> elem_less(const Tensor<Coord>& coordinates, const Shape& shape, const Where& where = Where::current());
 
 }  // namespace cutejit

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <cutejit/lang/control.hpp>
-#include <cutejit/tensor/tensor.hpp>
+#include <cutejit/tensor/partition.hpp>
 
 namespace cutejit {
 namespace detail {
 
+Boolean all_of(std::span<const Ref> conditions);
 void copy_elements(const View& from, const View& to);
 void copy_elements_if(const View& predicate, const View& from, const View& to);
 void fill_elements(const View& to, Ref value);
@@ -23,6 +24,12 @@ template <Element To, CopyableTo<To> From>
 void copy(const Tensor<From>& from, const Tensor<To>& to, const Where& where = Where::current()) {
   detail::at(where);
   detail::copy_elements(from.view(), to.view());
+}
+
+template <Packed To, Packed From>
+  requires std::same_as<std::remove_const_t<From>, To>
+void copy(const Tensor<From>& from, const Tensor<To>& to, const Where& where = Where::current()) {
+  copy(recast<std::uint8_t>(from, where), recast<std::uint8_t>(to), where);
 }
 
 /// `copy`, where `predicate` is true. A predicate with fewer elements guards equal runs of them, such as the vectors of

@@ -8,7 +8,6 @@ namespace detail {
 
 Slice tile_of(const Layout& layout, const Tiler& tiler, const Coord& coord);
 Slice partition_of(const Layout& layout, const Layout& threads, const Index& thread);
-Layout recast_layout(const Layout& layout, int from_bytes, int to_bytes);
 
 }  // namespace detail
 
@@ -37,9 +36,16 @@ Tensor<T> domain_offset(const Coord& coord, const Tensor<T>& tensor, const Where
 }
 
 /// The same bytes as elements of type `U`. The mode of stride 1 changes length.
-template <Element U, Element T>
+template <Storable U, Storable T>
 Tensor<U> recast(const Tensor<T>& tensor, const Where& where = Where::current()) {
-  return {recast_ptr<U>(tensor.data(), where), detail::recast_layout(tensor.layout(), sizeof(T), sizeof(U))};
+  return {recast_ptr<U>(tensor.data(), where), recast_layout(tensor.layout(), sizeof_bits<T>, sizeof_bits<U>)};
+}
+
+/// The same tensor in global memory, with every access to it hinted: by threads, cp.async, TMA and bulk copies.
+template <Element T>
+Tensor<T> with_cache_hint(const Tensor<T>& tensor, CacheHint hint, const Where& where = Where::current()) {
+  detail::at(where);
+  return {Pointer<T>{tensor.data().address().hinted(hint)}, tensor.layout()};
 }
 
 template <class T>

@@ -17,6 +17,8 @@ struct Address {
   bool narrow = false;  ///< Every offset that is in bounds fits 31 bits.
   Swizzle swizzle{};
   Index offset{};  ///< In elements.
+  Ref limit{};     ///< The bytes from the base on that may be used.
+  CacheHint hint = CacheHint::Normal;
 
   [[nodiscard]] Space space() const {
     return base.type == Type::GlobalPtr   ? Space::Global
@@ -25,21 +27,40 @@ struct Address {
   }
 
   [[nodiscard]] Address advanced(const Index& elements) const {
-    return {base, element, alignment, narrow, swizzle, offset + elements};
+    return {base, element, alignment, narrow, swizzle, offset + elements, limit, hint};
   }
 
-  /// The machine's pointer. Not for registers.
-  [[nodiscard]] Ref pointer() const;
+  [[nodiscard]] Address hinted(CacheHint wanted) const;
+  /// The machine's pointer. Not for registers. With assertions, `used_bytes` from it on are checked to be in bounds.
+  [[nodiscard]] Ref pointer(const Index& used_bytes = 0) const;
 
   /// Whether it is certainly a multiple of `bytes`, and that many bytes from it on are not swizzled apart.
   [[nodiscard]] bool is_aligned(int bytes) const;
 
+  /// The same place, aligned as `is_aligned` asks, if checks of the host's strides and offsets can make it so.
+  [[nodiscard]] std::optional<Address> aligned_to(int bytes) const;
   /// The same place, as elements of another type.
   [[nodiscard]] Address recast(Type to) const;
 
   [[nodiscard]] Ref load() const;
   void store(Ref value) const;
+  /// One instruction for consecutive elements in memory.
+  [[nodiscard]] Refs load(int count) const;
+  void store(const Refs& values) const;
 };
+
+/// With assertions, `address` checks that `coord` lies in `shape`.
+Address within_shape(const Address& address, const Coord& coord, const Shape& shape);
+
+/// A tensor with its type erased.
+struct View {
+  Address address;
+  Layout layout;
+};
+
+/// Every element, first mode fastest, by the widest accesses that are certainly aligned. The shape must be constant.
+Refs load_all(const View& view);
+void store_all(const View& view, const Refs& values);
 
 }  // namespace detail
 
@@ -69,6 +90,8 @@ class Reference : public Value<std::remove_const_t<T>> {
     address_.store(value.ref());
   }
 
+  [[nodiscard]] const detail::Address& address() const { return address_; }
+
  private:
   detail::Address address_;
   Where where_;
@@ -80,6 +103,8 @@ class Pointer {
   static_assert(Element<T>, "a Pointer or Tensor holds bool, an integer, float, double or one of the narrow floats");
 
  public:
+  using value_type = std::remove_const_t<T>;
+
   explicit Pointer(const detail::Address& address) : address_(address) {}
 
   template <class U>
@@ -101,7 +126,14 @@ class Pointer {
     if (!offset.axes.empty()) detail::fail<LayoutError>("a layout with basis strides cannot address memory.");
     return *this + Index{offset.linear};
   }
-  [[nodiscard]] Reference<T> element() const { return Reference<T>{address_}; }
+
+  [[nodiscard]] Reference<T> element(const Layout& layout, const Coord& coord) const {
+    return Reference<T>{detail::within_shape(moved(detail::offset_of(layout, coord)).address_, coord, layout.shape())};
+  }
+  [[nodiscard]] detail::Refs load_all(const Layout& layout) const { return detail::load_all({address_, layout}); }
+  void store_all(const Layout& layout, const detail::Refs& values) const {
+    detail::store_all({address_, layout}, values);
+  }
 
  private:
   detail::Address address_;
@@ -111,20 +143,18 @@ class Pointer {
 template <>
 class Pointer<Coord> {
  public:
+  using value_type = Coord;
+
   explicit Pointer(const Coord& origin) : origin_(origin) {}
 
   [[nodiscard]] Pointer moved(const detail::Offset& offset) const;
-  [[nodiscard]] Coord element() const { return origin_; }
+  [[nodiscard]] const Coord& origin() const { return origin_; }
+  [[nodiscard]] Coord element(const Layout& layout, const Coord& coord) const {
+    return moved(detail::offset_of(layout, coord)).origin_;
+  }
 
  private:
   Coord origin_;
 };
-
-/// The same address as a pointer to `U`.
-template <Element U, Element T>
-Pointer<U> recast_ptr(const Pointer<T>& pointer, const Where& where = Where::current()) {
-  detail::at(where);
-  return Pointer<U>{pointer.address().recast(detail::type_of<U>)};
-}
 
 }  // namespace cutejit

@@ -1,29 +1,17 @@
 // Tensors: a pointer and a layout.
 #pragma once
 
+#include <cutejit/tensor/packed.hpp>
 #include <cutejit/tensor/values.hpp>
 
 namespace cutejit {
-namespace detail {
-
-/// A tensor with its type erased.
-struct View {
-  Address address;
-  Layout layout;
-};
-
-/// Every element, first mode fastest, by the widest accesses that are certainly aligned. The shape must be constant.
-Refs load_all(const View& view);
-void store_all(const View& view, const Refs& values);
-
-}  // namespace detail
 
 /// A view of memory, registers or, as `Tensor<Coord>`, coordinates. Copying a tensor copies the view.
 /// As a parameter of a jit function it takes an `Array`, with run-time extents and strides.
 template <class T>
 class Tensor : public detail::Operators<Tensor<T>> {
  public:
-  using value_type = std::remove_const_t<T>;
+  using value_type = Pointer<T>::value_type;
 
   Tensor(const Pointer<T>& data, const Layout& layout) : data_(data), layout_(layout) {}
   Tensor(const Tensor&) = default;
@@ -71,23 +59,22 @@ class Tensor : public detail::Operators<Tensor<T>> {
 
   /// Reads all elements. The shape must be constant.
   [[nodiscard]] auto load(const Where& where = Where::current()) const
-    requires Element<T>
+    requires Storable<T>
   {
     detail::at(where);
-    return TensorValue<value_type>{shape(), detail::load_all(view())};
+    return TensorValue<value_type>{shape(), data_.load_all(layout_)};
   }
 
-  /// Writes all elements from a tensor or an expression of the same shape.
+  /// Writes all elements from a tensor or an expression of the same shape, or one that stretches to it.
   template <Elementwise X>
-    requires(Element<T> && !std::is_const_v<T>)
+    requires(Storable<T> && !std::is_const_v<T>)
   void store(const X& x, const Where& where = Where::current()) const {
     detail::at(where);
-    check_same_extents(shape(), x.shape());
-    detail::store_all(view(), TensorValue<value_type>{x}.refs());
+    data_.store_all(layout_, broadcast(TensorValue<value_type>{x}, shape()).refs());
   }
 
   [[nodiscard]] auto snapshot() const
-    requires Element<T>
+    requires Storable<T>
   {
     return load({});
   }
@@ -107,7 +94,7 @@ class Tensor : public detail::Operators<Tensor<T>> {
     if constexpr (detail::slices<Xs...>) {
       return part(detail::slice_of(layout_, detail::coordinate(modes...)));
     } else {
-      return data_.moved(detail::offset_of(layout_, detail::coordinate(modes...))).element();
+      return data_.element(layout_, detail::coordinate(modes...));
     }
   }
 

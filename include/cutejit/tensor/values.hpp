@@ -8,14 +8,46 @@
 
 namespace cutejit {
 
-/// Throws TraceError unless the two shapes have equally long modes. Modes of length 1 do not count.
-void check_same_extents(const Shape& a, const Shape& b);
+namespace detail {
+
+/// Which elements of an expression's operands meet. Shapes of equal rank pair mode by mode, and a mode of length 1
+/// stretches to the others' length. Between shapes of different ranks, modes of length 1 do not count.
+class Pairing {
+ public:
+  /// A scalar's shape is null. Throws TraceError if the shapes do not pair.
+  explicit Pairing(std::initializer_list<const Shape*> shapes);
+
+  template <Numeric X>
+  static const Shape* shape_of(const X& x) {
+    if constexpr (Elementwise<X>) {
+      return &x.shape();
+    } else {
+      return nullptr;
+    }
+  }
+
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  /// The element of an operand that goes into element `i` of the result.
+  [[nodiscard]] std::size_t source(std::size_t operand, std::size_t i) const {
+    return stretched_[operand] ? static_cast<std::size_t>((*stretched_[operand])(i).value()) : i;
+  }
+
+ private:
+  Shape shape_;
+  std::vector<std::optional<Layout>> stretched_;
+};
+
+/// `values` of shape `from`, stretched to `to`.
+Refs stretch(const Refs& values, const Shape& from, const Shape& to);
+
+}  // namespace detail
 
 /// An immutable tensor of values with a constant shape: what `tensor.load()` gives, and what expressions are made of.
 template <Element T>
 class TensorValue : public detail::Operators<TensorValue<T>> {
  public:
   using value_type = T;
+  using Pairing = detail::Pairing;
 
   TensorValue(const Shape& shape, detail::Refs values)
       : shape_(shape), values_(std::make_shared<const detail::Refs>(std::move(values))) {}
@@ -45,5 +77,15 @@ class TensorValue : public detail::Operators<TensorValue<T>> {
   Shape shape_;
   std::shared_ptr<const detail::Refs> values_;
 };
+
+template <Elementwise X>
+TensorValue(const X&) -> TensorValue<typename X::value_type>;
+
+/// `x` with its modes of length 1 repeated to make up `shape`. Operators and stores do this by themselves.
+template <Elementwise X>
+auto broadcast(const X& x, const Shape& shape, const Where& where = Where::current()) {
+  detail::at(where);
+  return TensorValue<typename X::value_type>{shape, detail::stretch(TensorValue{x}.refs(), x.shape(), shape)};
+}
 
 }  // namespace cutejit

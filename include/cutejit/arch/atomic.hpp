@@ -1,0 +1,70 @@
+// Atomic operations and fences, on elements of global or shared memory: `atomic_add(x(i), 1)`.
+#pragma once
+
+#include <cutejit/tensor/pointer.hpp>
+
+namespace cutejit {
+
+/// What an atomic operation orders, and for whom.
+struct Ordering {
+  MemoryOrder order = MemoryOrder::Relaxed;
+  ThreadScope scope = ThreadScope::Device;
+};
+
+namespace detail {
+Ref atomic(AtomicKind kind, const Address& address, const Refs& values, Ordering ordering);
+
+/// Every operation that combines or exchanges has this form.
+template <AtomicKind kind>
+struct AtomicUpdate {
+  template <Element T>
+    requires(!std::is_const_v<T>)
+  Value<T> operator()(const Reference<T>& place, const std::type_identity_t<Value<T>>& value, Ordering ordering = {},
+                      const Where& where = Where::current()) const {
+    at(where);
+    return Value<T>{atomic(kind, place.address(), {value.ref()}, ordering)};
+  }
+};
+}  // namespace detail
+
+/// `(place, value, ordering)`: each returns what was there before. They take elements of 2, 4 or 8 bytes; what the
+/// hardware lacks for a type becomes a loop round `atomic_cas`. In global memory, adding `float` flushes subnormals.
+inline constexpr detail::AtomicUpdate<detail::AtomicKind::Add> atomic_add;
+inline constexpr detail::AtomicUpdate<detail::AtomicKind::Min> atomic_min;
+inline constexpr detail::AtomicUpdate<detail::AtomicKind::Max> atomic_max;
+inline constexpr detail::AtomicUpdate<detail::AtomicKind::And> atomic_and;
+inline constexpr detail::AtomicUpdate<detail::AtomicKind::Or> atomic_or;
+inline constexpr detail::AtomicUpdate<detail::AtomicKind::Xor> atomic_xor;
+inline constexpr detail::AtomicUpdate<detail::AtomicKind::Exchange> atomic_exchange;
+
+/// Stores `desired` if `place` holds the bits of `expected`, and returns what it held.
+template <Element T>
+  requires(!std::is_const_v<T>)
+Value<T> atomic_cas(const Reference<T>& place, const std::type_identity_t<Value<T>>& expected,
+                    const std::type_identity_t<Value<T>>& desired, Ordering ordering = {},
+                    const Where& where = Where::current()) {
+  detail::at(where);
+  return Value<T>{
+      detail::atomic(detail::AtomicKind::CompareExchange, place.address(), {desired.ref(), expected.ref()}, ordering)};
+}
+
+/// Reads anew each time, so a loop can wait on it.
+template <Element T>
+auto atomic_load(const Reference<T>& place, Ordering ordering = {MemoryOrder::Acquire},
+                 const Where& where = Where::current()) {
+  detail::at(where);
+  return detail::ValueFor<T>{detail::atomic(detail::AtomicKind::Load, place.address(), {}, ordering)};
+}
+
+template <Element T>
+  requires(!std::is_const_v<T>)
+void atomic_store(const Reference<T>& place, const std::type_identity_t<Value<T>>& value,
+                  Ordering ordering = {MemoryOrder::Release}, const Where& where = Where::current()) {
+  detail::at(where);
+  detail::atomic(detail::AtomicKind::Store, place.address(), {value.ref()}, ordering);
+}
+
+/// As `std::atomic_thread_fence`. The default is CUDA's `__threadfence`.
+void fence(Ordering ordering = {MemoryOrder::SeqCst}, const Where& where = Where::current());
+
+}  // namespace cutejit

@@ -1,0 +1,71 @@
+// The bit operations that C++ has no operator for. Each works at the width of its operand's own type, on scalars and
+// elementwise on tensors.
+#pragma once
+
+#include <cutejit/lang/math.hpp>
+
+namespace cutejit {
+
+/// A traced integer, or a tensor of integers.
+template <class X>
+concept ComputedInteger = Computed<X> && detail::is_integer(detail::type_of<typename X::value_type>);
+
+namespace detail {
+
+/// `function` of the bits of `x`, in the type of `x`.
+Ref bit_function(MathFunction function, Ref x);
+Ref rotate(Ref x, Ref count, bool left);
+
+template <MathFunction function>
+struct BitCount {
+  Int32 operator()(const Operand& x) const { return Int32{convert(bit_function(function, x.ref), Type::I32)}; }
+};
+
+template <bool left>
+struct Rotation {
+  template <Traced X>
+  auto operator()(const X& x, const Index& count) const {
+    return ValueFor<typename X::value_type>{rotate(x.ref(), count.ref(), left)};
+  }
+};
+
+}  // namespace detail
+
+auto popcount(const ComputedInteger auto& x, const Where& where = Where::current()) {
+  return detail::lift(where, detail::BitCount<detail::Fn::PopCount>{}, x);
+}
+auto countl_zero(const ComputedInteger auto& x, const Where& where = Where::current()) {
+  return detail::lift(where, detail::BitCount<detail::Fn::LeadingZeros>{}, x);
+}
+auto countr_zero(const ComputedInteger auto& x, const Where& where = Where::current()) {
+  return detail::lift(where, detail::BitCount<detail::Fn::TrailingZeros>{}, x);
+}
+
+template <ComputedInteger X>
+auto bit_reverse(const X& x, const Where& where = Where::current()) {
+  using Result = detail::ValueFor<typename X::value_type>;
+  return detail::lift(
+      where, [](const Result& v) { return Result{detail::bit_function(detail::Fn::BitReverse, v.ref())}; }, x);
+}
+
+auto rotl(const ComputedInteger auto& x, const Numeric auto& count, const Where& where = Where::current()) {
+  return detail::lift(where, detail::Rotation<true>{}, x, count);
+}
+auto rotr(const ComputedInteger auto& x, const Numeric auto& count, const Where& where = Where::current()) {
+  return detail::lift(where, detail::Rotation<false>{}, x, count);
+}
+
+/// The upper half of the double-width product.
+template <ComputedInteger A, Numeric B>
+auto mul_high(const A& a, const B& b, const Where& where = Where::current()) {
+  using Result = detail::ValueFor<typename A::value_type>;
+  const auto high = [](const Result& x, const Result& y) {
+    return Result{detail::binary(detail::Op::MulHigh, x.ref(), y.ref())};
+  };
+  return detail::lift(where, high, a, b);
+}
+
+/// Four bytes out of the eight of `low` and `high`. Each 4 bits of `selector` pick one by their lower 3.
+UInt32 byte_perm(const UInt32& low, const UInt32& high, const UInt32& selector, const Where& where = Where::current());
+
+}  // namespace cutejit

@@ -1,0 +1,46 @@
+// The GPU's approximate functions, each one or two instructions in `float`, and all but tanh flush subnormals.
+// The emulator computes them with the C library, so the two devices differ within the bounds given.
+#pragma once
+
+#include <cutejit/lang/math.hpp>
+
+namespace cutejit::fast {
+
+/// A traced scalar or tensor of `float` or a narrower format.
+template <class X>
+concept Approximable = Computed<X> && detail::is_float(detail::type_of<typename X::value_type>) &&
+                       !std::same_as<typename X::value_type, double>;
+
+// clang-format off
+/// Relative error below 2^-21.
+auto exp2(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastExp2>(w, x); }
+auto sqrt(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastSqrt>(w, x); }
+auto rsqrt(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastRsqrt>(w, x); }
+auto rcp(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastRcp>(w, x); }
+/// Error below 2^-21, times the result if that is beyond 1.
+auto log2(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastLog2>(w, x); }
+/// Absolute error below 2^-20 between -pi and pi.
+auto sin(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastSin>(w, x); }
+auto cos(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastCos>(w, x); }
+/// Relative error below 2^-10.
+auto tanh(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastTanh>(w, x); }
+// clang-format on
+
+/// `exp2(x * log2(e))`, whose error grows with `x`.
+template <Approximable X>
+auto exp(const X& x, const Where& where = Where::current()) {
+  return cast<typename X::value_type>(fast::exp2(cast<float>(x, where) * 1.44269504F));
+}
+
+template <Approximable X>
+auto log(const X& x, const Where& where = Where::current()) {
+  return cast<typename X::value_type>(fast::log2(cast<float>(x, where)) * 0.693147181F);
+}
+
+/// `a * rcp(b)`, which is 0 where `b` is beyond 2^126.
+template <Numeric A, Approximable B>
+auto divide(const A& a, const B& b, const Where& where = Where::current()) {
+  return a * fast::rcp(b, where);
+}
+
+}  // namespace cutejit::fast

@@ -1,0 +1,77 @@
+// 4-bit integers, two to a byte with the first in its lower half. An array of bytes becomes a tensor of them by
+// `recast`.
+#pragma once
+
+#include <cutejit/tensor/pointer.hpp>
+
+namespace cutejit {
+
+/// Read as `int8_t` and `uint8_t`. A store keeps a value's lower 4 bits.
+struct int4b_t {};
+struct uint4b_t {};
+
+template <class T>
+concept Packed = std::same_as<std::remove_const_t<T>, int4b_t> || std::same_as<std::remove_const_t<T>, uint4b_t>;
+
+/// What a tensor can hold in memory.
+template <class T>
+concept Storable = Element<T> || Packed<T>;
+
+template <Storable T>
+inline constexpr int sizeof_bits = Packed<T> ? 4 : 8 * static_cast<int>(sizeof(T));
+
+namespace detail {
+
+template <Storable T>
+inline constexpr Type storage_of = Packed<T> ? Type::U8 : type_of<T>;
+
+/// An address in half bytes.
+struct PackedAddress {
+  Address bytes;
+  Index offset{};
+
+  /// `type` says whether the values have a sign.
+  [[nodiscard]] Refs load_all(const Layout& layout, Type type) const;
+  void store_all(const Layout& layout, const Refs& values) const;
+  /// It must be at a whole byte.
+  [[nodiscard]] Address unpacked() const;
+};
+
+}  // namespace detail
+
+/// Elements are read one by one or as whole tensors. They are written only as whole tensors, which in memory must make
+/// up whole bytes, since two threads could not share one.
+template <Packed T>
+class Pointer<T> {
+ public:
+  using value_type = std::conditional_t<std::same_as<std::remove_const_t<T>, int4b_t>, std::int8_t, std::uint8_t>;
+
+  explicit Pointer(const detail::Address& bytes, const Index& offset = 0) : address_{bytes, offset} {}
+
+  [[nodiscard]] Space space() const { return address_.bytes.space(); }
+  Pointer operator+(const Index& elements) const { return Pointer{address_.bytes, address_.offset + elements}; }
+  /// The address of its byte.
+  [[nodiscard]] detail::Address address() const { return address_.unpacked(); }
+
+  // What a tensor needs of its pointer.
+  [[nodiscard]] Pointer moved(const detail::Offset& offset) const { return *this + Index{offset.linear}; }
+  [[nodiscard]] Value<value_type> element(const Layout& layout, const Coord& coord) const {
+    return Value<value_type>{(*this + layout(coord)).load_all({}).front()};
+  }
+  [[nodiscard]] detail::Refs load_all(const Layout& layout) const {
+    return address_.load_all(layout, detail::type_of<value_type>);
+  }
+  void store_all(const Layout& layout, const detail::Refs& values) const { address_.store_all(layout, values); }
+
+ private:
+  detail::PackedAddress address_;
+};
+
+/// The same address as a pointer to `U`.
+template <Storable U, Storable T>
+Pointer<U> recast_ptr(const Pointer<T>& pointer, const Where& where = Where::current()) {
+  detail::at(where);
+  return Pointer<U>{pointer.address().recast(detail::storage_of<U>)};
+}
+
+}  // namespace cutejit

@@ -1,0 +1,96 @@
+// Seeing values: while tracing, when the function runs, and in a debugger.
+#pragma once
+
+#include <cutejit/lang/check.hpp>
+#include <cutejit/lang/control.hpp>
+#include <cutejit/tensor/tensor.hpp>
+
+namespace cutejit {
+namespace detail {
+
+/// Something to show: texts, with a value between each two.
+struct Shown {
+  Shown(const Scalar auto& x) : texts(2), values{Operand{x}.ref} {}
+  Shown(std::string_view text) : texts{std::string{text}} {}
+  Shown(const Tuple& tuple);
+  Shown(const Layout& layout);
+  Shown(const ComposedLayout& composed);
+  /// A tensor's type, space and layout.
+  Shown(std::string_view element, const Address& address, const Layout& layout);
+  template <Element T>
+  Shown(const Tensor<T>& tensor) : Shown(to_string(type_of<T>), tensor.data().address(), tensor.layout()) {}
+
+  Shown& operator+=(const Shown& more);
+
+  std::vector<std::string> texts;
+  Refs values{};
+};
+
+void print_now(const Message& format, std::initializer_list<Shown> arguments);
+void print_when_run(const Message& format, std::initializer_list<Shown> arguments);
+void print_elements(const Shape& shape, bool unrolled, FunctionRef<Shown(const Index&)> element);
+void name_value(std::string_view name, Ref value, Type element);
+void name_address(std::string_view name, const Address& address);
+
+}  // namespace detail
+
+/// A number, string, tuple, layout or tensor.
+template <class X>
+concept Printable = std::constructible_from<detail::Shown, const X&>;
+
+/// Writes to stdout each time that a thread, or the host part, gets here. A GPU's output appears when the device is
+/// next waited for. Each "{}" stands for an argument, and may hold `:[<>][+][0][width][.precision][dxXofeg]` as in
+/// `std::format`; "{{" and "}}" are braces. One call shows at most 32 run-time numbers.
+template <Printable... Xs>
+void printf(const detail::Message& format, const Xs&... arguments) {
+  detail::at(format.where);
+  detail::print_when_run(format, {detail::Shown(arguments)...});
+}
+
+/// As `printf`, but now, while tracing or outside a trace, and with a newline. A run-time number shows as "?".
+template <Printable... Xs>
+void print(const detail::Message& format, const Xs&... arguments) {
+  detail::print_now(format, {detail::Shown(arguments)...});
+}
+template <Printable X>
+  requires(!std::convertible_to<const X&, std::string>)
+void print(const X& x) {
+  print("{}", x);
+}
+
+/// Writes a tensor's elements when a thread gets here: a row for each index of the first mode, and a table for each
+/// index beyond the second. Call it in one thread.
+template <class T>
+void print_tensor(const Tensor<T>& tensor, const Where& where = Where::current()) {
+  detail::at(where);
+  bool in_registers = false;
+  if constexpr (Storable<T>) in_registers = tensor.data().space() == Space::Register;
+  detail::print_elements(tensor.shape(), in_registers, [&](const Index& i) { return detail::Shown(tensor(i)); });
+}
+
+/// Gives `x` a name that gdb can print, with CUTE_DEBUG=1 on the emulator; otherwise it does nothing. Returns its
+/// value.
+template <Traced X>
+auto named(std::string_view name, const X& x, const Where& where = Where::current()) {
+  detail::at(where);
+  const detail::ValueFor<typename X::value_type> value{x.ref()};
+  detail::name_value(name, value.ref(), value.ref().type);
+  return value;
+}
+
+/// A variable's name follows its later values.
+template <class T>
+void named(std::string_view name, const Var<T>& variable, const Where& where = Where::current()) {
+  detail::at(where);
+  detail::name_value(name, variable.storage(), detail::type_of<T>);
+}
+
+/// A fragment shows as an array of its registers, and any other tensor as a pointer to its first element.
+template <Element T>
+Tensor<T> named(std::string_view name, const Tensor<T>& tensor, const Where& where = Where::current()) {
+  detail::at(where);
+  detail::name_address(name, tensor.data().address());
+  return tensor;
+}
+
+}  // namespace cutejit

@@ -1,0 +1,69 @@
+// Reducing a thread's own elements.
+#pragma once
+
+#include <cutejit/lang/math.hpp>
+#include <cutejit/tensor/values.hpp>
+
+namespace cutejit {
+
+/// Combines two values of type `T` into one. It must be associative and commutative, rounding aside.
+template <class F, class T>
+concept Combiner = std::is_invocable_r_v<detail::ValueFor<T>, const F&, detail::ValueFor<T>, detail::ValueFor<T>>;
+
+/// The combiners that the hardware has instructions for. Any lambda of two values is one too.
+struct Plus {
+  static constexpr Reduction reduction = Reduction::Add;
+  auto operator()(const Traced auto& a, const Traced auto& b) const { return a + b; }
+};
+struct Minimum {
+  static constexpr Reduction reduction = Reduction::Min;
+  auto operator()(const Traced auto& a, const Traced auto& b) const { return min(a, b); }
+};
+struct Maximum {
+  static constexpr Reduction reduction = Reduction::Max;
+  auto operator()(const Traced auto& a, const Traced auto& b) const { return max(a, b); }
+};
+
+namespace detail {
+
+using Combine = FunctionRef<Ref(Ref, Ref)>;
+
+template <class T, class F>
+auto on_refs(const F& combine) {
+  return [&combine](Ref a, Ref b) { return ValueFor<T>{combine(ValueFor<T>{a}, ValueFor<T>{b})}.ref(); };
+}
+
+struct Reduced {
+  Shape shape;
+  Refs values;
+};
+Reduced reduce(const Shape& shape, const Refs& values, const Coord& keep, Combine combine);
+/// The coordinate that keeps every mode of `shape` but one.
+Coord all_but(const Shape& shape, int mode);
+
+}  // namespace detail
+
+/// Combines the elements along the modes where `keep` has a number, and keeps those where it has `_`. The reduced modes
+/// stay, with length 1, so the result stretches back over `x`. Elements are combined pairwise, in a fixed order.
+template <Elementwise X, Combiner<typename X::value_type> F>
+auto reduce(const X& x, const F& combine, const Coord& keep, const Where& where = Where::current()) {
+  using T = X::value_type;
+  detail::at(where);
+  auto [shape, values] = detail::reduce(x.shape(), TensorValue<T>{x}.refs(), keep, detail::on_refs<T>(combine));
+  return TensorValue<T>{shape, std::move(values)};
+}
+
+/// Along one mode.
+template <Elementwise X, Combiner<typename X::value_type> F>
+auto reduce(const X& x, const F& combine, int mode, const Where& where = Where::current()) {
+  detail::at(where);
+  return reduce(x, combine, detail::all_but(x.shape(), mode), where);
+}
+
+/// All elements, to one value.
+template <Elementwise X, Combiner<typename X::value_type> F>
+auto reduce(const X& x, const F& combine, const Where& where = Where::current()) {
+  return reduce(x, combine, Coord(0), where)[0];
+}
+
+}  // namespace cutejit

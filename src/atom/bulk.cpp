@@ -1,0 +1,73 @@
+#include <cutejit/atom/bulk.hpp>
+
+#include "arch/instruction.hpp"
+#include "atom/support.hpp"
+#include "graph/builder.hpp"
+
+namespace cutejit::detail {
+namespace {
+
+constexpr int unit = 16;
+
+bool is_in_order(const Layout& layout) { return rank(coalesce(layout)) == 1 && coalesce(layout).stride() == Tuple(1); }
+
+Index bytes_in(const View& view) { return size(view.layout) * bytes_of(view.address.element); }
+
+Ref start_of(const View& view) {
+  const bool has_no_gaps =
+      is_in_order(view.layout) ||
+      (is_static(view.layout) && size(right_inverse(view.layout)) == size(view.layout)).is_certain();
+  if (!has_no_gaps || view.address.swizzle.bits() != 0) {
+    fail<TraceError>("a bulk copy needs a tensor with no gaps and no swizzle, and this one is ",
+                     ComposedLayout{view.address.swizzle, view.layout}, ". Use a TMA copy.");
+  }
+  const Index bytes = bytes_in(view);
+  require((bytes % unit == 0).ref(), "a bulk copy moves a multiple of 16 bytes, not {}.", {bytes.ref()});
+  return vector_address(view.address, unit, "tensor of a bulk copy").pointer(bytes);
+}
+
+/// (destination, source, bytes).
+Refs operands_for(const View& from, const View& to) {
+  const Refs operands{start_of(to), start_of(from), word(bytes_in(to))};
+  if (!same_function(from.layout, to.layout) && !(is_in_order(from.layout) && is_in_order(to.layout))) {
+    fail<TraceError>("a bulk copy cannot reorder elements, from ", from.layout, " to ", to.layout, ".");
+  }
+  require((bytes_in(from) == bytes_in(to)).ref(), "cannot copy {} bytes to a tensor of {}.",
+          {bytes_in(from).ref(), bytes_in(to).ref()});
+  return operands;
+}
+
+bool is_in_other_block(const Address& address) {
+  Builder& builder = Builder::current();
+  return builder.graph().is_mapped(builder.use(address.base));
+}
+
+}  // namespace
+
+void bulk_load(const View& from, const View& to, const Mbarrier& barrier) {
+  expect_shared(to.address, "the destination of a bulk copy that has an mbarrier");
+  const bool between_blocks =
+      from.address.space() == Space::Shared && !is_in_other_block(from.address) && is_in_other_block(to.address);
+  if (from.address.space() != Space::Global && !between_blocks) {
+    fail<TraceError>(
+        "a bulk copy into shared memory reads global memory, or sends this block's shared memory to a pointer from "
+        "map_shared_rank.");
+  }
+  Refs operands = operands_for(from, to);
+  operands.push_back(barrier.storage().address().pointer());
+  emit(Op::BulkLoad, Type::Void, operands, {static_cast<int>(from.address.hint)});
+}
+
+void bulk_store(const View& from, const View& to) {
+  if (from.address.space() != Space::Shared || is_in_other_block(from.address) || to.address.space() != Space::Global) {
+    fail<TraceError>("without an mbarrier, a bulk copy goes from this block's shared memory to global memory.");
+  }
+  emit(Op::BulkStore, Type::Void, operands_for(from, to), {static_cast<int>(to.address.hint)});
+}
+
+void bulk_prefetch(const View& view) {
+  if (view.address.space() != Space::Global) fail<TraceError>("a prefetch needs a tensor in global memory.");
+  emit(Op::BulkPrefetch, Type::Void, {start_of(view), word(bytes_in(view))}, {static_cast<int>(view.address.hint)});
+}
+
+}  // namespace cutejit::detail

@@ -1,0 +1,69 @@
+#include "driver/failures.hpp"
+
+namespace cutejit::detail {
+namespace {
+
+constexpr std::string_view aftermath = "The GPU cannot be used again in this process.";
+
+bool is_fault(CUresult result) {
+  return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT || result == CUDA_ERROR_ASSERT ||
+         (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
+}
+
+}  // namespace
+
+void FailureWatch::check(CUresult result, std::string_view doing) {
+  if (!is_fault(result)) return check_cuda(result, doing);
+  const std::scoped_lock lock{mutex_};
+  std::set<std::string> running;
+  for (const WatchedModule* module : modules_) {
+    const FailedCheck* record = module->record_.get();
+    if (!cause_ && record != nullptr && record->node < module->graph_.nodes.size()) {
+      const Node& node = module->graph_[record->node];
+      cause_.emplace(cat(requirement_message(node, record->operands.data()), "\n  in a kernel of ",
+                         quote(module->graph_.name), ". ", aftermath),
+                     node.where);
+    }
+    for (std::size_t i = 0; i < module->kernels_.size(); ++i) {
+      const OutlinedKernel& kernel = module->kernels_[i];
+      if (module->launched_[i] >= ended_)
+        running.insert(cat(kernel.symbol, " (", file_and_line(module->graph_[kernel.launch].where), ')'));
+    }
+  }
+  if (!cause_) {
+    cause_.emplace(cat(running.empty() ? "a kernel" : "the kernel " + join(running, " or "),
+                       " faulted: ", describe_cuda(result), ". ", aftermath,
+                       " CUTE_DEVICE=emulator or CUTE_ENABLE_ASSERTIONS=1 finds the line."));
+  }
+  throw DriverError{*cause_};
+}
+
+WatchedModule::WatchedModule(FailureWatch& watch, CUmodule module, CUstream stream, const DeviceCode& code)
+    : watch_(watch), graph_(code.graph), kernels_(code.kernels), launched_(kernels_.size()) {
+  CUdeviceptr channel = 0;
+  const bool may_check = graph_.any_in(root_region, [&](const Node& node) {
+    return is_checked_on_gpu(node, true) && graph_.is_inside(node, Op::Launch);
+  });
+  if (may_check && cuda().module_global(&channel, nullptr, module, FailedCheck::symbol) == CUDA_SUCCESS) {
+    void* memory = nullptr;
+    check_cuda(cuda().allocate_host(&memory, sizeof(FailedCheck), unsigned{CU_MEMHOSTALLOC_DEVICEMAP}),
+               "allocating host memory");
+    record_.reset(new (memory) FailedCheck);
+    check_cuda(cuda().upload(channel, static_cast<const void*>(&memory), sizeof memory, stream), "preparing a module");
+    check_cuda(cuda().synchronize_stream(stream), "preparing a module");
+  }
+  const std::scoped_lock lock{watch.mutex_};
+  watch.modules_.insert(this);
+}
+
+WatchedModule::~WatchedModule() {
+  try {
+    watch_.check(cuda().synchronize(), "unloading");
+  } catch (
+      ...) {  // NOLINT(bugprone-empty-catch): a fault is kept for the next call, and at exit the driver may be gone.
+  }
+  const std::scoped_lock lock{watch_.mutex_};
+  watch_.modules_.erase(this);
+}
+
+}  // namespace cutejit::detail

@@ -1,0 +1,135 @@
+#include "emulator/grid.hpp"
+
+#include "core/support.hpp"
+#include "emulator/cluster.hpp"
+#include "emulator/report.hpp"
+
+#include <sched.h>
+
+#include <atomic>
+#include <list>
+#include <mutex>
+#include <thread>
+
+namespace cutejit::detail {
+namespace {
+
+/// A loop that has seen nothing change for this many polls is taken to wait for ever.
+constexpr std::uint64_t most_idle_polls = 1 << 22;
+
+std::int64_t cluster_count(const LaunchShape& shape) { return volume(shape.grid) / volume(shape.cluster); }
+
+/// The clusters that an H100 holds at once, registers aside.
+std::int64_t resident_limit(const LaunchShape& shape) {
+  constexpr std::int64_t multiprocessors = 132;
+  const std::int64_t warps = (volume(shape.block) + warp_threads - 1) / warp_threads;
+  const std::int64_t blocks = std::min({std::int64_t{32}, 64 / warps, (228 << 10) / (shape.shared_bytes + 1024)});
+  return multiprocessors * blocks / volume(shape.cluster);
+}
+
+/// For kernels whose clusters may wait for each other. Another starts only when those that are there cannot end.
+void run_in_turns(const Launch& launch) {
+  const std::int64_t clusters = cluster_count(launch.request.shape);
+  const std::int64_t limit = resident_limit(launch.request.shape);
+  if (launch.kernel.launch.attribute<bool>(LaunchAttribute::Cooperative) && clusters > limit) {
+    throw DriverError(
+        cat("a cooperative launch needs all its blocks resident at once, and only ",
+            limit * volume(launch.request.shape.cluster), " of this size fit. Size the grid from sm_count()."),
+        launch.kernel.launch.where);
+  }
+  std::list<Cluster> resident;
+  for (std::int64_t started = 0; started < clusters || !resident.empty();) {
+    const std::int64_t wanted =
+        std::min({limit, 2 * std::ssize(resident) + 1, clusters - started + std::ssize(resident)});
+    while (std::ssize(resident) < wanted) resident.emplace_back(launch).begin(started++);
+    const auto idle_polls = [&] {
+      std::uint64_t polls = 0;
+      for (const Cluster& cluster : resident) polls += cluster.idle_polls();
+      return polls;
+    };
+    const std::uint64_t before = idle_polls();
+    const bool some_ended = resident.remove_if([](Cluster& cluster) { return cluster.advance(); }) > 0;
+    const bool all_at_barrier = std::ranges::all_of(resident, &Cluster::at_grid_barrier);
+    const bool can_start = started < clusters && std::ssize(resident) < limit;
+    if (some_ended || can_start || idle_polls() < before || (all_at_barrier && std::ssize(resident) == clusters)) {
+      for (Cluster& cluster : resident) cluster.note_progress();
+    } else if (all_at_barrier || idle_polls() > most_idle_polls) {
+      std::vector<const Cluster*> stuck;
+      for (const Cluster& cluster : resident) stuck.push_back(&cluster);
+      report_deadlock(stuck, clusters - started);
+    }
+    if (!all_at_barrier || std::ssize(resident) < clusters) continue;
+    for (Cluster& cluster : resident)
+      cluster.wake_all(cluster.grid_barrier.waiting, std::exchange(cluster.grid_barrier.release, {}).clock);
+  }
+}
+
+std::optional<std::uint64_t> environment_number(const char* name) {
+  const auto text = environment(name);
+  if (!text) return std::nullopt;
+  if (const auto number = parse_integer<std::uint64_t>(trim(*text))) return number;
+  throw ArgumentError(cat(name, ": ", quote(*text), " is not a whole number."));
+}
+
+std::int64_t worker_count() {
+  cpu_set_t allowed;
+  const std::uint64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  return static_cast<std::int64_t>(
+      std::clamp<std::uint64_t>(environment_number("CUTE_EMULATOR_WORKERS").value_or(cores), 1, 1024));
+}
+
+/// Hands the clusters of a launch out to workers, and keeps the failure of the earliest.
+class Grid {
+ public:
+  explicit Grid(const Launch& launch)
+      : launch_(launch), clusters_(cluster_count(launch.request.shape)), failed_at_(clusters_) {}
+
+  void run() {
+    const std::int64_t workers = launch_.kernel.debug ? 1 : std::min(worker_count(), clusters_);
+    batch_ = std::clamp<std::int64_t>(clusters_ / (workers * 64), 1, 64);
+    {
+      std::vector<std::jthread> helpers;
+      for (std::int64_t i = 1; i < workers; ++i) helpers.emplace_back([this] { work(); });
+      work();
+    }
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  void work() noexcept {
+    std::int64_t number = 0;
+    try {
+      Cluster cluster{launch_};
+      for (std::int64_t first = 0; (first = next_.fetch_add(batch_)) < failed_at_;) {
+        for (number = first; number < std::min(first + batch_, clusters_); ++number) {
+          cluster.begin(number);
+          while (!cluster.advance()) {
+            if (cluster.idle_polls() > most_idle_polls) report_deadlock({&cluster});
+          }
+        }
+      }
+    } catch (...) {
+      const std::scoped_lock lock{mutex_};
+      if (number >= failed_at_) return;
+      failed_at_ = number;
+      failure_ = std::current_exception();
+    }
+  }
+
+  const Launch& launch_;
+  std::int64_t clusters_;
+  std::int64_t batch_ = 1;
+  std::atomic<std::int64_t> next_ = 0;
+  std::atomic<std::int64_t> failed_at_;
+  std::mutex mutex_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+void run_grid(const EmulatedKernel& kernel, const LaunchRequest& request) {
+  const Launch launch{kernel, request, environment_number("CUTE_EMULATOR_SEED").value_or(0)};
+  kernel.waits_across_blocks ? run_in_turns(launch) : Grid{launch}.run();
+}
+
+}  // namespace cutejit::detail

@@ -1,0 +1,18 @@
+#include <cutejit/lang/math.hpp>
+#include <cutejit/pipeline/ring.hpp>
+
+namespace cutejit::detail {
+
+RingPosition::RingPosition(int stages, int least) : stages_(stages) {
+  if (stages < least) fail<TraceError>("this pipeline needs at least ", least, " stages, not ", stages, ".");
+}
+
+Index RingPosition::stage() const { return Index{assume_facts(Index{stage_}.ref(), {0, stages_ - 1})}; }
+
+void RingPosition::advance() {
+  const Boolean wraps = stage_ == stages_ - 1;
+  lap_ ^= cast<std::uint32_t>(wraps);
+  stage_ = select(wraps, 0, stage_ + 1);
+}
+
+}  // namespace cutejit::detail

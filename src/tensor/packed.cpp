@@ -1,0 +1,82 @@
+#include <cutejit/tensor/packed.hpp>
+
+#include "tensor/access.hpp"
+
+#include <map>
+
+namespace cutejit::detail {
+namespace {
+
+/// The bytes that a layout's elements lie in, each named once.
+struct Bytes {
+  Bytes(const Index& start, const Layout& layout) {
+    std::map<std::pair<std::uint32_t, std::uint64_t>, std::size_t> known;
+    for (const Ref offset : all_offsets(layout)) {
+      // From an even run-time part, neighbours are known to share their byte.
+      const Index whole = start + Index{offset};
+      const Sum sum = split_sum(whole.ref());
+      const bool even = facts_of(sum.variable).multiple_of(2);
+      const Ref byte = (even ? Index{sum.variable} / 2 + (sum.constant >> 1) : whole >> 1).ref();
+      const auto [entry, is_new] = known.try_emplace({byte.trace, byte.bits}, offsets.size());
+      if (is_new) offsets.push_back(byte);
+      elements.push_back({entry->second, even ? Index{sum.constant & 1} * 4 : (whole & 1) * 4});
+    }
+  }
+
+  struct Place {
+    std::size_t byte;
+    Index shift;
+  };
+  Refs offsets;
+  std::vector<Place> elements;
+};
+
+}  // namespace
+
+Refs PackedAddress::load_all(const Layout& layout, Type type) const {
+  const Bytes places{offset, layout};
+  const Refs loaded = gather(bytes, places.offsets);
+  Refs values;
+  for (const auto& [byte, shift] : places.elements) {
+    const Int32 bits = (UInt8{loaded[byte]} >> shift) & 15;
+    values.push_back(convert((is_signed(type) ? (bits ^ 8) - 8 : bits).ref(), type));
+  }
+  return values;
+}
+
+void PackedAddress::store_all(const Layout& layout, const Refs& values) const {
+  const Bytes places{offset, layout};
+  const auto replaced = [&](Ref old, std::size_t i) {
+    const Index& shift = places.elements[i].shift;
+    return UInt8{(UInt8{old} & ~(Int32{15} << shift) & 255) | ((Int32{convert(values[i], Type::I32)} & 15) << shift)}
+        .ref();
+  };
+  if (bytes.space() == Space::Register) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const Address holder = bytes.advanced(Index{places.offsets[places.elements[i].byte]});
+      holder.store(replaced(holder.load(), i));
+    }
+    return;
+  }
+  Refs stored(places.offsets.size(), constant(std::uint8_t{0}));
+  std::vector<int> halves(stored.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const auto& [byte, shift] = places.elements[i];
+    stored[byte] = replaced(stored[byte], i);
+    halves[byte] |= shift.is(0) ? 1 : shift.is(4) ? 2 : 0;
+  }
+  if (std::ranges::count(halves, 3) != std::ssize(halves)) {
+    fail<TraceError>("4-bit integers are stored in whole bytes, and the elements of ", layout,
+                     " are not known to make ",
+                     "up those. Give each thread pairs of neighbours that start at even offsets.");
+  }
+  scatter(bytes, places.offsets, stored);
+}
+
+Address PackedAddress::unpacked() const {
+  require((offset % 2 == 0).ref(), "4-bit element {} does not start a byte.", {offset.ref()});
+  const Sum sum = split_sum(offset.ref());
+  return bytes.advanced(sum.constant % 2 == 0 ? Index{sum.variable} / 2 + sum.constant / 2 : offset / 2);
+}
+
+}  // namespace cutejit::detail
