@@ -8,9 +8,21 @@ target_compile_options(cutejit-tests PRIVATE -O0 -ffp-contract=off)
 target_link_libraries(cutejit-tests PRIVATE cutejit_example_gemm Catch2::Catch2 ${CMAKE_DL_LIBS})
 install(IMPORTED_RUNTIME_ARTIFACTS Catch2::Catch2 COMPONENT bundle EXCLUDE_FROM_ALL)
 
+# What must run in a process of its own.
+file(GLOB programs CONFIGURE_DEPENDS programs/*.cpp)
+foreach(source IN LISTS programs)
+  cmake_path(GET source STEM name)
+  cutejit_program(test-${name} ${source})
+  target_compile_options(test-${name} PRIVATE -O0 -g)
+  add_dependencies(cutejit-tests test-${name})
+endforeach()
+
+add_dependencies(cutejit-tests cutejit-tool hello vector_add swiglu transpose reduction gemm_simt gemm_ampere)
+
 # It finds its data relative to itself, in the build tree and in the bundle alike.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/share/tests SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/share/cutejit ${PROJECT_BINARY_DIR}/share/cutejit SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
 install(DIRECTORY . DESTINATION share/tests COMPONENT bundle EXCLUDE_FROM_ALL)
 

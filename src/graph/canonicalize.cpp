@@ -1,5 +1,8 @@
 #include "graph/passes.hpp"
 
+#include <algorithm>
+#include <tuple>
+
 namespace cutejit::detail {
 namespace {
 
@@ -101,6 +104,17 @@ std::string fingerprint(const Graph& graph, bool with_locations) {
     if (with_locations) put_all(bytes, cat(file_and_line(node.where), ':', node.where.column()));
   }
   return bytes;
+}
+
+const Node* first_difference(const Graph& a, const Graph& b) {
+  const auto same = [](const Node& x, const Node& y) {
+    return std::tie(x.op, x.type, x.parent, x.operands, x.attributes, x.text) ==
+           std::tie(y.op, y.type, y.parent, y.operands, y.attributes, y.text);
+  };
+  const auto [in_a, in_b] = std::ranges::mismatch(a.nodes, b.nodes, same);
+  // A constant has the line of its first use anywhere, and comes just before the node that needs it.
+  const auto user = std::find_if(in_b, b.nodes.end(), [](const Node& node) { return node.op != Op::Const; });
+  return user != b.nodes.end() ? &*user : in_a != a.nodes.end() ? &*in_a : nullptr;
 }
 
 }  // namespace cutejit::detail

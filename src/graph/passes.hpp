@@ -15,6 +15,9 @@ void verify(const Graph& graph);
 /// The bytes that identify a canonical graph. Source locations count only if they are to reach the code.
 std::string fingerprint(const Graph& graph, bool with_locations);
 
+/// The first node of the canonical graph `b` that is not as in `a`, or of `a` if `b` only lacks some; null for none.
+const Node* first_difference(const Graph& a, const Graph& b);
+
 /// The graph as text, a node a line.
 std::string to_string(const Graph& graph);
 

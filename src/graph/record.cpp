@@ -127,6 +127,8 @@ Ref guard(Ref pointer, Ref condition, std::string message, Refs values) {
   return emit(Op::Guard, pointer.type, values, {}, std::move(message));
 }
 
+bool is_tracing() { return Builder::current_or_null() != nullptr; }
+
 bool assertions_enabled() {
   const Builder* builder = Builder::current_or_null();
   return builder != nullptr && builder->settings().assertions;

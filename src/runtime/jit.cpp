@@ -58,6 +58,16 @@ void begin_call(const Call& call, std::string_view name) {
   }
 }
 
+/// A function without captures is traced once, so it cannot follow a global that changes.
+void check_unchanged(const Specialisation& first, const Specialisation& again) {
+  const Node* changed = first_difference(first.program->graph(), again.program->graph());
+  if (changed == nullptr) return;
+  throw TraceError(
+      cat(quote(first.program->graph().name), " now differs from its first trace. It reads a global or static ",
+          "that has changed, and without CUTE_DEBUG it would keep the old value. Pass that as an argument."),
+      changed->where);
+}
+
 Device device_for(const Call& call, std::string_view name) {
   const std::optional<Device> device = device_of(call.arguments, name);
   return device ? *device : Device::current();
@@ -81,6 +91,8 @@ class Specialisations {
       found = find(call, device);
       if (found == nullptr) found = &keep(call, {name, call, tracer, {call.arguments, device, true}, {}});
     }
+    if (found->program->settings().debug)
+      check_unchanged(*found, {name, call, tracer, {call.arguments, device, true}, {}});
     found->run(call);
   }
 

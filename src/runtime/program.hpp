@@ -40,6 +40,7 @@ class Program {
   Program(const Graph& traced, Settings settings, Backend& backend, Stopwatch watch);
 
   [[nodiscard]] const Graph& graph() const { return graph_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Target& target() const { return *settings_.target; }
 
   /// Equal for programs whose code is interchangeable.

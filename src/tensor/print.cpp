@@ -174,7 +174,7 @@ void print_elements(const Shape& shape, bool unrolled, FunctionRef<Shown(const I
     for_each_index(rows, unrolled, [&](const Index& row) {
       for_each_index(columns, unrolled,
                      [&](const Index& column) { printf(" {:5}", element(row + rows * (column + columns * table))); });
-      printf("\n");
+      cutejit::printf("\n");
     });
   });
 }

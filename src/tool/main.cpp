@@ -25,6 +25,7 @@ bool print_layout(std::string_view expression, std::ostream& errors) {
 bool print_layouts(std::istream& input) {
   bool all_good = true;
   for (std::string line; std::getline(input, line);) {
+    if (line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);  // A byte order mark.
     if (detail::trim(line).empty()) {
       std::cout << '\n';
     } else {

@@ -32,6 +32,41 @@ cute::CompiledFunction trace_kernel(const std::function<void()>& body, int threa
   return trace_host([&] { cute::launch({.block = threads}, body); }, options);
 }
 
+std::string trace_error(const std::function<void()>& body, const cute::Options& options) {
+  return error_of<cute::TraceError>([&] { trace_kernel(body, 128, options); });
+}
+
+std::string emulation_error(const cute::LaunchConfig& config,
+                            const std::function<void(const cute::Tensor<int>&)>& body) {
+  const cute::DeviceScope scope{cute::Device{"emulator"}};
+  return error_of<cute::EmulationError>([&] { run<int>(config, 256, body); });
+}
+
+std::string output_of(const std::function<void()>& work, int descriptor) {
+  struct Redirection {
+    Redirection(int which, const fs::path& path) : descriptor(which), saved(dup(which)) {
+      std::fflush(nullptr);
+      const int file = open(path.c_str(), O_WRONLY | O_CREAT, 0600);
+      dup2(file, descriptor);
+      close(file);
+    }
+    ~Redirection() {
+      std::fflush(nullptr);
+      dup2(saved, descriptor);
+      close(saved);
+    }
+    int descriptor;
+    int saved;
+  };
+  const TemporaryFolder folder;
+  {
+    const Redirection redirection{descriptor, folder.path() / "out"};
+    work();
+    cute::Device::current().synchronize();
+  }
+  return read_file(folder.path() / "out");
+}
+
 void need_gpu() {
   if (cute::Device::current().is_emulator()) SKIP("it needs a GPU");
 }
@@ -122,11 +157,19 @@ Outcome build_as_user(const std::vector<std::string>& arguments) {
   return run_program(command);
 }
 
+std::string program(const std::string& name) { return install_root() / "bin" / ("test-" + name); }
+
+std::string line_in(const std::string& name, const std::string& comment) {
+  const std::string text = read_file(data_folder() / "programs" / (name + ".cpp"));
+  return name + ".cpp:" + std::to_string(1 + occurrences(text.substr(0, text.find("// " + comment + '\n')), "\n"));
+}
+
 std::string sass(const cute::CompiledFunction& function) {
   const TemporaryFolder folder;
   const auto cubin = function.cubin();
   write_file(folder.path() / "kernel.cubin", {reinterpret_cast<const char*>(cubin.data()), cubin.size()});
-  const Outcome outcome = run_program({"nvdisasm", "--print-code", folder.path() / "kernel.cubin"});
+  const Outcome outcome =
+      run_program({"nvdisasm", "--print-code", "--print-line-info", folder.path() / "kernel.cubin"});
   if (outcome.status != 0) throw std::runtime_error(outcome.output);
   return outcome.output;
 }

@@ -8,6 +8,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include <cstring>
 #include <filesystem>
 #include <functional>
 #include <numeric>
@@ -53,14 +54,69 @@ cute::CompiledFunction trace_host(const std::function<void()>& body, const cute:
 cute::CompiledFunction trace_kernel(const std::function<void()>& body, int threads = 32,
                                     const cute::Options& options = {});
 
-/// Runs `body(out)` as a kernel on `count` zeros, and returns them.
+/// Compiles and calls `body`, a jit lambda. On the emulator it must assemble for the GPU too.
+template <class F, class... Args>
+void call(const cute::Options& options, const F& body, const Args&... args) {
+  const auto compiled = cute::compile(cute::jit("test", body), options, args...);
+  compiled(args...);
+  if (cute::Device::current().is_emulator()) REQUIRE(!compiled.cubin().empty());
+}
+
+/// What `work` returns. On a GPU it also runs on the emulator, and must give the same bits there.
+template <class Work>
+auto on_both_devices(const Work& work) {
+  auto result = work();
+  if (!cute::Device::current().is_emulator()) {
+    const cute::DeviceScope scope{cute::Device{"emulator"}};
+    const auto emulated = work();
+    const auto same = [](const auto& a, const auto& b) {
+      return cute::detail::constant(a) == cute::detail::constant(b);
+    };
+    const auto agreeing = std::ranges::mismatch(result, emulated, same).in1 - result.begin();
+    CHECK(agreeing == std::ssize(result));
+  }
+  return result;
+}
+
+/// Runs `body(in, out)` as a kernel on both devices, where `out` is `count` zeros, and returns those.
+template <class T, class In, class Body>
+std::vector<T> run(const cute::LaunchConfig& config, const std::vector<In>& input, std::int64_t count,
+                   const Body& body) {
+  return on_both_devices([&] {
+    const auto out = cute::zeros<T>({count});
+    call(
+        {}, [&](cute::Tensor<In> x, cute::Tensor<T> y) { cute::launch(config, [&] { body(x, y); }); },
+        cute::to_device(input), out);
+    return out.to_host();
+  });
+}
+
+/// The same, for `body(out)`.
 template <class T>
 std::vector<T> run(const cute::LaunchConfig& config, std::int64_t count,
                    const std::function<void(const cute::Tensor<T>&)>& body) {
-  const auto out = cute::zeros<T>({count});
-  cute::jit("test", [&](cute::Tensor<T> x) { cute::launch(config, [&] { body(x); }); })(out);
-  return out.to_host();
+  return run<T>(config, std::vector{0}, count, [&](const auto& /*in*/, const cute::Tensor<T>& out) { body(out); });
 }
+
+/// `f(x)` for each element of `input`, with a thread for each.
+template <class T, class In, class F>
+std::vector<T> map(const std::vector<In>& input, const F& f) {
+  const auto count = std::ssize(input);
+  return run<T>({.grid = cute::ceil_div(count, 32), .block = 32}, input, count, [&](const auto& in, const auto& out) {
+    const cute::Index i = cute::block_idx().x * 32 + cute::thread_idx().x;
+    cute::if_(i < count, [&] { out(i) = f(cute::Value<In>{in(i)}); });
+  });
+}
+
+/// The message of the TraceError that `body` gives as a kernel.
+std::string trace_error(const std::function<void()>& body, const cute::Options& options = {});
+
+/// The message of the EmulationError that `body(x)` gives as a kernel on the emulator, where `x` is 256 zeros.
+std::string emulation_error(const cute::LaunchConfig& config,
+                            const std::function<void(const cute::Tensor<int>&)>& body);
+
+/// What `work` writes to the file descriptor, by default stdout.
+std::string output_of(const std::function<void()>& work, int descriptor = 1);
 
 /// `f(0)`, `f(1)`, ... as `T`.
 template <class T, class F>
@@ -124,6 +180,12 @@ Outcome run_program(const std::vector<std::string>& command, std::string_view in
 
 /// Runs the system's g++ as a user would, with our headers and library.
 Outcome build_as_user(const std::vector<std::string>& arguments);
+
+/// The path of `programs/NAME.cpp`, built with debug information.
+std::string program(const std::string& name);
+
+/// "NAME.cpp:N", for the line of that program that ends in this comment.
+std::string line_in(const std::string& name, const std::string& comment);
 
 /// The disassembly, by nvdisasm.
 std::string sass(const cute::CompiledFunction& function);

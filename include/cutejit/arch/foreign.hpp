@@ -90,13 +90,14 @@ class ForeignFunction<R(Args...)> {
 
   static void call_stand_in(void (*stand_in)(), [[maybe_unused]] const std::uint64_t* arguments,
                             [[maybe_unused]] std::uint64_t* results) {
-    const auto call = [&] {
-      return std::apply(reinterpret_cast<StandIn>(stand_in), std::tuple<Args...>{from_word<Args>(*arguments++)...});
+    const auto call = [&]<std::size_t... i>(std::index_sequence<i...> /*positions*/) {
+      return reinterpret_cast<StandIn>(stand_in)(from_word<Args>(arguments[i])...);
     };
+    constexpr std::index_sequence_for<Args...> all;
     if constexpr (std::is_void_v<R>) {
-      call();
+      call(all);
     } else {
-      std::apply([&](auto... values) { ((*results++ = detail::constant(values).bits), ...); }, Results{call()});
+      std::apply([&](auto... values) { ((*results++ = detail::constant(values).bits), ...); }, Results{call(all)});
     }
   }
 

@@ -91,6 +91,8 @@ void require(Ref condition, std::string message, Refs values = {}, Requirement w
 
 /// `pointer`, with an assertion that is made only if the result is used.
 Ref guard(Ref pointer, Ref condition, std::string message, Refs values);
+bool is_tracing();
+
 /// Whether the trace is to check the bounds of tensors.
 bool assertions_enabled();
 

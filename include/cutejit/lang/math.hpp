@@ -169,7 +169,7 @@ auto fma(const A& a, const B& b, const C& c, const Where& where = Where::current
 
 template <Computed X, Numeric Low, Numeric High>
 auto clamp(const X& x, const Low& low, const High& high, const Where& where = Where::current()) {
-  return min(max(x, low, where), high);
+  return min(cutejit::max(x, low, where), high);
 }
 
 auto isnan(const Computed auto& x, const Where& where = Where::current()) {

@@ -28,6 +28,12 @@ Tensor<T> make_fragment(const Shape& shape, const Where& where = Where::current(
   return make_fragment<T>(make_layout(shape, LayoutLeft{}, where), where);
 }
 
+/// Braces are a shape.
+template <Storable T>
+Tensor<T> make_fragment(std::initializer_list<Tuple> shape, const Where& where = Where::current()) {
+  return make_fragment<T>(Shape(shape), where);
+}
+
 /// A fragment with the shape of `like`, and its element type unless `T` is given.
 template <class T = void, class U>
 auto make_fragment_like(const Tensor<U>& like, const Where& where = Where::current()) {

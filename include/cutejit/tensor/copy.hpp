@@ -29,7 +29,7 @@ void copy(const Tensor<From>& from, const Tensor<To>& to, const Where& where = W
 template <Packed To, Packed From>
   requires std::same_as<std::remove_const_t<From>, To>
 void copy(const Tensor<From>& from, const Tensor<To>& to, const Where& where = Where::current()) {
-  copy(recast<std::uint8_t>(from, where), recast<std::uint8_t>(to), where);
+  cutejit::copy(recast<std::uint8_t>(from, where), recast<std::uint8_t>(to), where);
 }
 
 /// `copy`, where `predicate` is true. A predicate with fewer elements guards equal runs of them, such as the vectors of

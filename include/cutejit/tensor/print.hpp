@@ -5,6 +5,8 @@
 #include <cutejit/lang/control.hpp>
 #include <cutejit/tensor/tensor.hpp>
 
+#include <cstdio>
+
 namespace cutejit {
 namespace detail {
 
@@ -26,6 +28,21 @@ struct Shown {
   Refs values{};
 };
 
+template <class... Xs>
+inline constexpr bool all_native = ((Element<Xs> || std::convertible_to<const Xs&, std::string_view>) && ...);
+
+/// The first argument of a printf that C's could not take. It notes the line, so that the format need not convert, and
+/// an unqualified call is not ambiguous.
+template <bool rest_is_native>
+struct FirstShown {
+  Shown shown;
+  Where where;
+
+  template <class X>
+    requires(std::constructible_from<Shown, const X&> && !(rest_is_native && all_native<X>))
+  FirstShown(const X& x, const Where& line = Where::current()) : shown((at(line), x)), where(line) {}
+};
+
 void print_now(const Message& format, std::initializer_list<Shown> arguments);
 void print_when_run(const Message& format, std::initializer_list<Shown> arguments);
 void print_elements(const Shape& shape, bool unrolled, FunctionRef<Shown(const Index&)> element);
@@ -41,10 +58,28 @@ concept Printable = std::constructible_from<detail::Shown, const X&>;
 /// Writes to stdout each time that a thread, or the host part, gets here. A GPU's output appears when the device is
 /// next waited for. Each "{}" stands for an argument, and may hold `:[<>][+][0][width][.precision][dxXofeg]` as in
 /// `std::format`; "{{" and "}}" are braces. One call shows at most 32 run-time numbers.
-template <Printable... Xs>
-void printf(const detail::Message& format, const Xs&... arguments) {
-  detail::at(format.where);
+template <std::convertible_to<std::string> Format, Printable... Xs>
+void printf(const Format& format, const detail::FirstShown<detail::all_native<Xs...>>& first, const Xs&... rest) {
+  detail::at(first.where);
+  detail::print_when_run(format, {first.shown, detail::Shown(rest)...});
+}
+
+/// Under `using namespace cutejit` this also gets the calls that are meant for C's printf. Outside a trace, it passes
+/// those on.
+template <std::convertible_to<std::string> Format, Printable... Xs>
+  requires(sizeof...(Xs) > 0 && detail::all_native<Xs...>)
+void printf(const Format& format, const Xs&... arguments) {
+  if constexpr (std::convertible_to<const Format&, const char*> && (std::is_scalar_v<std::decay_t<Xs>> && ...)) {
+    if (!detail::is_tracing() && std::string_view{format}.find('%') != std::string_view::npos)
+      return void(std::printf(format, arguments...));
+  }
   detail::print_when_run(format, {detail::Shown(arguments)...});
+}
+
+/// With no arguments, write `cutejit::printf`: otherwise C's is chosen, which prints while tracing.
+inline void printf(const detail::Message& text) {
+  detail::at(text.where);
+  detail::print_when_run(text, {});
 }
 
 /// As `printf`, but now, while tracing or outside a trace, and with a newline. A run-time number shows as "?".

@@ -1,0 +1,178 @@
+// Every matrix instruction, against plain loops. The operands are small integers, so every sum is exact.
+#include "support/support.hpp"
+
+using namespace cutejit;
+using std::vector;
+
+namespace {
+
+struct Problem {
+  int m;
+  int n;
+  int k;
+
+  static int a(int row, int column) { return (row * 7 + column * 3 + row / 8) % 5; }
+  static int b(int row, int column) { return (row * 5 + column * 11 + column / 4 + row / 16) % 4; }
+  /// Types with a sign get negative numbers too.
+  template <class T>
+  static int shift() {
+    return std::is_unsigned_v<T> ? 0 : 2;
+  }
+  template <class T>
+  [[nodiscard]] Array<T> operand(int rows, int (*f)(int, int)) const {
+    return to_device(test::tabulate<T>(rows * k, [&](int i) { return f(i / k, i % k) - shift<T>(); }), {rows, k});
+  }
+
+  /// `kernel(a, b, c)` must leave `times` the product in `c`.
+  template <class A, class B, class C, class Kernel>
+  void check(int threads, int times, const Kernel& kernel) const {
+    const vector<C> found = test::on_both_devices([&] {
+      const auto c = zeros<C>({m, n});
+      test::call(
+          {},
+          [&](Tensor<A> x, Tensor<B> y, Tensor<C> z) {
+            const auto fixed = [](const auto& t, int rows, int columns) {
+              return make_tensor(t.data(), make_layout({rows, columns}, LayoutRight{}));
+            };
+            launch({.block = threads}, [&] { kernel(fixed(x, m, k), fixed(y, n, k), fixed(z, m, n)); });
+          },
+          operand<A>(m, a), operand<B>(n, b), c);
+      // A sum of zeros may have either sign.
+      vector<C> result = c.to_host();
+      for (C& x : result) x = x == 0 ? C{} : x;
+      return result;
+    });
+    const auto expected = test::tabulate<double>(m * n, [&](int i) {
+      int sum = 0;
+      for (int j = 0; j < k; ++j) sum += (a(i / n, j) - shift<A>()) * (b(i % n, j) - shift<B>());
+      return times * sum;
+    });
+    CHECK(std::ranges::equal(found, expected, [](C x, double y) { return x == y; }));
+  }
+};
+
+template <class T>
+Tensor<T> in_registers(const Tensor<T>& part) {
+  const auto held = make_fragment_like(part);
+  copy(part, held);
+  return held;
+}
+
+template <class A, class B, class C>
+void check_in_registers(const MmaAtom& atom) {
+  const TiledMma mma = make_tiled_mma(atom, make_layout({2, 2}));
+  const auto twice = [&](int axis) { return static_cast<int>(2 * size(mma.tile_shape()[axis]).value()); };
+  const Problem problem{twice(0), twice(1), twice(2)};
+  CAPTURE(to_string(atom.shape_mnk), to_string(atom.a_type), to_string(atom.b_type), to_string(atom.c_type));
+  problem.check<A, B, C>(size(mma).value(), 2, [&](const auto& a, const auto& b, const auto& c) {
+    const ThrMma mine = mma.get_slice(thread_idx().x);
+    const auto sums = partition_fragment_C<C>(mma, c.shape());
+    fill(sums, 9);
+    for (auto pass : range(2).unroll(1))
+      gemm(mma, sums, in_registers(mine.partition_A(a)), in_registers(mine.partition_B(b)), {.accumulate = pass > 0});
+    copy(sums, mine.partition_C(c));
+  });
+}
+
+template <class A, class B, class C>
+void check_sync() {
+  const int longest = sizeof(A) == 8 ? 4 : 32 / sizeof(A);
+  check_in_registers<A, B, C>(make_mma_atom<A, B, C>());
+  if (sizeof(A) != 8) check_in_registers<A, B, C>(make_mma_atom<A, B, C>(longest / 2));
+}
+
+struct WgmmaForm {
+  int n = 64;
+  OperandSource source = OperandSource::Shared;
+  Major a = Major::K;
+  Major b = Major::K;
+  int swizzle = 128;
+};
+
+template <class A, class B = A, class C = float>
+void check_wgmma(const WgmmaForm& form) {
+  CAPTURE(form.n, form.source, form.a, form.b, form.swizzle, to_string(detail::type_of<A>), sizeof(C));
+  const Problem problem{64, form.n, 128 / sizeof(A)};
+  problem.check<A, B, C>(128, 2, [&](const auto& a, const auto& b, const auto& c) {
+    const Index thread = thread_idx().x;
+    const auto staged = [&]<class T>(const Tensor<T>& from, Major major) {
+      const auto to = make_smem_tensor<T>(tile_to_shape(smem_layout_atom<T>(major, form.swizzle), from.shape()));
+      for (auto i : range(thread, size(from), 128).unroll(1)) to(i) = from(i);
+      return to;
+    };
+    const TiledMma mma = make_tiled_mma(make_wgmma_atom<A, B, C>(form.n, form.source));
+    const ThrMma mine = mma.get_slice(thread);
+    const auto left =
+        form.source == OperandSource::Shared ? mine.partition_A(staged(a, form.a)) : in_registers(mine.partition_A(a));
+    const auto right = mine.partition_B(staged(b, form.b));
+    const auto sums = partition_fragment_C<C>(mma, c.shape());
+    fill(sums, 9);
+    fence_proxy_async();
+    sync_threads();
+    for (const bool accumulate : {false, true}) {
+      wgmma_fence();
+      gemm(mma, sums, left, right, {.accumulate = accumulate});
+      wgmma_commit();
+      wgmma_wait(0);
+    }
+    copy(sums, mine.partition_C(c));
+  });
+}
+
+}  // namespace
+
+TEST_CASE("mma.sync multiplies every type") {
+  check_sync<half_t, half_t, float>();
+  check_sync<half_t, half_t, half_t>();
+  check_sync<bfloat16_t, bfloat16_t, float>();
+  check_sync<tfloat32_t, tfloat32_t, float>();
+  check_sync<double, double, double>();
+  check_sync<std::int8_t, std::int8_t, int>();
+  check_sync<std::uint8_t, std::int8_t, int>();
+  check_sync<float_e4m3_t, float_e4m3_t, float>();
+  check_sync<float_e5m2_t, float_e4m3_t, half_t>();
+}
+
+TEST_CASE("the multiply-add atom tiles like any other") {
+  check_in_registers<float, float, float>(make_fma_atom<float>());
+  check_in_registers<std::int8_t, std::int8_t, int>(make_fma_atom<std::int8_t, std::int8_t, int>());
+}
+
+TEST_CASE("wgmma multiplies at every N") {
+  test::need_hopper();
+  for (int n = 8; n <= 256; n += 8) check_wgmma<bfloat16_t>({.n = n});
+}
+
+TEST_CASE("wgmma reads either major mode through every swizzle") {
+  test::need_hopper();
+  const int swizzle = GENERATE(16, 32, 64, 128);
+  for (const Major b : {Major::K, Major::MN}) {
+    for (const Major a : {Major::K, Major::MN}) check_wgmma<half_t>({.n = 128, .a = a, .b = b, .swizzle = swizzle});
+    check_wgmma<half_t>({.source = OperandSource::Registers, .b = b, .swizzle = swizzle});
+  }
+}
+
+TEST_CASE("wgmma multiplies every type, with A from either source") {
+  test::need_hopper();
+  const WgmmaForm form{.n = 48, .source = GENERATE(OperandSource::Shared, OperandSource::Registers)};
+  check_wgmma<half_t, half_t, half_t>(form);
+  check_wgmma<bfloat16_t>(form);
+  check_wgmma<tfloat32_t>(form);
+  check_wgmma<std::int8_t, std::int8_t, int>(form);
+  check_wgmma<std::uint8_t, std::int8_t, int>(form);
+  check_wgmma<float_e4m3_t>(form);
+  check_wgmma<float_e5m2_t, float_e4m3_t, half_t>(form);
+}
+
+TEST_CASE("an MMA that the hardware lacks is refused") {
+  CHECK_THAT(test::trace_error([] { make_mma_atom<float>(); }), Says(test::line(), "no mma.sync multiplies f32"));
+  CHECK_THAT(test::trace_error([] { make_wgmma_atom<half_t>(12); }), Says("multiple of 8", "not 12"));
+  const auto from_plain_rows = [] {
+    const TiledMma mma = make_tiled_mma(make_wgmma_atom<half_t>(64));
+    const auto tile = make_smem_tensor<half_t>(make_layout({64, 16}, LayoutRight{}));
+    const ThrMma mine = mma.get_slice(thread_idx().x);
+    gemm(mma, partition_fragment_C(mma, {64, 64}), mine.partition_A(tile), mine.partition_B(tile));
+  };
+  CHECK_THAT(error_of<TraceError>([&] { test::trace_kernel(from_plain_rows, 128, {GPUArch{"sm_90a"}}); }),
+             Says("wgmma cannot read B", "smem_layout_atom"));
+}
