@@ -126,7 +126,8 @@ Address TmaPlan::checked_tile(const View& shared) const {
                      ComposedLayout{shared.address.swizzle, shared.layout}, ".");
   }
   const Address start = unswizzled(shared.address);
-  if (!start.is_aligned(shared_alignment)) fail<TraceError>("the tile of a TMA copy must be aligned to 128 bytes.");
+  if (!start.is_aligned(shared_alignment))
+    fail<TraceError>("the tile of a TMA copy must be aligned to 128 bytes. make_smem_tensor takes an alignment.");
   return start;
 }
 

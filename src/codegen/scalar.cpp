@@ -130,7 +130,9 @@ llvm::Value* Lowering::divide(const Node& node, llvm::Value* a, llvm::Value* b, 
     return quotient ? ir_.CreateUDiv(a, by) : ir_.CreateURem(a, by);
   };
   const Facts& divisor = graph_.operand(node, 1).facts;
-  if (divisor.min > 0 || divisor.max < -1) return plain(b);
+  // The host also computes values for a kernel that will not run, where the kernel's facts need not hold.
+  const bool facts_hold = graph_.operand(node, 1).op == Op::Const || graph_.is_inside(node, Op::Launch);
+  if (facts_hold && (divisor.min > 0 || divisor.max < -1)) return plain(b);
 
   llvm::Value* special = ir_.CreateIsNull(b);
   if (with_sign) special = ir_.CreateOr(special, ir_.CreateICmpEQ(b, llvm::Constant::getAllOnesValue(b->getType())));

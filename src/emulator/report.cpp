@@ -107,7 +107,9 @@ void report_deadlock(const std::vector<const Cluster*>& clusters, std::int64_t u
     if (party == parties.end()) party = parties.insert(party, {&thread, what_is_awaited(thread), {}});
     party->ranks.push_back(thread.rank);
   }
-  std::ranges::stable_sort(parties, {}, [](const Waiters& p) { return innocence(*p.first); });
+  // Many usually wait for few, as consumers do for a producer.
+  std::ranges::stable_sort(parties, {},
+                           [](const Waiters& p) { return std::pair{innocence(*p.first), p.ranks.size()}; });
 
   std::string message = cat("deadlock in kernel ", kernel_name(*clusters.front()), ": no thread can go on.");
   for (const auto& [first, awaited, ranks] : parties) {

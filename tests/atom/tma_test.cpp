@@ -98,7 +98,7 @@ TEMPLATE_TEST_CASE("TMA reduces into global memory", "", int, unsigned, std::uin
     const auto body = [&](Tensor<TestType> to) {
       const auto tma = make_tma_copy(to, make_layout(32));
       launch({}, [&] {
-        const auto shared = make_smem_tensor<TestType>(make_layout(32));
+        const auto shared = make_smem_tensor<TestType>(make_layout(32), 128);
         fill(shared, 12);
         fence_proxy_async();
         copy(tma.with(reduction), shared, local_tile(tma.coordinates(), 32, 0));

@@ -39,7 +39,7 @@ TEST_CASE("a plain breakpoint stops in the trace and then in the kernel, and tak
   const std::string output =
       debug({"break " + test::line_in("debuggee", "the call"), "tbreak " + after, run, "print x", "continue",
              "print square", "print shared", "print x", "delete",
-             "break -force-condition " + after + " if threadIdx.x == 7 && blockIdx.x == 0", "continue", "print other"});
+             "break " + after + " -force-condition if threadIdx.x == 7 && blockIdx.x == 0", "continue", "print other"});
   CHECK_THAT(output,
              Says("$1 = f32 at 0x", "(128):(1)", "$2 = (8,8):(8,1)",
                   "$3 = f32 in shared memory, Sw<1,0,3> o (8,8):(8,1)", "$4 = f32 in global memory, (%", "$5 = 112.5"));

@@ -11,12 +11,11 @@ class Plant {
  public:
   explicit Plant(std::string_view bug) : bug_(bug) {}
   bool operator()(std::string_view bug) const { return bug == bug_; }
-  /// For these bugs the report belongs on the next line, or mentions it as the other party.
-  void blame(std::initializer_list<std::string_view> bugs, const Where& where = Where::current()) {
-    if (std::ranges::count(bugs, bug_) != 0) blamed_ = test::line(1, where);
-  }
-  void mention(std::initializer_list<std::string_view> bugs, const Where& where = Where::current()) {
-    if (std::ranges::count(bugs, bug_) != 0) mentioned_ = test::line(1, where);
+  /// For the first bugs the report belongs on the next line. For the others it mentions that line as the other party.
+  using Names = std::initializer_list<std::string_view>;
+  void blame(Names culprit, Names witness = {}, const Where& where = Where::current()) {
+    if (std::ranges::count(culprit, bug_) != 0) blamed_ = test::line(1, where);
+    if (std::ranges::count(witness, bug_) != 0) mentioned_ = test::line(1, where);
   }
   void check(const std::string& message, const std::string& words) const {
     INFO(message);
@@ -41,7 +40,7 @@ void ordinary_kernel(Plant& bug, const Tensor<int>& x) {
   if_(i == 0 && !bug("no init"), [&] { ready.init(bug("wrong count") ? 65 : 64); });
   sync_threads();
 
-  bug.mention({"no copy wait"});
+  bug.blame({}, {"no copy wait"});
   copy(make_copy_atom<int>(CpAsync{32}), local_tile(mine, 1, i), local_tile(staged, 1, i));
   cp_async_commit();
   if (!bug("no copy wait")) cp_async_wait(0);
@@ -99,8 +98,7 @@ void hopper_function(Plant& bug, const Tensor<half_t>& a, const Tensor<half_t>& 
         if (step >= 2 || bug("wrong parity")) empty(step).wait(bug("wrong parity") ? 0 : (step / 2 + 1) % 2);
         bug.blame({"no sync after init"});
         full(step).arrive_and_expect_tx(bug("wrong bytes") ? 8208 : 8192);
-        bug.blame({"early release"});
-        bug.mention({"no load wait"});
+        bug.blame({"early release"}, {"no load wait"});
         copy(load.with(full(step)), local_tile(load.coordinates(), {64, 64}, {0, step}), ring(_, _, step % 2));
       }
       bug.blame({"early exit"});
@@ -116,22 +114,19 @@ void hopper_function(Plant& bug, const Tensor<half_t>& a, const Tensor<half_t>& 
         if (!bug("no load wait") || step < 1) full(step).wait(step / 2);
         bug.blame({"partial warpgroup"});
         if_(!bug("partial warpgroup") || thread < 96, [&] { wgmma_fence(); });
-        bug.blame({"no load wait"});
-        bug.mention({"early release", "early accumulator"});
+        bug.blame({"no load wait"}, {"early release", "early accumulator"});
         gemm(mma, sums, mine.partition_A(ring(_, _, step % 2)), mine.partition_B(ring(_, _, step % 2)));
         wgmma_commit();
         if (bug("early release")) empty(step).arrive();
         if (!bug("early accumulator") || step + 1 < steps) wgmma_wait(0);
         if (!bug("early release")) empty(step).arrive();
       }
-      bug.blame({"early accumulator"});
-      bug.mention({"no proxy fence"});
+      bug.blame({"early accumulator"}, {"no proxy fence"});
       mine.partition_C(out) = cast<half_t>(sums);
       if (!bug("no proxy fence")) fence_proxy_async();
       NamedBarrier{1, 128}.sync();
       if_(thread == 0, [&] {
-        bug.blame({"no proxy fence", "no store wait"});
-        bug.mention({"early reuse"});
+        bug.blame({"no proxy fence", "no store wait"}, {"early reuse"});
         copy(store, out, local_tile(store.coordinates(), {64, 64}, {block_idx().x, 0}));
         tma_store_commit();
         bug.blame({"early reuse"});
@@ -209,9 +204,9 @@ TEST_CASE("each bug in a Hopper pipeline is reported at its line") {
 TEST_CASE("a false assumption, a misaligned access and an endless wait are reported") {
   using test::emulation_error;
   CHECK_THAT(emulation_error({.block = 2}, [](const auto& x) { x(assume(thread_idx().x, 2)) = 1; }),
-             Says(test::line(-1), "1 is assumed to be a multiple of 2", "thread (1,0,0)"));
+             Says(test::line(), "1 is assumed to be a multiple of 2", "thread (1,0,0)"));
   CHECK_THAT(emulation_error({}, [](const auto& x) { while_([&] { return atomic_load(x(0)) == 0; }, [] {}); }),
-             Says(test::line(-1), "no running thread will change"));
+             Says(test::line(), "no running thread will change"));
   const auto misaligned = [](const Tensor<int>& x) {
     const Index unchecked{detail::assume_facts(Index{x(0) + 1}.ref(), {.divisor = 4})};
     fill(make_tensor(x.data() + unchecked, make_layout(4)), 1);

@@ -179,7 +179,7 @@ TEST_CASE("what would hang a GPU is refused") {
 }
 
 TEST_CASE("a requirement on host values is checked before the launch") {
-  const std::string where = line(2);
+  const std::string where = line(1);
   const auto function = jit([](Tensor<int> x, Index n) { launch({}, [&] { x(0) = assume(n, 4) / 4; }); });
   const auto x = zeros<int>({1});
   CHECK_THAT(error_of<ArgumentError>([&] { function(x, 6); }), Says(where, "6 is assumed to be a multiple of 4"));

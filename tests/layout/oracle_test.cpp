@@ -41,10 +41,19 @@ TEST_CASE("every expression that has no result is refused") {
   CHECK_THAT(refusal("composition((4,6,8):(2,3,5),6:3)"), Says("(4,6,8):(2,3,5)", "6:3"));
 }
 
-TEST_CASE("where CuTe is wrong, there is no result") {
+TEST_CASE("where CuTe is wrong, the result is right or there is none") {
+  // One more step of the last mode reaches the cotarget.
+  const std::map<std::string, std::string> right{{"complement((2,2):(1,3),36)", "7:6"},
+                                                 {"complement((2,2):(2,6),60)", "(2,6):(1,12)"},
+                                                 {"complement((2,2):(4,9),36)", "(4,3):(1,18)"},
+                                                 {"complement((2,2):(9,3),16)", "(3,2):(1,18)"}};
   for (const auto& row : test::read_table("oracle/cute_wrong.tsv")) {
     CAPTURE(row[0]);
-    CHECK_THROWS_AS(evaluate_layout_expression(row[0]), LayoutError);
+    if (right.contains(row[0])) {
+      CHECK(evaluate_layout_expression(row[0]) == right.at(row[0]));
+    } else {
+      CHECK_THROWS_AS(evaluate_layout_expression(row[0]), LayoutError);
+    }
   }
 }
 

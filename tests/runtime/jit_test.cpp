@@ -73,7 +73,7 @@ TEST_CASE("an impossible launch is refused, with its cause") {
   CHECK_THAT(traced({.block = 1025}), Says(test::line(-2), "at most 1024 threads"));
   CHECK_THAT(traced({.grid = 3, .cluster = 2}), Says("not a whole number of"));
   CHECK_THAT(test::trace_error([] { make_smem_tensor<float>(make_layout(65536)); }, {GPUArch{"sm_90a"}}),
-             Says(test::line(-1), "262144 bytes of shared memory", "232448"));
+             Says(test::line(), "262144 bytes of shared memory", "232448"));
   const auto sized = jit([](Int32 threads, Int32 bytes) { launch({.block = threads, .smem = bytes}, [] {}); });
   CHECK_THAT(error_of<ArgumentError>([&] { sized(0, 0); }), Says(test::line(-1), "a block of (0,1,1) threads"));
   CHECK_THAT(error_of<ArgumentError>([&] { sized(32, 1 << 20); }), Says("1048576 bytes of shared memory"));
