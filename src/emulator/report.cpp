@@ -107,9 +107,11 @@ void report_deadlock(const std::vector<const Cluster*>& clusters, std::int64_t u
     if (party == parties.end()) party = parties.insert(party, {&thread, what_is_awaited(thread), {}});
     party->ranks.push_back(thread.rank);
   }
-  // Many usually wait for few, as consumers do for a producer.
-  std::ranges::stable_sort(parties, {},
-                           [](const Waiters& p) { return std::pair{innocence(*p.first), p.ranks.size()}; });
+  // Those at the earlier of two collectives were left behind. Otherwise many wait for few, as consumers for a producer.
+  std::ranges::stable_sort(parties, {}, [](const Waiters& p) {
+    const bool gathers = p.first->status == Thread::Status::Gathering;
+    return std::pair{innocence(*p.first), gathers ? p.first->block->cluster->id_of(*p.first->node) : p.ranks.size()};
+  });
 
   std::string message = cat("deadlock in kernel ", kernel_name(*clusters.front()), ": no thread can go on.");
   for (const auto& [first, awaited, ranks] : parties) {
