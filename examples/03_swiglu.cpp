@@ -5,7 +5,7 @@
 #include <cmath>
 #include <iostream>
 
-using cute::_;
+
 using cute::Tensor;
 using bf16 = cute::bfloat16_t;
 
@@ -18,7 +18,7 @@ const auto swiglu = cute::jit("swiglu", [](Tensor<bf16> gate, Tensor<bf16> up, T
   cute::launch({.grid = grid, .block = threads}, [&] {
     const cute::Dim3 block = cute::block_idx();
     const cute::Index i = block.z * threads + cute::thread_idx().x;
-    const auto mine = [&](const Tensor<bf16>& x) { return cute::local_tile(x(block.x, block.y, _), vector, i); };
+    const auto mine = [&](const Tensor<bf16>& x) { return cute::local_tile(x(block.x, block.y, cute::_), vector, i); };
     cute::if_(i < vectors, [&] {
       const auto x = cute::cast<float>(mine(gate));
       mine(out) = x / (1 + cute::exp(-x)) * mine(up);

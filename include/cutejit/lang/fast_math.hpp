@@ -4,6 +4,8 @@
 
 #include <cutejit/lang/math.hpp>
 
+#include <numbers>
+
 namespace cutejit::fast {
 
 /// A traced scalar or tensor of `float` or a narrower format.
@@ -29,12 +31,12 @@ auto tanh(const Approximable auto& x, Where w = Where::current()) { return detai
 /// `exp2(x * log2(e))`, whose error grows with `x`.
 template <Approximable X>
 auto exp(const X& x, const Where& where = Where::current()) {
-  return cast<typename X::value_type>(fast::exp2(cast<float>(x, where) * 1.44269504F));
+  return cast<typename X::value_type>(fast::exp2(cast<float>(x, where) * std::numbers::log2e_v<float>));
 }
 
 template <Approximable X>
 auto log(const X& x, const Where& where = Where::current()) {
-  return cast<typename X::value_type>(fast::log2(cast<float>(x, where)) * 0.693147181F);
+  return cast<typename X::value_type>(fast::log2(cast<float>(x, where)) * std::numbers::ln2_v<float>);
 }
 
 /// `a * rcp(b)`, which is 0 where `b` is beyond 2^126.
