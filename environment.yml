@@ -10,6 +10,8 @@ dependencies:
   - libnvptxcompiler-dev
   - cuda-nvvm-tools # libdevice
   - cuda-cudart-dev # cuda.h
+  - libnvjitlink-dev # The header; the library is opened only for LinkLibraries.
+  - cuda-nvtx-dev
   - xxhash
   - nlohmann_json
   - cli11
@@ -20,6 +22,16 @@ dependencies:
   - cuda-nvdisasm
   - cuda-cuobjdump
   - gdb
+  - firefox # Opens report.html.
+  - geckodriver
+  - dlpack
+  - fmt
+  - mpich
+  - clangxx=22 # Compiles the headers, and the fuzzers.
+  - compiler-rt=22
+  - python=3.12
+  - numpy
+  - pip
   # Tools.
   - gxx_linux-64=12 # The oldest supported compiler, so that the library runs on its C++ runtime.
   - cmake
@@ -29,3 +41,5 @@ dependencies:
   - clang-format=22
   - ruff
   - mypy
+  - pip:
+      - apache-tvm-ffi==0.1.*

@@ -4,7 +4,7 @@
 find_package(Threads REQUIRED)
 find_package(LLVM 22.1 CONFIG REQUIRED)
 llvm_map_components_to_libnames(llvm_libraries
-  NVPTXCodeGen NVPTXDesc NVPTXInfo nativecodegen OrcJIT Passes Linker BitReader)
+  NVPTXCodeGen NVPTXDesc NVPTXInfo nativecodegen OrcJIT Passes Linker IRReader)
 
 # LLVM asks for the shared compression libraries; give it the static ones.
 find_library(CUTEJIT_ZLIB libz.a REQUIRED)
@@ -22,6 +22,7 @@ find_file(CUTEJIT_LIBDEVICE libdevice.10.bc PATHS ${cuda_roots} PATH_SUFFIXES nv
 find_path(CUTEJIT_XXHASH_INCLUDE xxhash.h REQUIRED)
 find_library(CUTEJIT_XXHASH libxxhash.a REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
 
 # Conda's GCC gives everything that it links an rpath into its environment. The library must not keep that.
 set(CUTEJIT_LINK_SPECS "")

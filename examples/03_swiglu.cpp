@@ -5,7 +5,6 @@
 #include <cmath>
 #include <iostream>
 
-
 using cute::Tensor;
 using bf16 = cute::bfloat16_t;
 

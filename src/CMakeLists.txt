@@ -13,10 +13,10 @@ target_include_directories(cutejit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${CUTEJIT
 # The prefix tells `at` that a location is the library's own.
 target_compile_options(cutejit PRIVATE
   -fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}=cutejit/src -fno-semantic-interposition)
-set_source_files_properties(codegen/module.cpp PROPERTIES COMPILE_DEFINITIONS CUTEJIT_LIBDEVICE="${CUTEJIT_LIBDEVICE}")
+set_source_files_properties(codegen/link.cpp PROPERTIES COMPILE_DEFINITIONS CUTEJIT_LIBDEVICE="${CUTEJIT_LIBDEVICE}")
 
 target_link_libraries(cutejit PRIVATE
-  ${llvm_libraries} ${CUTEJIT_PTX_COMPILER} ${CUTEJIT_XXHASH} Threads::Threads ${CMAKE_DL_LIBS})
+  ${llvm_libraries} ${CUTEJIT_PTX_COMPILER} ${CUTEJIT_XXHASH} nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 # The build id is part of every cache key. The library stays loaded, as LLVM and the driver expect of their users.
 target_link_options(cutejit PRIVATE ${CUTEJIT_LINK_SPECS}
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--build-id=sha1,--gc-sections,--no-undefined
@@ -28,7 +28,8 @@ set_target_properties(cutejit PROPERTIES
   INSTALL_RPATH ""
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
-add_executable(cutejit-tool tool/main.cpp)
+file(GLOB tool_sources CONFIGURE_DEPENDS tool/*.cpp)
+add_executable(cutejit-tool ${tool_sources})
 target_include_directories(cutejit-tool PRIVATE .)
 target_compile_definitions(cutejit-tool PRIVATE CUTEJIT_VERSION="${PROJECT_VERSION}")
 target_compile_options(cutejit-tool PRIVATE -O0 -fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}=cutejit/src)

@@ -11,6 +11,7 @@
 #include <cutejit/atom/copy.hpp>
 #include <cutejit/atom/mma.hpp>
 #include <cutejit/atom/tma.hpp>
+#include <cutejit/inspect/draw.hpp>
 #include <cutejit/lang/bits.hpp>
 #include <cutejit/lang/check.hpp>
 #include <cutejit/lang/fast_math.hpp>

@@ -1,9 +1,10 @@
 #include "assembler/assembler.hpp"
 
-#include <cutejit/core/error.hpp>
+#include "core/support.hpp"
 
 #include <nvPTXCompiler.h>
 
+#include <algorithm>
 #include <memory>
 
 namespace cutejit::detail {
@@ -15,7 +16,8 @@ struct Destroy {
 
 void check(nvPTXCompileResult result) {
   if (result != NVPTXCOMPILE_SUCCESS)
-    throw CompilationError(cat("the PTX assembler failed with code ", static_cast<int>(result), "."));
+    throw CompilationError(cat("the PTX assembler failed with code ", static_cast<int>(result), "."),
+                           {.stage = "assemble"});
 }
 
 template <class Char>
@@ -28,23 +30,46 @@ std::string fetch(nvPTXCompilerHandle compiler, nvPTXCompileResult (*get_size)(n
   return bytes;
 }
 
+std::vector<std::string> options_for(const Settings& settings, Linkage linkage) {
+  std::vector<std::string> options{cat("--gpu-name=", settings.target->name), cat("--opt-level=", settings.opt_level),
+                                   "--verbose"};
+  if (settings.line_info) options.emplace_back("--generate-line-info");
+  if (linkage == Linkage::Relocatable) options.emplace_back("--compile-only");
+  // Every kernel states the size of its block, and the assembler then drops the limit without a word.
+  if (contains(join(settings.ptxas_options, " "), "-maxrregcount")) options.emplace_back("--override-directive-values");
+  options.insert(options.end(), settings.ptxas_options.begin(), settings.ptxas_options.end());
+  return options;
+}
+
+[[noreturn]] void refuse(std::string_view ptx, const std::string& log, const Settings& settings) {
+  const std::optional<int> line = number_after(log, ", line ");
+  std::vector<std::string> remedies;
+  if (!settings.ptxas_options.empty())
+    remedies.push_back(
+        cat("Check PtxasOptions, ", quote(join(settings.ptxas_options, " ")), ", against ptxas --help."));
+  if (contains(log, "requires .target") || contains(log, "not supported on .target"))
+    remedies.emplace_back("Set GPUArch or CUTE_ARCH to a target that has this instruction.");
+  if (contains(lower_case(log), "register"))
+    remedies.emplace_back("Use smaller fragments, fewer threads or a lower min_blocks.");
+  if (line) remedies.emplace_back("If the line is inline PTX, check its text and the types of its operands.");
+  remedies.emplace_back("Set CUTE_KEEP_PTX=1 to see all the PTX, and CUTE_LINEINFO=1 to have your lines in it.");
+  settings.fail(
+      cat("the assembler refused the PTX for ", settings.target->name, "."),
+      {.stage = "assemble", .log = log, .excerpt = excerpt_of(ptx, line.value_or(0)), .remedies = std::move(remedies)});
+}
+
 }  // namespace
 
-Assembled assemble(std::string_view ptx, const Settings& settings) {
-  const Target& target = *settings.target;
+Assembled assemble(const std::string& ptx, const Settings& settings, Linkage linkage) {
   nvPTXCompilerHandle compiler = nullptr;
-  check(nvPTXCompilerCreate(&compiler, ptx.size(), ptx.data()));
+  check(nvPTXCompilerCreate(&compiler, ptx.size(), ptx.c_str()));
   const std::unique_ptr<nvPTXCompiler, Destroy> owner{compiler};
 
-  const std::string arch = cat("--gpu-name=", target.name);
-  const std::string level = cat("--opt-level=", settings.opt_level);
-  std::vector options{arch.c_str(), level.c_str(), "--verbose"};
-  if (settings.line_info) options.push_back("--generate-line-info");
-  if (nvPTXCompilerCompile(compiler, options.size(), options.data()) != NVPTXCOMPILE_SUCCESS) {
-    throw CompilationError(cat("the assembler refused the PTX for ", target.name, ":\n",
-                               fetch(compiler, nvPTXCompilerGetErrorLogSize, nvPTXCompilerGetErrorLog),
-                               "Set CUTE_KEEP_PTX=1 to see the PTX."));
-  }
+  const std::vector<std::string> options = options_for(settings, linkage);
+  std::vector<const char*> pointers(options.size());
+  std::ranges::transform(options, pointers.begin(), &std::string::c_str);
+  if (nvPTXCompilerCompile(compiler, static_cast<int>(pointers.size()), pointers.data()) != NVPTXCOMPILE_SUCCESS)
+    refuse(ptx, fetch(compiler, nvPTXCompilerGetErrorLogSize, nvPTXCompilerGetErrorLog), settings);
   return {fetch(compiler, nvPTXCompilerGetCompiledProgramSize, nvPTXCompilerGetCompiledProgram),
           fetch(compiler, nvPTXCompilerGetInfoLogSize, nvPTXCompilerGetInfoLog) +
               fetch(compiler, nvPTXCompilerGetErrorLogSize, nvPTXCompilerGetErrorLog)};

@@ -5,8 +5,6 @@
 
 #include "core/settings.hpp"
 
-#include <vector>
-
 namespace cutejit::detail {
 
 struct Assembled {
@@ -14,12 +12,15 @@ struct Assembled {
   std::string log;
 };
 
+/// Whether the cubin is ready to load, or is for the CUDA linker.
+enum class Linkage : std::uint8_t { Whole, Relocatable };
+
 /// Throws CompilationError, with the assembler's log.
-Assembled assemble(std::string_view ptx, const Settings& settings);
+Assembled assemble(const std::string& ptx, const Settings& settings, Linkage linkage = Linkage::Whole);
 
 std::string assembler_identity();
 
-/// What the log says of each kernel.
+/// What the log says of each kernel: its local memory, spills and warnings.
 std::vector<KernelReport> read_assembler_log(std::string_view log);
 
 }  // namespace cutejit::detail

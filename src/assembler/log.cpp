@@ -5,16 +5,13 @@
 #include "core/support.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 namespace cutejit::detail {
 namespace {
 
-bool has(std::string_view line, std::string_view words) { return line.find(words) != std::string_view::npos; }
-
 /// The number in front of `words`, or 0.
 int number_before(std::string_view line, std::string_view words) {
-  if (!has(line, words)) return 0;
+  if (!contains(line, words)) return 0;
   const std::string_view head = line.substr(0, line.find(words));
   return parse_integer<int>(head.substr(head.find_last_not_of("0123456789") + 1)).value_or(0);
 }
@@ -24,16 +21,14 @@ int number_before(std::string_view line, std::string_view words) {
 std::vector<KernelReport> read_assembler_log(std::string_view log) {
   std::vector<KernelReport> kernels;
   std::vector<std::string_view> remarks;
-  for (const auto part : std::views::split(log, '\n')) {
-    const std::string_view line{part.begin(), part.end()};
-    if (has(line, "Compiling entry function '")) {
+  for (const std::string_view line : lines_of(log)) {
+    if (contains(line, "Compiling entry function '")) {
       const std::string_view name = line.substr(line.find('\'') + 1);
       kernels.push_back({.symbol = std::string{name.substr(0, name.find('\''))}});
-    } else if (has(line, "ptxas warning") || has(line, "Performance Loss") || has(line, "'setmaxnreg' ignored") ||
-               has(line, " is injected")) {
+    } else if (contains(line, "ptxas warning") || contains(line, "Performance Loss") ||
+               contains(line, "'setmaxnreg' ignored") || contains(line, " is injected")) {
       remarks.push_back(trim(line.substr(line.find(':') + 1)));
     } else if (!kernels.empty()) {
-      kernels.back().registers += number_before(line, " registers");
       kernels.back().local_bytes += number_before(line, " bytes stack frame");
       kernels.back().spill_bytes +=
           number_before(line, " bytes spill stores") + number_before(line, " bytes spill loads");
@@ -42,7 +37,7 @@ std::vector<KernelReport> read_assembler_log(std::string_view log) {
 
   // A remark may come before its kernel's heading, and may name no kernel at all.
   const auto names = [](std::string_view remark, const KernelReport& kernel) {
-    return has(remark, cat('\'', kernel.symbol, '\''));
+    return contains(remark, cat('\'', kernel.symbol, '\''));
   };
   for (KernelReport& kernel : kernels) {
     for (const std::string_view remark : remarks) {

@@ -1,139 +1,173 @@
-// An entry is a file of length-prefixed fields (the format's name, the key, then a name and bytes for each artifact),
-// followed by a checksum of all that.
+// The folder holds `{key}.cutejit` for each entry. While one is built there is `{key}.cutejit.lock`, and while it is
+// written `{key}.cutejit.{random letters}`. An entry's time of modification is that of its last use.
 #include "cache/cache.hpp"
 
-#include <cutejit/core/text.hpp>
-
+#include "core/files.hpp"
 #include "core/support.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
-#include <cstring>
-#include <memory>
+#include <thread>
 
 namespace cutejit::detail {
 namespace {
 
-constexpr std::string_view format = "cutejit cache entry 1";
-constexpr std::size_t checksum_length = 32;
-constexpr off_t largest_entry = off_t{1} << 30;
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
 
-struct Close {
-  void operator()(std::FILE* file) const { std::fclose(file); }
+constexpr std::string_view extension = ".cutejit";
+constexpr std::size_t key_length = 32;
+constexpr std::string_view remedy = "Set CUTE_CACHE_DIR to a folder that you can write.";
+
+/// The system frees it when its holder dies. One that is stopped, or a file system without locks, only costs a compile.
+class BuildLock {
+ public:
+  BuildLock(fs::path path, mode_t mode) : path_(std::move(path)), file_(path_, O_RDWR | O_CREAT | O_NOFOLLOW, mode) {
+    const auto give_up = std::chrono::steady_clock::now() + 2min;
+    while (flock(file_.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+           std::chrono::steady_clock::now() < give_up)
+      std::this_thread::sleep_for(2ms);
+  }
+  BuildLock(const BuildLock&) = delete;
+  BuildLock& operator=(const BuildLock&) = delete;
+  ~BuildLock() {
+    unlink(path_.c_str());
+    flock(file_.descriptor(), LOCK_UN);  // A forked child may share the descriptor.
+  }
+
+ private:
+  fs::path path_;
+  File file_;
 };
-using File = std::unique_ptr<std::FILE, Close>;
 
-File adopt(int descriptor, const char* mode) {
-  File file{descriptor < 0 ? nullptr : fdopen(descriptor, mode)};
-  if (!file && descriptor >= 0) close(descriptor);
-  return file;
-}
-
-void put_field(std::string& bytes, std::string_view field) {
-  const std::uint64_t size = field.size();
-  bytes.append(reinterpret_cast<const char*>(&size), sizeof size).append(field);
-}
-
-std::optional<std::string_view> take_field(std::string_view& bytes) {
-  std::uint64_t size = 0;
-  if (bytes.size() < sizeof size) return std::nullopt;
-  std::memcpy(&size, bytes.data(), sizeof size);
-  if (size > bytes.size() - sizeof size) return std::nullopt;
-  const std::string_view field = bytes.substr(sizeof size, size);
-  bytes.remove_prefix(sizeof size + size);
-  return field;
-}
-
-std::string encode(const Digest& key, const CacheEntry& entry) {
-  std::string bytes;
-  put_field(bytes, format);
-  put_field(bytes, to_hex(key));
-  for (const auto& [name, artifact] : entry) {
-    put_field(bytes, name);
-    put_field(bytes, artifact);
-  }
-  return bytes + to_hex(digest_of(bytes));
-}
-
-std::optional<CacheEntry> decode(const Digest& key, std::string_view file) {
-  if (file.size() < checksum_length) return std::nullopt;
-  std::string_view bytes = file.substr(0, file.size() - checksum_length);
-  if (!file.ends_with(to_hex(digest_of(bytes))) || take_field(bytes) != format || take_field(bytes) != to_hex(key))
-    return std::nullopt;
-  CacheEntry entry;
-  while (!bytes.empty()) {
-    const auto name = take_field(bytes);
-    const auto artifact = take_field(bytes);
-    if (!name || !artifact) return std::nullopt;
-    entry.emplace(*name, *artifact);
-  }
-  return entry;
-}
-
-/// An entry holds code that this process will run, so its file must be one that nobody else could have written.
-std::optional<std::string> read_private_file(const std::filesystem::path& path) {
-  const File file = adopt(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), "rb");
-  struct stat status{};
-  if (!file || fstat(fileno(file.get()), &status) != 0) return std::nullopt;
-  const bool trusted =
-      (status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
-  if (!S_ISREG(status.st_mode) || !trusted || status.st_size > largest_entry) return std::nullopt;
-  std::string bytes(status.st_size, '\0');
-  bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file.get()));
-  return bytes;
-}
-
-std::error_code publish(const std::filesystem::path& path, std::string_view bytes) {
-  std::error_code error;
-  if (std::filesystem::create_directories(path.parent_path(), error)) {
-    std::filesystem::permissions(path.parent_path(), std::filesystem::perms::owner_all, error);
-  }
-  if (error) return error;
-  std::string temporary = path.string() + ".XXXXXX";
-  const File file = adopt(mkostemp(temporary.data(), O_CLOEXEC), "wb");
-  if (file && std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() && std::fflush(file.get()) == 0 &&
-      std::rename(temporary.c_str(), path.c_str()) == 0) {
-    return {};
-  }
-  error = {errno, std::generic_category()};
-  if (file) unlink(temporary.c_str());
-  return error;
+fs::path chosen_folder() {
+  if (const auto folder = environment("CUTE_CACHE_DIR")) return *folder;
+  if (const auto base = environment("XDG_CACHE_HOME"); base && fs::path{*base}.is_absolute())
+    return fs::path{*base} / "cutejit";
+  const auto home = environment("HOME");
+  return home ? fs::path{*home} / ".cache" / "cutejit" : fs::path{};
 }
 
 void warn_once(std::string_view problem) {
   static std::atomic_flag warned;
-  if (!warned.test_and_set())
-    notify(cat("warning: compiled code is not being cached: ", problem,
-               ". Set CUTE_CACHE_DIR to a folder that you can write."));
+  if (!warned.test_and_set()) notify(cat("warning: compiled code is not being cached: ", problem));
+}
+
+/// Calls `visit(file, is an entry)` for each file that has one of our names.
+void for_each_file(const fs::path& folder, FunctionRef<void(DiskCache::Stored, bool)> visit) {
+  std::error_code error;
+  for (fs::directory_iterator file{folder, error}; !error && file != fs::directory_iterator{}; file.increment(error)) {
+    const std::string name = file->path().filename();
+    if (name.find_first_not_of("0123456789abcdef") != key_length ||
+        name.substr(key_length, extension.size()) != extension)
+      continue;
+    const std::string suffix = name.substr(key_length + extension.size());
+    std::error_code gone;
+    DiskCache::Stored stored{file->path(), file->file_size(gone), file->last_write_time(gone)};
+    if (!gone && (suffix.empty() || suffix == ".lock" || is_temporary_suffix(suffix)))
+      visit(std::move(stored), suffix.empty());
+  }
 }
 
 }  // namespace
 
-DiskCache DiskCache::from_environment() {
-  using std::filesystem::path;
-  if (const auto folder = environment("CUTE_CACHE_DIR")) return DiskCache{*folder};
-  if (const auto base = environment("XDG_CACHE_HOME"); base && path{*base}.is_absolute())
-    return DiskCache{path{*base} / "cutejit"};
-  if (const auto home = environment("HOME")) return DiskCache{path{*home} / ".cache" / "cutejit"};
-  return DiskCache{{}};
+DiskCache::DiskCache(const Settings& settings)
+    : folder_(chosen_folder()), max_bytes_(settings.cache_max_bytes), shared_(settings.cache_shared) {}
+
+fs::path DiskCache::path_of(const Digest& key) const { return folder_ / cat(to_hex(key), extension); }
+
+// An entry holds code that this process will run.
+bool DiskCache::is_trusted(const struct stat& status) const {
+  return shared_ || ((status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0);
 }
 
-std::filesystem::path DiskCache::path_of(const Digest& key) const { return folder_ / (to_hex(key) + ".cutejit"); }
-
-std::optional<CacheEntry> DiskCache::load(const Digest& key) const {
-  const auto bytes = folder_.empty() ? std::nullopt : read_private_file(path_of(key));
-  return bytes ? decode(key, *bytes) : std::nullopt;
+std::string DiskCache::distrust() const {
+  if (folder_.empty()) return cat("there is no home folder. ", remedy);
+  if (struct stat status{}; stat(folder_.c_str(), &status) != 0 || is_trusted(status)) return {};
+  return cat("other users can write ", quote(folder_.string()),
+             ". Make it your own with chmod go-w, or set CUTE_CACHE_SHARED=1 to trust them with running code as you.");
 }
 
-void DiskCache::store(const Digest& key, const CacheEntry& entry) const {
-  if (folder_.empty()) {
-    warn_once("there is no home folder");
-  } else if (const std::error_code error = publish(path_of(key), encode(key, entry))) {
-    warn_once(cat(quote(folder_.string()), ": ", error.message()));
+void DiskCache::make_folder() const {
+  if (fs::is_directory(folder_)) return;
+  const fs::path own = (folder_ / "").parent_path();
+  if (own.has_parent_path()) fs::create_directories(own.parent_path());
+  if (mkdir(own.c_str(), shared_ ? 0777 : 0700) != 0 && errno != EEXIST)
+    throw std::system_error(errno, std::generic_category());
+}
+
+std::string DiskCache::problem() const try {
+  if (std::string reason = distrust(); !reason.empty()) return reason;
+  make_folder();
+  if (access((folder_ / "").c_str(), W_OK | X_OK) != 0) throw std::system_error(errno, std::generic_category());
+  return {};
+} catch (const std::system_error& error) {
+  return cat(quote(folder_.string()), ": ", error.code().message(), ". ", remedy);
+}
+
+std::optional<CacheEntry> DiskCache::load(const Digest& key) const try {
+  if (!distrust().empty()) return std::nullopt;
+  const File file{path_of(key), O_RDONLY};
+  auto entry = is_trusted(file.status()) ? decode_entry(to_hex(key), file.read()) : std::nullopt;
+  if (entry) futimens(file.descriptor(), nullptr);
+  notify(cat(entry ? "read " : "rejected ", path_of(key).string()), LogLevel::Debug);
+  return entry;
+} catch (const std::system_error&) {
+  return std::nullopt;
+}
+
+CacheEntry DiskCache::fetch(const Digest& key, FunctionRef<CacheEntry()> build) const {
+  if (auto entry = load(key)) return std::move(*entry);
+  if (const std::string reason = problem(); !reason.empty()) {
+    warn_once(reason);
+    return build();
   }
+  std::optional<BuildLock> lock;
+  try {
+    lock.emplace(path_of(key) += ".lock", shared_ ? 0666 : 0600);
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): storing will say what is wrong.
+  }
+  if (auto entry = load(key)) return std::move(*entry);
+  CacheEntry entry = build();
+  store(key, entry);
+  return entry;
+}
+
+void DiskCache::store(const Digest& key, const CacheEntry& entry) const try {
+  const std::string bytes = encode_entry(to_hex(key), entry);
+  publish_file(path_of(key), bytes, shared_ ? 0644 : 0600);
+  notify("wrote " + path_of(key).string(), LogLevel::Debug);
+  // Listing a large folder takes longer than a compile. The keys pick about one store for each 1/128 of the cap that is
+  // written, and that one leaves 1/8 free.
+  if (key[0] % (max_bytes_ / 128 + 1) < bytes.size()) prune(max_bytes_ - max_bytes_ / 8);
+} catch (const std::system_error& error) {
+  warn_once(cat(quote(folder_.string()), ": ", error.code().message(), ". ", remedy));
+}
+
+std::vector<DiskCache::Stored> DiskCache::list() const {
+  std::vector<Stored> entries;
+  for_each_file(folder_, [&](Stored file, bool is_entry) {
+    if (is_entry) entries.push_back(std::move(file));
+  });
+  std::ranges::sort(entries, std::greater{}, &Stored::used);
+  return entries;
+}
+
+int DiskCache::prune(std::uint64_t bytes) const {
+  for_each_file(folder_, [&](const Stored& file, bool is_entry) {
+    if (!is_entry && (bytes == 0 || file.used < fs::file_time_type::clock::now() - 1h)) fs::remove(file.path);
+  });
+  int removed = 0;
+  std::uint64_t total = 0;
+  for (const Stored& entry : list()) {
+    total += std::max<std::uint64_t>(entry.bytes, 1);
+    if (total > bytes && fs::remove(entry.path)) ++removed;
+  }
+  return removed;
 }
 
 }  // namespace cutejit::detail

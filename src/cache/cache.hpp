@@ -1,45 +1,57 @@
 // Bytes by hash, on disk.
 #pragma once
 
-#include <array>
-#include <cstdint>
+#include <cutejit/core/function_ref.hpp>
+
+#include "cache/entry.hpp"
+#include "core/settings.hpp"
+
+#include <sys/stat.h>
+
 #include <filesystem>
-#include <map>
-#include <optional>
-#include <string>
+#include <vector>
 
 namespace cutejit::detail {
 
-/// A 128-bit hash.
-using Digest = std::array<std::uint64_t, 2>;
-
-Digest digest_of(std::string_view bytes);
-std::string to_hex(const Digest& digest);
-
-/// Changes whenever this library's code does.
-const std::string& library_build_id();
-
-/// Named artifacts.
-using CacheEntry = std::map<std::string, std::string, std::less<>>;
-
-/// No failure of the cache is an error: the entry is compiled again, with one warning if it cannot be kept.
+/// No failure of the cache is an error: the entry is built again, with one warning if it cannot be kept.
 class DiskCache {
  public:
-  explicit DiskCache(std::filesystem::path folder) : folder_(std::move(folder)) {}
-
   /// In CUTE_CACHE_DIR, or else under XDG_CACHE_HOME or ~/.cache.
-  static DiskCache from_environment();
+  explicit DiskCache(const Settings& settings);
 
-  /// Nothing, unless a whole entry for this key and version is there, in a file that only this user could write.
+  /// The entry for `key`, from the disk or else from `build`. Of all threads and processes that want it at once, one
+  /// builds it while the others wait.
+  CacheEntry fetch(const Digest& key, FunctionRef<CacheEntry()> build) const;
+
+  /// Nothing, unless a whole entry for this key and version is there, in a file that can be trusted.
   [[nodiscard]] std::optional<CacheEntry> load(const Digest& key) const;
 
-  /// Publishes the entry atomically.
-  void store(const Digest& key, const CacheEntry& entry) const;
+  struct Stored {
+    std::filesystem::path path;
+    std::uint64_t bytes;
+    std::filesystem::file_time_type used;
+  };
+  /// The entries, most recently used first.
+  [[nodiscard]] std::vector<Stored> list() const;
 
-  [[nodiscard]] std::filesystem::path path_of(const Digest& key) const;
+  /// Removes the least recently used entries until `bytes` are left, and what writers that died have left behind.
+  /// Returns how many entries went. Throws `std::system_error` if one cannot be removed.
+  int prune(std::uint64_t bytes) const;  // NOLINT(modernize-use-nodiscard)
+
+  /// Why entries cannot be kept, and what to do; empty if they can.
+  [[nodiscard]] std::string problem() const;
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 
  private:
+  [[nodiscard]] std::filesystem::path path_of(const Digest& key) const;
+  [[nodiscard]] bool is_trusted(const struct stat& status) const;
+  [[nodiscard]] std::string distrust() const;
+  void make_folder() const;
+  void store(const Digest& key, const CacheEntry& entry) const;
+
   std::filesystem::path folder_;
+  std::uint64_t max_bytes_;
+  bool shared_;
 };
 
 }  // namespace cutejit::detail

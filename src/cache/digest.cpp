@@ -1,6 +1,6 @@
 #include <cutejit/core/error.hpp>
 
-#include "cache/cache.hpp"
+#include "cache/entry.hpp"
 
 #include <link.h>
 #include <xxhash.h>

@@ -39,6 +39,8 @@ struct TensorMapSpec {
     return bytes;
   }
 
+  friend bool operator==(const TensorMapSpec&, const TensorMapSpec&) = default;
+
   std::uint64_t address = 0;
   Type element = Type::Void;
   std::uint8_t rank = 0;

@@ -1,10 +1,11 @@
 // From the graph to PTX and to CPU objects. It names nothing of LLVM.
 #pragma once
 
+#include "codegen/optimize.hpp"
+#include "core/libraries.hpp"
 #include "graph/passes.hpp"
 
 #include <memory>
-#include "core/settings.hpp"
 
 namespace cutejit::detail {
 
@@ -13,8 +14,10 @@ class IrModule {
  public:
   struct State;
 
-  /// The kernels, with NVVM intrinsics and the parts of libdevice that they use.
-  static IrModule for_gpu(const Graph& graph, std::span<const OutlinedKernel> kernels, const Settings& settings);
+  /// The kernels, with NVVM intrinsics and what they use of libdevice and of the IR among `libraries`. `settings` must
+  /// outlive it.
+  static IrModule for_gpu(const Graph& graph, std::span<const OutlinedKernel> kernels, const Settings& settings,
+                          std::span<const Library> libraries);
 
   /// The host part, as a HostFunction for a baseline CPU.
   static IrModule for_host(const Graph& graph, std::span<const OutlinedKernel> kernels);
@@ -26,7 +29,10 @@ class IrModule {
   IrModule(IrModule&& other) noexcept;
   ~IrModule();
 
-  void optimize();
+  /// The functions that are left for the CUDA linker to find.
+  [[nodiscard]] std::vector<std::string> undefined_functions() const;
+
+  void optimize(const AfterPass& after_pass = {});
   [[nodiscard]] std::string text() const;
 
   /// PTX, or a relocatable object.

@@ -1,15 +1,14 @@
-// Target machines, libdevice, and emitting code.
+// Target machines, and emitting code.
 #include "codegen/codegen.hpp"
+#include "codegen/link.hpp"
 #include "codegen/lowering.hpp"
 #include "codegen/optimize.hpp"
 
-#include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
-#include <llvm/Linker/Linker.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
@@ -18,23 +17,19 @@
 
 #include <mutex>
 
-// libdevice is part of the library, so that no toolkit is needed where it runs.
-asm(".pushsection .rodata\n"
-    ".balign 16\n"
-    "cutejit_libdevice_begin: .incbin \"" CUTEJIT_LIBDEVICE
-    "\"\n"
-    "cutejit_libdevice_end:\n"
-    ".popsection");
-extern "C" __attribute__((visibility("hidden"))) const char cutejit_libdevice_begin[], cutejit_libdevice_end[];
-
 namespace cutejit::detail {
 
 struct IrModule::State {
   State(const std::string& triple, std::string_view cpu, std::string_view features, int level, Pipeline passes);
 
   /// Throws what LLVM has reported, if anything.
-  void check() const {
-    if (!errors.empty()) throw CompilationError("LLVM could not compile this function:\n" + errors);
+  void check(const char* stage) const {
+    if (errors.empty()) return;
+    const std::string message = "LLVM could not compile this function.";
+    CompilationError::Details details{
+        .stage = stage, .log = errors, .remedies = {"Set CUTE_PRINT_PASSES=1 to see the IR after each pass."}};
+    if (settings != nullptr) settings->fail(message, std::move(details));
+    throw CompilationError(message, std::move(details));
   }
 
   llvm::LLVMContext context;
@@ -43,6 +38,7 @@ struct IrModule::State {
   int opt_level;
   Pipeline pipeline;
   std::string errors;
+  const Settings* settings = nullptr;
 };
 
 namespace {
@@ -54,27 +50,6 @@ void collect_diagnostic(const llvm::DiagnosticInfo* diagnostic, void* errors) {
   llvm::DiagnosticPrinterRawOStream printer{stream};
   diagnostic->print(printer);
   stream << '\n';
-}
-
-void link_libdevice(llvm::Module& module) {
-  const auto is_from_libdevice = [](const llvm::Function& f) {
-    return f.isDeclaration() && f.getName().starts_with("__nv_");
-  };
-  if (llvm::none_of(module, is_from_libdevice)) return;
-  const llvm::StringRef bitcode(cutejit_libdevice_begin, cutejit_libdevice_end - cutejit_libdevice_begin);
-  auto library = llvm::getLazyBitcodeModule({bitcode, "libdevice"}, module.getContext());
-  if (!library) throw InternalError("libdevice cannot be read: " + llvm::toString(library.takeError()));
-  (*library)->setTargetTriple(module.getTargetTriple());
-  (*library)->setDataLayout(module.getDataLayout());
-  llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded);
-
-  // A call that survives would serialise wgmma.
-  for (llvm::Function& function : module) {
-    if (function.isDeclaration() || function.getCallingConv() == llvm::CallingConv::PTX_Kernel) continue;
-    function.setLinkage(llvm::GlobalValue::InternalLinkage);
-    function.removeFnAttr(llvm::Attribute::NoInline);
-    function.addFnAttr(llvm::Attribute::AlwaysInline);
-  }
 }
 
 std::unique_ptr<IrModule::State> cpu_state(int opt_level) {
@@ -119,7 +94,7 @@ void initialize_llvm() {
 std::string codegen_identity() { return cat(LLVM_VERSION_STRING, ' ', llvm::sys::getProcessTriple()); }
 
 IrModule::IrModule(std::unique_ptr<State> state) : state_(std::move(state)) {
-  state_->check();
+  state_->check("lower");
   std::string problems;
   llvm::raw_string_ostream stream{problems};
   if (llvm::verifyModule(state_->module, &stream))
@@ -129,11 +104,13 @@ IrModule::IrModule(std::unique_ptr<State> state) : state_(std::move(state)) {
 IrModule::IrModule(IrModule&& other) noexcept = default;
 IrModule::~IrModule() = default;
 
-IrModule IrModule::for_gpu(const Graph& graph, std::span<const OutlinedKernel> kernels, const Settings& settings) {
+IrModule IrModule::for_gpu(const Graph& graph, std::span<const OutlinedKernel> kernels, const Settings& settings,
+                           std::span<const Library> libraries) {
   auto state = std::make_unique<State>("nvptx64-nvidia-cuda", settings.target->name, "+ptx90", settings.opt_level,
                                        Pipeline::Gpu);
+  state->settings = &settings;
   lower_for_gpu(graph, kernels, settings, state->module);
-  link_libdevice(state->module);
+  link_ir(state->module, libraries, settings);
   return IrModule{std::move(state)};
 }
 
@@ -150,9 +127,11 @@ IrModule IrModule::for_emulator(const Graph& graph, std::span<const OutlinedKern
   return IrModule{std::move(state)};
 }
 
-void IrModule::optimize() {
-  run_passes(state_->module, *state_->machine, state_->pipeline, state_->opt_level);
-  state_->check();
+std::vector<std::string> IrModule::undefined_functions() const { return detail::undefined_functions(state_->module); }
+
+void IrModule::optimize(const AfterPass& after_pass) {
+  run_passes(state_->module, *state_->machine, passes_for(state_->pipeline, state_->opt_level), after_pass);
+  state_->check("optimise");
 }
 
 std::string IrModule::text() const {
@@ -173,7 +152,7 @@ std::string IrModule::emit() && {
       throw InternalError("LLVM cannot emit for this target.");
     passes.run(state_->module);
   }
-  state_->check();
+  state_->check("ptx");
   return std::string{bytes};
 }
 

@@ -32,6 +32,11 @@ llvm::Function* NvptxLowering::declare_kernel() {
   }
 
   const Node& launch = graph_[kernel_.launch];
+  if (const auto bytes = launch.attributes[LaunchAttribute::AllocatedBytes]; bytes > 0) {
+    module_.insertGlobalVariable(new llvm::GlobalVariable(
+        ir_.getInt8Ty(), false, llvm::GlobalValue::ExternalLinkage, ir_.getInt8(0),
+        cat(shared_bytes_prefix, kernel_.symbol, '_', bytes), llvm::GlobalValue::NotThreadLocal, Global));
+  }
   LaunchShape::Dims block{};
   bool block_is_constant = true;
   for (std::size_t axis = 0; axis < 3; ++axis) {

@@ -73,8 +73,9 @@ class NvptxLowering final : public Lowering {
 
   const OutlinedKernel& kernel_;
   const Settings& settings_;
-const bool stores_atomically_ = graph_.any_in(graph_[kernel_.launch].regions[0], [](const Node& node) {
-return node.op == Op::Atomic && node.attribute<AtomicKind>(AtomicAttribute::Kind) == AtomicKind::Store; });
+  const bool stores_atomically_ = graph_.any_in(graph_[kernel_.launch].regions[0], [](const Node& node) {
+    return node.op == Op::Atomic && node.attribute<AtomicKind>(AtomicAttribute::Kind) == AtomicKind::Store;
+  });
 };
 
 /// PTX's name for a type.

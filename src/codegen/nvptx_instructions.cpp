@@ -17,10 +17,11 @@ void NvptxLowering::lower_instruction(NodeId id) {
   const Node& node = graph_[id];
   llvm::Type* i32 = ir_.getInt32Ty();
   const auto immediate = [&](std::size_t i) { return ir_.getInt32(node.attribute<std::uint32_t>(i)); };
-  // The assembler may move the meeting of lanes that a barrier implies above an atomic store. If that store frees a lock
-// for another lane, the warp hangs. A meeting that is written out stays in its place.
-if (stores_atomically_ && info(node.op).party == Party::Warp) nvvm("bar.warp.sync", {ir_.getInt32(~0U)});
-switch (node.op) {
+  // The assembler may move the meeting of lanes that a barrier implies above an atomic store. If that store frees a
+  // lock
+  // for another lane, the warp hangs. A meeting that is written out stays in its place.
+  if (stores_atomically_ && info(node.op).party == Party::Warp) nvvm("bar.warp.sync", {ir_.getInt32(~0U)});
+  switch (node.op) {
     case Op::SharedAlloc: return define(id, ir_.CreatePtrAdd(shared_memory(), immediate(0)));
     case Op::Load: return lower_load(id);
     case Op::Store: return lower_store(node);

@@ -7,6 +7,26 @@
 namespace cutejit::detail {
 namespace {
 
+/// Calls `after_pass`. What that throws is kept in `failure`, since no exception may pass through LLVM.
+void watch_passes(llvm::PassInstrumentationCallbacks& callbacks, const AfterPass& after_pass,
+                  std::exception_ptr& failure) {
+  const auto report = [&](llvm::StringRef type, const auto&... /*unit and analyses*/) {
+    const bool only_runs_others = type.contains("PassManager") || type.contains("PassAdaptor") ||
+                                  type.contains("RequireAnalysisPass") || type.contains("InvalidateAnalysisPass");
+    if (failure || only_runs_others) return;
+    try {
+      const llvm::StringRef name = callbacks.getPassNameForClassName(type);
+      after_pass(name.empty() ? type : name);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  };
+  callbacks.registerAfterPassCallback(report);
+  callbacks.registerAfterPassInvalidatedCallback(report);
+}
+
+}  // namespace
+
 std::string passes_for(Pipeline pipeline, int opt_level) {
   if (pipeline == Pipeline::Cpu) {
     if (opt_level == 0) return "globaldce";  // For a debugger, every line keeps its code.
@@ -18,9 +38,8 @@ std::string passes_for(Pipeline pipeline, int opt_level) {
   return cat("default<O", opt_level, ">");
 }
 
-}  // namespace
-
-void run_passes(llvm::Module& module, llvm::TargetMachine& machine, Pipeline pipeline, int opt_level) {
+void run_passes(llvm::Module& module, llvm::TargetMachine& machine, const std::string& pass_list,
+                const AfterPass& after_pass) {
   // The trace has unrolled and vectorised what the user asked for.
   llvm::PipelineTuningOptions tuning;
   tuning.LoopUnrolling = false;
@@ -28,11 +47,15 @@ void run_passes(llvm::Module& module, llvm::TargetMachine& machine, Pipeline pip
   tuning.LoopVectorization = false;
   tuning.SLPVectorization = false;
 
+  std::exception_ptr failure;
+  llvm::PassInstrumentationCallbacks callbacks;
+  if (after_pass) watch_passes(callbacks, after_pass, failure);
+
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager call_graphs;
   llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder{&machine, tuning};
+  llvm::PassBuilder builder{&machine, tuning, std::nullopt, after_pass ? &callbacks : nullptr};
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(call_graphs);
   builder.registerFunctionAnalyses(functions);
@@ -40,10 +63,11 @@ void run_passes(llvm::Module& module, llvm::TargetMachine& machine, Pipeline pip
   builder.crossRegisterProxies(loops, functions, call_graphs, modules);
 
   llvm::ModulePassManager passes;
-  if (llvm::Error error = builder.parsePassPipeline(passes, passes_for(pipeline, opt_level))) {
+  if (llvm::Error error = builder.parsePassPipeline(passes, pass_list)) {
     throw InternalError(llvm::toString(std::move(error)));
   }
   passes.run(module, modules);
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace cutejit::detail

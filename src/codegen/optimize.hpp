@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <string>
 
 namespace llvm {
 class Module;
@@ -12,6 +14,13 @@ namespace cutejit::detail {
 
 enum class Pipeline : std::uint8_t { Gpu, Cpu };
 
-void run_passes(llvm::Module& module, llvm::TargetMachine& machine, Pipeline pipeline, int opt_level);
+/// The passes, as `opt -passes` reads them.
+std::string passes_for(Pipeline pipeline, int opt_level);
+
+/// Is given the name of each pass that has just run.
+using AfterPass = std::function<void(std::string_view)>;
+
+void run_passes(llvm::Module& module, llvm::TargetMachine& machine, const std::string& pass_list,
+                const AfterPass& after_pass);
 
 }  // namespace cutejit::detail

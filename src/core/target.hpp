@@ -47,4 +47,8 @@ struct LaunchShape {
 
 constexpr std::int64_t volume(const LaunchShape::Dims& dims) { return dims[0] * dims[1] * dims[2]; }
 
+/// A cubin does not say how much dynamic shared memory a kernel needs. So ours have a global variable for each, whose
+/// name is this, the kernel's symbol, an underscore and the bytes.
+inline constexpr std::string_view shared_bytes_prefix = "cutejit_smem_";
+
 }  // namespace cutejit::detail

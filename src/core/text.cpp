@@ -1,10 +1,9 @@
-#include <cutejit/core/text.hpp>
+#include <cutejit/core/error.hpp>
 
 #include "core/support.hpp"
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
+#include <array>
 #include <numeric>
 #include <vector>
 
@@ -13,6 +12,8 @@ namespace {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+}  // namespace
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -27,8 +28,6 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   }
   return row.back();
 }
-
-}  // namespace
 
 std::string identifier(std::string_view name) {
   constexpr std::size_t max_length = 120;
@@ -72,12 +71,83 @@ std::string_view nearest(std::string_view word, std::span<const std::string_view
   return *std::ranges::min_element(candidates, {}, [&](std::string_view c) { return edit_distance(head, c); });
 }
 
-std::optional<std::string> environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): the library never sets variables.
-  if (value == nullptr || trim(value).empty()) return std::nullopt;
-  return value;
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    lines.push_back(line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0)));
+  }
+  return lines;
 }
 
-void notify(std::string_view message) { std::fputs(cat("cutejit: ", message, '\n').c_str(), stderr); }
+std::vector<std::string> words_of(std::string_view text) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  char open_quote = 0;
+  for (const char c : text) {
+    if (open_quote == 0 && whitespace.find(c) != std::string_view::npos) {
+      in_word = false;
+      continue;
+    }
+    if (!in_word) words.emplace_back();
+    in_word = true;
+    if (open_quote == 0 && (c == '"' || c == '\'')) {
+      open_quote = c;
+    } else if (open_quote != 0 && c == open_quote) {
+      open_quote = 0;
+    } else {
+      words.back() += c;
+    }
+  }
+  if (open_quote != 0) throw ArgumentError(cat("the options ", quote(text), " have a quote that is never closed."));
+  return words;
+}
+
+std::string as_word(std::string_view text) {
+  if (text.find_first_of(cat(whitespace, "\"'")) == std::string_view::npos) return std::string{text};
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? R"('"'"')" : std::string(1, c);
+  return word + '\'';
+}
+
+std::optional<int> number_after(std::string_view text, std::string_view words) {
+  const std::size_t found = text.find(words);
+  if (found == std::string_view::npos) return std::nullopt;
+  const std::string_view rest = text.substr(found + words.size());
+  return parse_integer<int>(rest.substr(0, rest.find_first_not_of("0123456789")));
+}
+
+std::string pad_left(std::string_view text, std::size_t width) {
+  return cat(std::string(width - std::min(width, text.size()), ' '), text);
+}
+
+std::string pad_right(std::string_view text, std::size_t width) {
+  return cat(text, std::string(width - std::min(width, text.size()), ' '));
+}
+
+std::string fixed(double number, int decimals) {
+  std::array<char, 400> digits{};
+  return {digits.begin(), std::to_chars(digits.begin(), digits.end(), number, std::chars_format::fixed, decimals).ptr};
+}
+
+std::string excerpt_of(std::string_view text, int line) {
+  constexpr int context = 3;
+  const std::vector<std::string_view> lines = lines_of(text);
+  std::string excerpt;
+  if (line < 1 || line > std::ssize(lines)) return excerpt;
+  for (int i = std::max(line - context, 1); i <= line + context && i <= std::ssize(lines); ++i)
+    excerpt += cat(i == line ? '>' : ' ', pad_left(cat(i), 6), " | ", lines[i - 1], '\n');
+  return excerpt;
+}
+
+std::string escape_markup(std::string_view text) {
+  std::string result;
+  for (const char c : text) {
+    const bool is_control = static_cast<unsigned char>(c) < 0x20 && c != '\t' && c != '\n';
+    result += is_control ? "&#65533;" : contains("<>&\"'", {&c, 1}) ? cat("&#", int{c}, ';') : cat(c);
+  }
+  return result;
+}
 
 }  // namespace cutejit::detail

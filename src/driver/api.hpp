@@ -35,7 +35,7 @@ class DriverFunction {
 
 struct DriverApi {
   DriverFunction<decltype(cuInit)> init = "cuInit";
-  DriverFunction<decltype(cuDriverGetVersion)> version = "cuDriverGetVersion";
+
   DriverFunction<decltype(cuGetErrorName)> error_name = "cuGetErrorName";
   DriverFunction<decltype(cuGetErrorString)> error_text = "cuGetErrorString";
   DriverFunction<decltype(cuDeviceGetCount)> device_count = "cuDeviceGetCount";
@@ -44,6 +44,7 @@ struct DriverApi {
   DriverFunction<decltype(cuDeviceGetAttribute)> device_attribute = "cuDeviceGetAttribute";
   DriverFunction<decltype(cuDevicePrimaryCtxRetain)> primary_context = "cuDevicePrimaryCtxRetain";
   DriverFunction<decltype(cuCtxGetCurrent)> current_context = "cuCtxGetCurrent";
+  DriverFunction<decltype(cuCtxGetDevice)> current_device = "cuCtxGetDevice";
   DriverFunction<decltype(cuCtxSetCurrent)> set_context = "cuCtxSetCurrent";
   DriverFunction<decltype(cuCtxSynchronize)> synchronize = "cuCtxSynchronize";
   DriverFunction<decltype(cuMemAllocAsync)> allocate = "cuMemAllocAsync";
@@ -65,11 +66,13 @@ struct DriverApi {
   DriverFunction<decltype(cuEventRecord)> record_event = "cuEventRecord";
   DriverFunction<decltype(cuEventSynchronize)> synchronize_event = "cuEventSynchronize";
   DriverFunction<decltype(cuEventElapsedTime_v2)> elapsed_time = "cuEventElapsedTime_v2";
-  DriverFunction<decltype(cuModuleLoadData)> load_module = "cuModuleLoadData";
-  DriverFunction<decltype(cuModuleUnload)> unload_module = "cuModuleUnload";
-  DriverFunction<decltype(cuModuleGetFunction)> module_function = "cuModuleGetFunction";
-  DriverFunction<decltype(cuModuleGetGlobal_v2)> module_global = "cuModuleGetGlobal_v2";
-  DriverFunction<decltype(cuFuncSetAttribute)> set_function_attribute = "cuFuncSetAttribute";
+  DriverFunction<decltype(cuLibraryLoadData)> load_library = "cuLibraryLoadData";
+  DriverFunction<decltype(cuLibraryUnload)> unload_library = "cuLibraryUnload";
+  DriverFunction<decltype(cuLibraryGetKernel)> library_kernel = "cuLibraryGetKernel";
+  DriverFunction<decltype(cuLibraryGetGlobal)> library_global = "cuLibraryGetGlobal";
+  DriverFunction<decltype(cuKernelGetFunction)> kernel_function = "cuKernelGetFunction";
+  DriverFunction<decltype(cuKernelGetAttribute)> kernel_attribute = "cuKernelGetAttribute";
+  DriverFunction<decltype(cuKernelSetAttribute)> set_kernel_attribute = "cuKernelSetAttribute";
   DriverFunction<decltype(cuLaunchKernelEx)> launch = "cuLaunchKernelEx";
   DriverFunction<decltype(cuTensorMapEncodeTiled)> encode_tensor_map = "cuTensorMapEncodeTiled";
 };

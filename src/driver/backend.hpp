@@ -93,4 +93,7 @@ class Backend {
 /// Throws DriverUnavailable if there is no driver or no such GPU, and DriverError if the driver fails.
 std::unique_ptr<Backend> open_gpu(int ordinal);
 
+/// The GPU of this thread's current context, if it has one. A GPU must have been opened.
+std::optional<int> current_gpu();
+
 }  // namespace cutejit::detail

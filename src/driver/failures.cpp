@@ -38,13 +38,13 @@ void FailureWatch::check(CUresult result, std::string_view doing) {
   throw DriverError{*cause_};
 }
 
-WatchedModule::WatchedModule(FailureWatch& watch, CUmodule module, CUstream stream, const DeviceCode& code)
+WatchedModule::WatchedModule(FailureWatch& watch, CUlibrary library, CUstream stream, const DeviceCode& code)
     : watch_(watch), graph_(code.graph), kernels_(code.kernels), launched_(kernels_.size()) {
   CUdeviceptr channel = 0;
   const bool may_check = graph_.any_in(root_region, [&](const Node& node) {
     return is_checked_on_gpu(node, true) && graph_.is_inside(node, Op::Launch);
   });
-  if (may_check && cuda().module_global(&channel, nullptr, module, FailedCheck::symbol) == CUDA_SUCCESS) {
+  if (may_check && cuda().library_global(&channel, nullptr, library, FailedCheck::symbol) == CUDA_SUCCESS) {
     void* memory = nullptr;
     check_cuda(cuda().allocate_host(&memory, sizeof(FailedCheck), unsigned{CU_MEMHOSTALLOC_DEVICEMAP}),
                "allocating host memory");

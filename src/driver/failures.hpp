@@ -35,7 +35,7 @@ class FailureWatch {
 /// A context must be current while it is made and destroyed.
 class WatchedModule {
  public:
-  WatchedModule(FailureWatch& watch, CUmodule module, CUstream stream, const DeviceCode& code);
+  WatchedModule(FailureWatch& watch, CUlibrary library, CUstream stream, const DeviceCode& code);
   WatchedModule(const WatchedModule&) = delete;
   WatchedModule& operator=(const WatchedModule&) = delete;
   /// Waits for the device, since the module's kernels may still be running.

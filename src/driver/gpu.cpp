@@ -1,46 +1,14 @@
-// A GPU, in its primary context.
+// A GPU. Memory comes from its pool and code is loaded as libraries, so both serve in any of its contexts.
 #include "driver/api.hpp"
 #include "driver/backend.hpp"
 #include "driver/tensor_map.hpp"
 
 #include <atomic>
+#include "driver/context.hpp"
 #include "driver/failures.hpp"
 
 namespace cutejit::detail {
 namespace {
-
-/// Makes a context current, and puts back the caller's own if it had another.
-class ContextScope {
- public:
-  explicit ContextScope(CUcontext context) noexcept {
-    cuda().current_context(&previous_);
-    if (previous_ == context) {
-      previous_ = nullptr;
-    } else {
-      cuda().set_context(context);  // A failure shows in the call that follows.
-    }
-  }
-  ContextScope(const ContextScope&) = delete;
-  ContextScope& operator=(const ContextScope&) = delete;
-  ~ContextScope() {
-    if (previous_ != nullptr) cuda().set_context(previous_);
-  }
-
- private:
-  CUcontext previous_ = nullptr;
-};
-
-/// Lets this thread set things up on its own stream while the caller is capturing a graph.
-class OutsideCapture {
- public:
-  OutsideCapture() noexcept { cuda().exchange_capture_mode(&mode_); }
-  OutsideCapture(const OutsideCapture&) = delete;
-  OutsideCapture& operator=(const OutsideCapture&) = delete;
-  ~OutsideCapture() { cuda().exchange_capture_mode(&mode_); }
-
- private:
-  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
-};
 
 struct DestroyEvent {
   void operator()(CUevent event) const { cuda().destroy_event(event); }
@@ -51,13 +19,14 @@ CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdevicept
 class Gpu final : public Backend {
  public:
   Gpu(Properties own, CUdevice device, int ordinal) : Backend(std::move(own)), ordinal_(ordinal) {
-    check_cuda(cuda().primary_context(&context, device), "opening " + properties.id);
-    const ContextScope scope{context};
+    context.device = device;
+    check_cuda(cuda().primary_context(&context.handle, device), "opening " + properties.id);
+    const ContextScope scope{context, true};
     check_cuda(cuda().create_stream(&setup_stream, CU_STREAM_NON_BLOCKING), "creating a stream");
   }
 
   void* allocate(std::size_t bytes, const void* contents, bool clear) override {
-    const ContextScope scope{context};
+    const ContextScope scope{context, true};
     const OutsideCapture outside;
     CUdeviceptr memory = 0;
     CUresult result = cuda().allocate(&memory, bytes, setup_stream);
@@ -72,6 +41,7 @@ class Gpu final : public Backend {
   // The default stream comes after all blocking streams, but knows nothing of the others.
   void release(void* memory) noexcept override {
     const ContextScope scope{context};
+    const OutsideCapture outside;
     if (used_non_blocking_stream_) cuda().synchronize();
     cuda().free(address_of(memory), nullptr);
   }
@@ -135,8 +105,20 @@ class Gpu final : public Backend {
   }
 
   void encode(const TensorMapSpec& spec, void* map) override {
-    const ContextScope scope{context};
-    encode_tensor_map(spec, map);
+    // A program calls with the same few tensors again and again.
+    struct Encoded {
+      TensorMapSpec spec;
+      CUtensorMap map;
+    };
+    thread_local std::vector<Encoded> recent(64);
+    Encoded& slot = recent[((spec.address + spec.box[1]) * 0x9e3779b97f4a7c15) >> 58];
+    if (slot.spec != spec) {
+      const ContextScope scope{context};
+      slot.spec = {};
+      encode_tensor_map(spec, &slot.map);
+      slot.spec = spec;
+    }
+    *static_cast<CUtensorMap*>(map) = slot.map;
   }
 
   std::unique_ptr<Module> load(const DeviceCode& code) override;
@@ -148,7 +130,7 @@ class Gpu final : public Backend {
       used_non_blocking_stream_ = true;
   }
 
-  CUcontext context = nullptr;
+  PrimaryContext context;
   CUstream setup_stream = nullptr;  ///< Fills new arrays without waiting for running kernels.
   FailureWatch failures;
 
@@ -161,21 +143,26 @@ class GpuModule final : public Module {
  public:
   GpuModule(Gpu& gpu, const DeviceCode& code) : gpu_(gpu), graph_(code.graph), kernels_(code.kernels) {
     const std::string doing = cat("loading ", quote(graph_.name), " on ", gpu.properties.id);
-    CUmodule module = nullptr;
-    gpu.failures.check(cuda().load_module(&module, code.bytes.data()), doing);
-    module_.reset(module);
-    watched_ = std::make_unique<WatchedModule>(gpu.failures, module, gpu.setup_stream, code);
+    CUlibrary library = nullptr;
+    gpu.failures.check(cuda().load_library(&library, code.bytes.data(), nullptr, nullptr, 0U, nullptr, nullptr, 0U),
+                       doing);
+    module_.reset(library);
     for (const OutlinedKernel& kernel : kernels_) {
-      CUfunction& function = functions_.emplace_back();
-      check_cuda(cuda().module_function(&function, module, kernel.symbol.c_str()), doing);
-      const auto allow = [&](CUfunction_attribute what, int value) {
-        check_cuda(cuda().set_function_attribute(function, what, value), doing);
+      auto& [anywhere, in_primary] = functions_.emplace_back();
+      gpu.failures.check(cuda().library_kernel(&anywhere, library, kernel.symbol.c_str()), doing);
+      const auto allow = [&, handle = anywhere](CUfunction_attribute what, int value) {
+        gpu.failures.check(cuda().set_kernel_attribute(what, value, handle, gpu.context.device), doing);
       };
-      allow(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, gpu.properties.target->max_shared_bytes);
+      // Code from a linked library may have shared memory of its own.
+      int taken = 0;
+      gpu.failures.check(
+          cuda().kernel_attribute(&taken, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, anywhere, gpu.context.device), doing);
+      allow(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, gpu.properties.target->max_shared_bytes - taken);
       if (gpu.properties.sm >= 90) allow(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+      gpu.failures.check(cuda().kernel_function(&in_primary, anywhere), doing);
     }
+    watched_ = std::make_unique<WatchedModule>(gpu.failures, library, gpu.setup_stream, code);
   }
-
   GpuModule(const GpuModule&) = delete;
   GpuModule& operator=(const GpuModule&) = delete;
   ~GpuModule() override {
@@ -209,7 +196,9 @@ class GpuModule final : public Module {
 
     const ContextScope scope{gpu_.context};
     gpu_.note_stream(request.stream);
-    const CUresult result = cuda().launch(&config, functions_[request.kernel], request.parameters, nullptr);
+    const auto [anywhere, in_primary] = functions_[request.kernel];
+    const CUresult result = cuda().launch(
+        &config, scope.is_primary() ? in_primary : reinterpret_cast<CUfunction>(anywhere), request.parameters, nullptr);
     if (result != CUDA_SUCCESS)
       gpu_.failures.check(result, cat(file_and_line(node.where), ": launching ", kernels_[request.kernel].symbol));
     watched_->launched(request.kernel);
@@ -217,19 +206,19 @@ class GpuModule final : public Module {
 
  private:
   struct Unload {
-    void operator()(CUmodule module) const { cuda().unload_module(module); }
+    void operator()(CUlibrary library) const { cuda().unload_library(library); }
   };
 
   Gpu& gpu_;
   const Graph& graph_;
   std::span<const OutlinedKernel> kernels_;
-  std::unique_ptr<CUmod_st, Unload> module_;
+  std::unique_ptr<CUlib_st, Unload> module_;
   std::unique_ptr<WatchedModule> watched_;
-  std::vector<CUfunction> functions_;
+  std::vector<std::pair<CUkernel, CUfunction>> functions_;
 };
 
 std::unique_ptr<Module> Gpu::load(const DeviceCode& code) {
-  const ContextScope scope{context};
+  const ContextScope scope{context, true};
   const OutsideCapture outside;
   return std::make_unique<GpuModule>(*this, code);
 }
@@ -260,6 +249,11 @@ std::unique_ptr<Backend> open_gpu(int ordinal) {
   Backend::Properties properties{cat("cuda:", ordinal), name.data(), &Target::of_device(sm), sm,
                                  attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)};
   return std::make_unique<Gpu>(std::move(properties), device, ordinal);
+}
+
+std::optional<int> current_gpu() {
+  CUdevice device = 0;
+  return cuda().current_device(&device) == CUDA_SUCCESS ? std::optional{device} : std::nullopt;
 }
 
 }  // namespace cutejit::detail

@@ -1,6 +1,7 @@
 #include "driver/tensor_map.hpp"
 
 #include "driver/api.hpp"
+#include "driver/survey.hpp"
 
 namespace cutejit::detail {
 namespace {
@@ -34,11 +35,7 @@ CUtensorMapSwizzle swizzle_mode(int bytes) {
 
 /// Drivers up to CUDA 13.1 set a bit that is wrong for tensors under 128 KiB. CuTe clears it too.
 bool needs_small_tensor_fix(const TensorMapSpec& spec) {
-  static const bool affected = [] {
-    int version = 0;
-    check_cuda(cuda().version(&version), "asking the driver's version");
-    return version <= 13010;
-  }();
+  static const bool affected = driver_version() <= 13010;
   return affected && spec.span_bytes() < (128U << 10);
 }
 

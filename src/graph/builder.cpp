@@ -76,6 +76,11 @@ Ref Builder::ref(NodeId id) const {
 }
 
 Ref Builder::add(Node node) {
+  if (++steps_ > settings_.max_nodes) {
+    fail<TraceError>("the trace has recorded ", settings_.max_nodes,
+                     " operations, which is its limit. A native loop is unrolled: ",
+                     "use range for a long one, or raise MaxNodes or CUTE_MAX_NODES.");
+  }
   check_allowed(node);
   if (node.op == Op::Wgmma) written_.erase(node.operands[0]);
   return ref(place(std::move(node), stack_.back()));

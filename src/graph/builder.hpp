@@ -105,6 +105,7 @@ class Builder {
   std::unordered_map<NodeId, NodeId> hoisted_;  ///< The host's copies of nodes.
   std::set<std::pair<NodeId, RegionId>> required_;
   std::size_t argument_words_;
+  std::int64_t steps_ = 0;
   std::vector<std::uint64_t> bound_words_;
 };
 

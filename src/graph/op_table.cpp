@@ -64,7 +64,7 @@ constexpr auto table = std::to_array<OpInfo>({
     {Op::Print, "printf", Writes, Anywhere, 0, many},
     {Op::Name, "named", Writes, Anywhere, 1, 1},
     {Op::InlinePtx, "inline_ptx", Writes, Kernel, 2, many},
-    {Op::Extern, "call_extern", Writes, Kernel, 2, many},
+    {Op::Extern, "extern_function", Writes, Kernel, 2, many},
 
     {Op::Launch, "launch", Writes, Host, 8, 8},
     {Op::MultiProcessors, "sm_count", Pure, Host, 0, 0},

@@ -21,6 +21,17 @@ const Node* first_difference(const Graph& a, const Graph& b);
 /// The graph as text, a node a line.
 std::string to_string(const Graph& graph);
 
+struct GraphLine {
+  std::string text;
+  Where where;
+};
+std::vector<GraphLine> graph_lines(const Graph& graph);
+
+std::string_view name_of(const Node& node);
+std::string constant_text(Ref constant);
+/// A constant's value, or "%N".
+std::string operand_text(const Graph& graph, NodeId id);
+
 /// A Launch's region, as a function of the host values that it uses.
 struct OutlinedKernel {
   NodeId launch;

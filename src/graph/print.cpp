@@ -6,17 +6,6 @@
 namespace cutejit::detail {
 namespace {
 
-std::string constant_text(const Node& node) {
-  const auto bits = node.attribute<std::uint64_t>(0);
-  if (!is_float(node.type)) return is_signed(node.type) ? cat(node.attributes[0]) : cat(bits);
-  std::array<char, 32> digits{};
-  const auto low = static_cast<std::uint32_t>(bits);
-  const float single = node.type == Type::F32 ? std::bit_cast<float>(low) : widen_float(low, node.type);
-  char* end = node.type == Type::F64 ? std::to_chars(digits.begin(), digits.end(), std::bit_cast<double>(bits)).ptr
-                                     : std::to_chars(digits.begin(), digits.end(), single).ptr;
-  return {digits.begin(), end};
-}
-
 std::string facts_text(const Node& node) {
   const Facts usual = facts_of_type(node.type);
   std::string text;
@@ -26,33 +15,56 @@ std::string facts_text(const Node& node) {
   return text;
 }
 
-void print_region(const Graph& graph, RegionId region, const std::string& indent, std::string& text) {
+void print_region(const Graph& graph, RegionId region, const std::string& indent, std::vector<GraphLine>& lines) {
   for (const NodeId id : graph.regions[region].body) {
     const Node& node = graph[id];
     std::vector<std::string> operands;
-    for (const NodeId operand : node.operands) {
-      operands.push_back(graph[operand].op == Op::Const ? constant_text(graph[operand]) : cat('%', operand));
-    }
-    text += indent;
+    for (const NodeId operand : node.operands) operands.push_back(operand_text(graph, operand));
+    std::string text = indent;
     if (node.type != Type::Void) text += cat('%', id, " = ");
-    text += cat(node.op == Op::Math ? to_string(node.attribute<MathFunction>(0)) : info(node.op).name, '(',
-                join(operands, ", "), ')');
+    text += cat(name_of(node), '(', join(operands, ", "), ')');
     if (!node.attributes.empty() && node.op != Op::Math) text += cat(" [", join(node.attributes, ", "), ']');
     if (!node.text.empty()) text += cat(' ', quote(node.text));
     if (node.type != Type::Void) text += cat(" : ", node.type, facts_text(node));
-    text += cat("  // ", file_and_line(node.where), '\n');
+    lines.push_back({std::move(text), node.where});
     for (const RegionId inner : node.regions) {
-      if (inner != node.regions.front()) text += cat(indent, "else\n");
-      print_region(graph, inner, indent + "  ", text);
+      if (inner != node.regions.front()) lines.push_back({indent + "else", node.where});
+      print_region(graph, inner, indent + "  ", lines);
     }
   }
 }
 
 }  // namespace
 
+std::string constant_text(Ref constant) {
+  if (!is_float(constant.type)) return is_signed(constant.type) ? cat(constant.integer()) : cat(constant.bits);
+  std::array<char, 32> digits{};
+  const auto low = static_cast<std::uint32_t>(constant.bits);
+  const float single = constant.type == Type::F32 ? std::bit_cast<float>(low) : widen_float(low, constant.type);
+  char* end = constant.type == Type::F64
+                  ? std::to_chars(digits.begin(), digits.end(), std::bit_cast<double>(constant.bits)).ptr
+                  : std::to_chars(digits.begin(), digits.end(), single).ptr;
+  return {digits.begin(), end};
+}
+
+std::string operand_text(const Graph& graph, NodeId id) {
+  const Node& node = graph[id];
+  return node.op == Op::Const ? constant_text({node.attribute<std::uint64_t>(0), 0, node.type}) : cat('%', id);
+}
+
+std::string_view name_of(const Node& node) {
+  return node.op == Op::Math ? to_string(node.attribute<MathFunction>(0)) : info(node.op).name;
+}
+
+std::vector<GraphLine> graph_lines(const Graph& graph) {
+  std::vector<GraphLine> lines;
+  print_region(graph, root_region, "", lines);
+  return lines;
+}
+
 std::string to_string(const Graph& graph) {
   std::string text = cat("function ", quote(graph.name), '\n');
-  print_region(graph, root_region, "  ", text);
+  for (const auto& [line, where] : graph_lines(graph)) text += cat("  ", line, "  // ", file_and_line(where), '\n');
   return text;
 }
 

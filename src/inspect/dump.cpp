@@ -1,58 +1,64 @@
-#include <cutejit/core/error.hpp>
-
+#include "assembler/toolkit.hpp"
+#include "core/files.hpp"
 #include "inspect/observer.hpp"
 
-#include <fstream>
 #include <mutex>
 
 namespace cutejit::detail {
 namespace {
 
-/// Whether `key` is the first in this process to ask for `stem`.
-bool claim(const std::filesystem::path& stem, const Digest& key) {
-  static std::mutex mutex;
-  static std::map<std::filesystem::path, Digest> owners;
-  const std::scoped_lock lock{mutex};
-  return owners.try_emplace(stem, key).first->second == key;
-}
+namespace fs = std::filesystem;
 
 class Dumper final : public Observer {
  public:
-  Dumper(Settings settings, std::string_view function, const Digest& key)
-      : settings_(std::move(settings)), name_(identifier(function)), key_(key) {}
-
-  [[nodiscard]] bool wants(Artifact artifact) const override {
-    if (artifact == Artifact::Ptx) return settings_.keep_ptx;
-    return artifact == Artifact::Cubin ? settings_.keep_cubin : settings_.keep_ir;
+  void after_trace(Subject& subject) override {
+    if (!subject.settings().keep_ir) return;
+    keep(subject, ".graph", to_string(subject.graph()));
+    keep(subject, ".ll", subject.llvm_ir());
   }
 
-  void see(Artifact artifact, std::string_view bytes) override {
-    constexpr std::array extensions{".graph", ".ll", ".ptx", ".cubin"};
-    const std::filesystem::path folder = settings_.dump_dir;
-    const std::string plain = cat(name_, '.', settings_.target->name);
-    const std::string stem =
-        claim(folder / plain, key_) ? plain : cat(name_, '.', to_hex(key_).substr(0, 8), '.', settings_.target->name);
-    const std::filesystem::path path = folder / (stem + extensions[static_cast<std::size_t>(artifact)]);
+  /// Now, in case the assembler refuses it.
+  void after_stage(Subject& subject, const StageEvent& event) override {
+    if (event.stage == "ptx" && subject.settings().keep_ptx) keep(subject, ".ptx", event.output);
+  }
 
-    std::error_code error;
-    std::filesystem::create_directories(folder, error);
-    std::ofstream file{path, std::ios::binary};
-    if (file << bytes << std::flush) return;
-    if (!error) error = {errno, std::generic_category()};
-    throw CompilationError(cat("cannot write ", quote(path.string()), ": ", error.message(),
-                               ". Set DumpDir or CUTE_DUMP_DIR to a folder that you can write."));
+  void after_compile(Subject& subject) override {
+    if (subject.settings().keep_ptx) keep(subject, ".ptx", subject.ptx());
+    if (subject.settings().keep_cubin) keep(subject, ".cubin", subject.cubin());
+    if (subject.settings().keep_sass) keep(subject, ".sass", disassemble(subject.cubin()));
   }
 
  private:
-  Settings settings_;
-  std::string name_;
-  Digest key_;
+  static void keep(const Subject& subject, std::string_view extension, std::string_view bytes) {
+    const Settings& settings = subject.settings();
+    write_artifact(subject, artifact_path(subject, settings.dump_dir, "", cat('.', settings.target->name)) += extension,
+                   bytes);
+  }
 };
 
 }  // namespace
 
-std::unique_ptr<Observer> make_dumper(const Settings& settings, std::string_view function, const Digest& key) {
-  return std::make_unique<Dumper>(settings, function, key);
+std::unique_ptr<Observer> make_dumper() { return std::make_unique<Dumper>(); }
+
+fs::path artifact_path(const Subject& subject, const fs::path& folder, std::string_view prefix,
+                       std::string_view suffix) {
+  static std::mutex mutex;
+  static std::map<fs::path, Digest> owners;
+  const std::string name = cat(prefix, identifier(subject.graph().name));
+  fs::path plain = folder / cat(name, suffix);
+  std::error_code ignored;
+  const std::scoped_lock lock{mutex};
+  if (owners.try_emplace(fs::absolute(plain, ignored).lexically_normal(), subject.key()).first->second == subject.key())
+    return plain;
+  return folder / cat(name, '.', to_hex(subject.key()).substr(0, 8), suffix);
+}
+
+void write_artifact(const Subject& subject, const fs::path& path, std::string_view bytes) try {
+  fs::create_directories(path.parent_path());
+  publish_file(path, bytes);
+} catch (const std::system_error& error) {
+  subject.settings().fail(cat("cannot write ", quote(path.string()), ": ", error.code().message(), "."),
+                          {.stage = "dump", .remedies = {"Set DumpDir or ReportDir to a folder that you can write."}});
 }
 
 }  // namespace cutejit::detail

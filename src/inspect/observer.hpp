@@ -2,26 +2,66 @@
 #pragma once
 
 #include <cutejit/core/function_ref.hpp>
+#include <cutejit/core/report.hpp>
 
-#include "cache/cache.hpp"
+#include "cache/entry.hpp"
 #include "core/settings.hpp"
+#include "graph/passes.hpp"
 
+#include <filesystem>
 #include <memory>
 
 namespace cutejit::detail {
 
-enum class Artifact : std::uint8_t { Graph, LlvmIr, Ptx, Cubin };
+/// A function on its way through the stages. Each product is made when it is first asked for, or comes from the cache.
+class Subject {
+ public:
+  using SeePass = FunctionRef<void(std::string_view pass, const std::string& ir)>;
 
-/// Sees the artifacts that it asks for, whether they were just compiled or came from the cache.
+  virtual ~Subject() = default;
+
+  [[nodiscard]] virtual const Graph& graph() const = 0;
+  [[nodiscard]] virtual std::span<const OutlinedKernel> kernels() const = 0;
+  [[nodiscard]] virtual const Settings& settings() const = 0;
+  /// Equal for programs whose code is interchangeable.
+  [[nodiscard]] virtual const Digest& key() const = 0;
+  /// The graph with its unused nodes. It is kept only for PrintIR and reports.
+  [[nodiscard]] virtual std::string_view as_traced() const = 0;
+
+  /// Optimised. No entry of the cache holds it, so these two lower the graph anew.
+  [[nodiscard]] virtual std::string llvm_ir() = 0;
+  virtual void replay_passes(SeePass see) = 0;
+
+  [[nodiscard]] virtual std::string_view ptx() = 0;
+  [[nodiscard]] virtual std::string_view cubin() = 0;
+  [[nodiscard]] virtual std::vector<KernelReport> reports() = 0;
+  [[nodiscard]] virtual std::vector<StageTime> stage_times() = 0;
+  [[nodiscard]] virtual bool from_cache() = 0;
+};
+
 class Observer {
  public:
   virtual ~Observer() = default;
-  [[nodiscard]] virtual bool wants(Artifact artifact) const = 0;
-  virtual void see(Artifact artifact, std::string_view bytes) = 0;
+  /// Before anything that can fail.
+  virtual void after_trace(Subject& /*subject*/) {}
+  virtual void after_stage(Subject& /*subject*/, const StageEvent& /*event*/) {}
+  /// On a cache hit and in a dry run too.
+  virtual void after_compile(Subject& /*subject*/) {}
 };
 
-/// Writes the files that `settings` keep, as `{function}.{arch}.*`. Another specialisation of the same name in this
-/// process, which has another `key`, gets `{function}.{key}.{arch}.*`. Throws CompilationError if it cannot write.
-std::unique_ptr<Observer> make_dumper(const Settings& settings, std::string_view function, const Digest& key);
+/// Writes the files of the Keep options.
+std::unique_ptr<Observer> make_dumper();
+/// Prints what PrintIR, PrintPasses, TimeStages and CUTE_LOG_LEVEL ask for.
+std::unique_ptr<Observer> make_printer();
+/// Writes the folder of ReportDir.
+std::unique_ptr<Observer> make_reporter();
+
+/// `{folder}/{prefix}{function}{suffix}`. If another specialisation has had that name in this process, `{function}` is
+/// followed by a dot and the start of the key.
+std::filesystem::path artifact_path(const Subject& subject, const std::filesystem::path& folder,
+                                    std::string_view prefix, std::string_view suffix);
+
+/// Makes the folder too. Throws CompilationError if it cannot.
+void write_artifact(const Subject& subject, const std::filesystem::path& path, std::string_view bytes);
 
 }  // namespace cutejit::detail

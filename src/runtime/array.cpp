@@ -3,6 +3,7 @@
 #include "driver/backend.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 namespace cutejit {
@@ -44,21 +45,52 @@ ArrayInfo::ArrayInfo(const void* pointer, Type type, const Extents& extents, con
   if (size == 0) span = 0;
 }
 
-void ArrayInfo::download(void* host) const {
-  if (size == 0) return;
+void ArrayInfo::download(void* host, std::int64_t count) const {
+  if (count == 0) return;
+  if (described) fail<ArgumentError>("this array only describes one, and has no elements.");
   const std::size_t bytes = bytes_of(element);
-  if (strides == row_major(shape)) {
-    device.backend().download(host, data, size * bytes);
-    return;
-  }
-  std::vector<std::byte> whole(span * bytes);
-  device.backend().download(whole.data(), data, whole.size());
-  for (std::int64_t i = 0; i < size; ++i) {
+  if (strides == row_major(shape)) return device.backend().download(host, data, count * bytes);
+  const auto offset_of = [&](std::int64_t rest) {
     std::int64_t offset = 0;
-    std::int64_t rest = i;
     for (std::size_t mode = shape.size(); mode-- > 0; rest /= shape[mode]) offset += rest % shape[mode] * strides[mode];
-    std::memcpy(static_cast<std::byte*>(host) + i * bytes, &whole[offset * bytes], bytes);
-  }
+    return offset;
+  };
+  std::int64_t last = 0;
+  for (std::int64_t i = 0; i < count; ++i) last = std::max(last, offset_of(i));
+  std::vector<std::byte> whole((last + 1) * bytes);
+  device.backend().download(whole.data(), data, whole.size());
+  for (std::int64_t i = 0; i < count; ++i)
+    std::memcpy(static_cast<std::byte*>(host) + i * bytes, &whole[offset_of(i) * bytes], bytes);
+}
+
+ArrayInfo ArrayInfo::with_static(std::optional<int> mode) const {
+  ArrayInfo result = mode ? with_dynamic(*mode, 1) : *this;
+  result.steering.any = true;
+  mode ? void(result.steering.modes[*mode] = Steering::fixed) : result.steering.modes.fill(Steering::fixed);
+  return result;
+}
+
+ArrayInfo ArrayInfo::with_dynamic(int mode, int divisibility) const {
+  if (mode < 0 || mode >= std::ssize(shape))
+    fail<ArgumentError>("the array of shape ", text_of(shape), " has no mode ", mode, ".");
+  if (divisibility < 1 || shape[mode] % divisibility != 0)
+    fail<ArgumentError>("mode ", mode, " of the shape ", text_of(shape), " is not a multiple of ", divisibility, ".");
+  ArrayInfo result = *this;
+  result.steering.any = true;
+  result.steering.modes[mode] = divisibility;
+  return result;
+}
+
+ArrayInfo ArrayInfo::with_alignment(int bytes) const {
+  constexpr int most = 1024;
+  if (bytes < bytes_of(element) || bytes > most || !std::has_single_bit(static_cast<unsigned>(bytes)))
+    fail<ArgumentError>("an alignment is a power of two from ", bytes_of(element), " to ", most, " bytes, not ", bytes,
+                        ".");
+  if (reinterpret_cast<std::uintptr_t>(data) % bytes != 0)
+    fail<ArgumentError>("this array is not aligned to ", bytes, " bytes.");
+  ArrayInfo result = *this;
+  result.steering.alignment = bytes;
+  return result;
 }
 
 Extents row_major(const Extents& shape) {
@@ -86,7 +118,8 @@ ArrayInfo part_of(const ArrayInfo& whole, const Extents& shape, const Extents& s
     fail<ArgumentError>("a view of ", text_of(shape), ':', text_of(strides), " at offset ", offset,
                         " reaches outside the array's ", whole.span, " elements.");
   }
-  part.data = static_cast<const std::byte*>(whole.data) + offset * bytes_of(whole.element);
+  part.data = std::bit_cast<const void*>(std::bit_cast<std::uintptr_t>(whole.data) + offset * bytes_of(whole.element));
+  part.described = whole.described;
   return part;
 }
 

@@ -65,8 +65,11 @@ Device::Device(std::string_view which) : backend_(&named(which)) {}
 
 Device Device::current() {
   if (scoped != nullptr) return Device{*scoped};
-  static const Device chosen{detail::environment("CUTE_DEVICE").value_or("auto")};
-  return chosen;
+  static const std::string which = detail::environment("CUTE_DEVICE").value_or("auto");
+  static const Device chosen{which};
+  static const bool follows_context = !chosen.is_emulator() && !detail::contains(which, ":");
+  const int ordinal = follows_context ? detail::current_gpu().value_or(0) : 0;
+  return ordinal == 0 ? chosen : Device{open(ordinal)};
 }
 
 const std::string& Device::id() const { return backend_->properties.id; }

@@ -1,53 +1,15 @@
 // Finding or making the specialisation for a call.
 #include <cutejit/runtime/jit.hpp>
 
+#include "assembler/toolkit.hpp"
 #include "core/support.hpp"
 #include "graph/builder.hpp"
-#include "runtime/program.hpp"
-#include "runtime/signature.hpp"
+#include "runtime/specialisation.hpp"
 
-#include <shared_mutex>
+#include <list>
 
 namespace cutejit {
 namespace detail {
-
-/// A program, the arguments that it is right for, and the words that its trace bound.
-class Specialisation {
- public:
-  Specialisation(const std::string& name, const Call& call, Tracer tracer, Signature assumed, const Options& options)
-      : signature(std::move(assumed)) {
-    Backend& backend = signature.device().backend();
-    Settings settings{options, *backend.properties.target};
-    std::vector<std::uint64_t> words;
-    std::vector<Buffer> buffers;
-    marshal(call.arguments, words, buffers);
-
-    Stopwatch watch;
-    Builder builder{name, settings, words.size()};
-    tracer(signature.declare(call.arguments));
-    builder.finish();
-    watch.lap("trace");
-    bound_words_ = builder.bound_words();
-    program = std::make_shared<Program>(builder.graph(), std::move(settings), backend, std::move(watch));
-  }
-
-  void run(const Call& call) const {
-    // Kept, so that a call allocates nothing. Nothing that a host function does comes back here.
-    thread_local std::vector<std::uint64_t> words;
-    thread_local std::vector<Buffer> buffers;
-    marshal(call.arguments, words, buffers);
-    words.insert(words.end(), bound_words_.begin(), bound_words_.end());
-    at(call.where);
-    program->run(words, buffers, call.stream.handle());
-  }
-
-  Signature signature;
-  std::shared_ptr<Program> program;
-
- private:
-  std::vector<std::uint64_t> bound_words_;
-};
-
 namespace {
 
 void begin_call(const Call& call, std::string_view name) {
@@ -77,108 +39,119 @@ Device device_for(const Call& call, std::string_view name) {
 
 class Specialisations {
  public:
-  Specialisations(std::string function, bool has_captures) : name(std::move(function)), has_captures_(has_captures) {}
+  Specialisations(std::string function, bool has_captures, int expected)
+      : name(std::move(function)), has_captures_(has_captures), expected_(expected) {}
 
   void call(const Call& call, Tracer tracer) {
     const Device device = device_for(call, name);
-    if (has_captures_) {
-      retraced(call, tracer, device).run(call);
-      return;
-    }
+    if (has_captures_) return retraced(call, tracer, device)->run(call);
     const Specialisation* found = find(call, device);
     if (found == nullptr) {
       const std::scoped_lock one_at_a_time{compiling_};
       found = find(call, device);
-      if (found == nullptr) found = &keep(call, {name, call, tracer, {call.arguments, device, true}, {}});
+      if (found == nullptr) found = keep(call, trace(call, tracer, device)).get();
+    } else if (found->program->settings().debug) {
+      check_unchanged(*found, *trace(call, tracer, device));
     }
-    if (found->program->settings().debug)
-      check_unchanged(*found, {name, call, tracer, {call.arguments, device, true}, {}});
     found->run(call);
   }
 
   const std::string name;
 
  private:
-  const Specialisation* find(const Call& call, Device device) {
-    const std::shared_lock lock{mutex_};
-    for (const auto& known : known_) {
-      if (known->signature.device() == device &&
-          known->signature.first_difference(call.arguments) == call.arguments.size())
-        return known.get();
+  /// Only ever added to, so that calls can search it with no lock.
+  struct Known {
+    std::shared_ptr<const Specialisation> specialisation;
+    const Known* older;
+  };
+
+  [[nodiscard]] std::shared_ptr<Specialisation> trace(const Call& call, Tracer tracer, Device device) const {
+    return std::make_shared<Specialisation>(name, call, tracer, Signature{call.arguments, device, true}, Options{});
+  }
+
+  [[nodiscard]] const Specialisation* find(const Call& call, Device device) const {
+    for (const Known* known = newest_; known != nullptr; known = known->older) {
+      const Signature& signature = known->specialisation->signature;
+      if (signature.device() == device && signature.first_difference(call.arguments) == call.arguments.size())
+        return known->specialisation.get();
     }
     return nullptr;
   }
 
   /// Captures may have changed, so only a new trace can tell which program is the right one.
-  Specialisation retraced(const Call& call, Tracer tracer, Device device) {
-    Specialisation fresh{name, call, tracer, {call.arguments, device, true}, {}};
+  std::shared_ptr<const Specialisation> retraced(const Call& call, Tracer tracer, Device device) {
+    const auto fresh = trace(call, tracer, device);
     const std::scoped_lock one_at_a_time{compiling_};
-    for (const auto& known : known_) {
-      if (known->signature.device() != device || known->program->key() != fresh.program->key()) continue;
-      if (!std::exchange(advised_, true)) {
+    for (const auto& [known, older] : known_) {
+      if (known->signature.device() != device || known->program->key() != fresh->program->key()) continue;
+      if (!std::exchange(advised_, true))
         notify(
             cat(quote(name), " has captures, so each call traces it again. compile() gives a function that does not."));
-      }
-      fresh.program = known->program;
+      fresh->program = known->program;
       return fresh;
     }
-    return keep(call, std::move(fresh));
+    return keep(call, fresh);
   }
 
-  const Specialisation& keep(const Call& call, Specialisation fresh) {
-    constexpr std::size_t many = 16;
-    fresh.program->compile();
-    if (known_.size() + 1 == many) {
-      const std::size_t varying = known_.back()->signature.first_difference(call.arguments);
-      notify(cat("warning: ", quote(name), " now has ", many, " specialisations, because ",
+  std::shared_ptr<const Specialisation> keep(const Call& call, std::shared_ptr<const Specialisation> fresh) {
+    fresh->compile();
+    if (std::ssize(known_) + 1 == expected_) {
+      const std::size_t varying = known_.back().specialisation->signature.first_difference(call.arguments);
+      notify(cat("warning: ", quote(name), " now has ", expected_, " specialisations, because ",
                  varying < call.arguments.size() ? cat("argument ", varying + 1) : "a capture",
                  " keeps changing. Pass a number as a run-time value such as Int32, or use compile()."));
     }
-    const std::scoped_lock lock{mutex_};
-    return *known_.emplace_back(std::make_unique<Specialisation>(std::move(fresh)));
+    newest_ = &known_.emplace_back(Known{fresh, newest_});
+    return fresh;
   }
 
   bool has_captures_;
+  int expected_;
   bool advised_ = false;
-  std::mutex compiling_;     ///< Held by whoever may add to `known_`. Calls that hit do not wait for it.
-  std::shared_mutex mutex_;  ///< Guards `known_` itself.
-  std::vector<std::unique_ptr<Specialisation>> known_;
+  std::recursive_mutex compiling_;  ///< Held by whoever may add to `known_`. Calls that hit do not wait for it.
+  std::list<Known> known_;
+  std::atomic<const Known*> newest_ = nullptr;
 };
 
-JitFunction::JitFunction(std::string name, bool has_captures)
-    : state_(std::make_shared<Specialisations>(std::move(name), has_captures)) {}
+JitFunction::JitFunction(std::string name, bool has_captures, int warn_at)
+    : state_(std::make_shared<Specialisations>(std::move(name), has_captures, warn_at < 2 ? 0 : warn_at)) {}
 
 void JitFunction::call(const Call& call, Tracer tracer) const {
   begin_call(call, state_->name);
   state_->call(call, tracer);
 }
 
-std::shared_ptr<const Specialisation> JitFunction::compile(const Call& call, Tracer tracer,
-                                                           const Options& options) const {
+std::shared_ptr<const Specialisation> JitFunction::trace(const Call& call, Tracer tracer, const Options& options,
+                                                         bool as_called) const {
   const std::string& name = state_->name;
-  auto result = std::make_shared<const Specialisation>(
-      name, call, tracer, Signature{call.arguments, device_for(call, name), false}, options);
-  result->program->compile();
-  return result;
+  return std::make_shared<Specialisation>(name, call, tracer,
+                                          Signature{call.arguments, device_for(call, name), as_called}, options);
+}
+
+std::shared_ptr<const Specialisation> compiled(std::shared_ptr<const Specialisation> traced) {
+  traced->compile();
+  return traced;
 }
 
 }  // namespace detail
 
+std::string_view CompiledFunction::name() const { return specialisation_->program->graph().name; }
 std::string_view CompiledFunction::arch() const { return specialisation_->program->target().name; }
+std::string CompiledFunction::key() const { return detail::to_hex(specialisation_->program->key()); }
 std::string CompiledFunction::graph() const { return to_string(specialisation_->program->graph()); }
 std::string CompiledFunction::llvm_ir() const { return specialisation_->program->llvm_ir(); }
 std::string_view CompiledFunction::ptx() const { return specialisation_->program->ptx(); }
 std::span<const std::byte> CompiledFunction::cubin() const {
   return std::as_bytes(std::span<const char>{specialisation_->program->cubin()});
 }
+std::string CompiledFunction::sass() const { return detail::disassemble(specialisation_->program->cubin()); }
 std::vector<KernelReport> CompiledFunction::kernels() const { return specialisation_->program->reports(); }
 std::vector<StageTime> CompiledFunction::stage_times() const { return specialisation_->program->stage_times(); }
 bool CompiledFunction::from_cache() const { return specialisation_->program->from_cache(); }
 
 void CompiledFunction::run(const detail::Call& call) const {
-  const std::string& name = specialisation_->program->graph().name;
-  detail::begin_call(call, name);
-  specialisation_->signature.check(call.arguments, name);
+  detail::begin_call(call, name());
+  specialisation_->signature.check(call.arguments, name());
   specialisation_->run(call);
 }
 

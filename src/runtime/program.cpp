@@ -1,91 +1,141 @@
 #include "runtime/program.hpp"
 
+#include <cutejit/runtime/hooks.hpp>
+
 #include "assembler/assembler.hpp"
+#include "assembler/toolkit.hpp"
 #include "codegen/codegen.hpp"
 #include "core/support.hpp"
+#include "inspect/resources.hpp"
 #include "runtime/host_call.hpp"
 
+#include <algorithm>
+#include <future>
+
 namespace cutejit::detail {
+namespace {
 
-void Stopwatch::lap(std::string stage) {
-  laps_.push_back(
-      {std::move(stage), std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start_).count()});
-  restart();
+std::string finished(IrModule module) {
+  module.optimize();
+  return std::move(module).emit();
 }
 
-Program::Program(const Graph& traced, Settings settings, Backend& backend, Stopwatch watch)
-    : graph_(canonicalize(traced)),
-      kernels_(outline(graph_)),
-      settings_(std::move(settings)),
-      backend_(backend),
-      watch_(std::move(watch)) {
+bool needs_linker(std::span<const Library> libraries) {
+  return std::ranges::any_of(libraries, [](const Library& library) { return library.kind != Library::Kind::LlvmIr; });
+}
+
+}  // namespace
+
+StageTime Stage::end(const char* name) {
+  range_.reset();
+  return {name != nullptr ? name : name_,
+          std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start_).count()};
+}
+
+Program::Program(const Graph& traced, Settings settings, Backend& backend, StageTime tracing)
+    : settings_(std::move(settings)), backend_(backend), times_{std::move(tracing)} {
+  Stage hashing{"hash"};
+  graph_ = canonicalize(traced);
+  kernels_ = outline(graph_);
   verify(graph_);
+  libraries_ = read_libraries(settings_);
+  if (settings_.print_ir || !settings_.report_dir.empty()) as_traced_ = to_string(traced);
+
   static const std::string toolchain = cat(library_build_id(), '|', codegen_identity(), '|', assembler_identity());
-  key_ = digest_of(cat(toolchain, '|', target().name, '|', settings_.opt_level, '|', settings_.assertions,
-                       settings_.line_info, settings_.debug, '|',
-                       fingerprint(graph_, settings_.assertions || settings_.line_info || settings_.debug)));
-  watch_.lap("hash");
+  std::string inputs =
+      cat(toolchain, '|', target().name, '|', settings_.opt_level, settings_.assertions, settings_.line_info,
+          settings_.debug, '|', needs_linker(libraries_) ? linker_identity() : "");
+  for (const std::string& option : settings_.ptxas_options) inputs += quote(option);
+  for (const Library& library : libraries_)
+    inputs += cat('|', static_cast<int>(library.kind), to_hex(digest_of(library.bytes)));
+  key_ = digest_of(cat(inputs, '|', fingerprint(graph_, settings_.line_info || settings_.debug)));
+  times_.push_back(hashing.end());
 }
 
-void Program::show(Artifact artifact, FunctionRef<std::string()> bytes) {
-  if (observer_->wants(artifact)) observer_->see(artifact, bytes());
+void Program::announce(const StageTime& time, std::string_view output) {
+  const StageEvent event{graph_.name, time.stage, time.milliseconds, output};
+  for (const auto& observer : observers_) observer->after_stage(*this, event);
+  StageHook::run_all(event);
 }
 
-void Program::compile() {
+void Program::ended(const StageTime& time, std::string_view output) {
+  times_.push_back(time);
+  announce(time, output);
+}
+
+void Program::compile(bool for_gpu) {
   const std::scoped_lock lock{mutex_};
-  observer_ = make_dumper(settings_, graph_.name, key_);
-  show(Artifact::Graph, [&] { return to_string(graph_); });
-  show(Artifact::LlvmIr, [&] { return llvm_ir(); });
-  device_code();
-  show(Artifact::Ptx, [&] { return std::string{ptx()}; });
-  show(Artifact::Cubin, [&] { return std::string{cubin()}; });
+  for (const auto make : {make_printer, make_dumper, make_reporter}) observers_.push_back(make());
+  for (const StageTime& time : stage_times()) announce(time);
+  for (const auto& observer : observers_) observer->after_trace(*this);
+  if (!settings_.dry_run) for_gpu ? gpu_code() : device_code();
+  for (const auto& observer : observers_) observer->after_compile(*this);
 }
 
 CacheEntry Program::cached(std::string_view kind, FunctionRef<CacheEntry()> build) {
-  watch_.restart();
-  const DiskCache cache = DiskCache::from_environment();
-  const Digest key = digest_of(cat(to_hex(key_), kind));
-  if (!settings_.no_cache) {
-    std::optional<CacheEntry> found = cache.load(key);
-    watch_.lap(found ? "cache hit" : "cache miss");
-    if (found) return std::move(*found);
+  std::optional<Stage> stage{"cache"};
+  bool missed = false;
+  const auto build_all = [&] {
+    if (!settings_.no_cache) ended(stage->end("cache miss"));
+    missed = compiled_anything_ = true;
+    // The host part compiles beside the kernels, or after them where no thread can be had.
+    auto host = std::async(std::launch::async | std::launch::deferred, [this] {
+      const NvtxRange range{"host code"};
+      return finished(IrModule::for_host(graph_, kernels_));
+    });
+    CacheEntry entry = build();
+    Stage waiting{"host code"};
+    entry["host"] = host.get();
+    entry["about"] = cat(quote(graph_.name), ' ', kind);
+    ended(waiting.end(), entry["host"]);
+    stage.emplace("cache store");
+    return entry;
+  };
+  if (settings_.no_cache) {
+    stage.reset();
+    return build_all();
   }
-  compiled_anything_ = true;
-  CacheEntry entry = build();
-  entry["host"] =
-      emulator_code_ ? emulator_code_->at("host") : finish(IrModule::for_host(graph_, kernels_), "host code");
-  if (!settings_.no_cache) {
-    cache.store(key, entry);
-    watch_.lap("cache store");
-  }
+  CacheEntry entry = DiskCache{settings_}.fetch(digest_of(cat(to_hex(key_), kind)), build_all);
+  ended(stage->end(missed ? nullptr : "cache hit"));
   return entry;
 }
 
-std::string Program::finish(IrModule module, std::string stage) {
-  module.optimize();
-  std::string object = std::move(module).emit();
-  watch_.lap(std::move(stage));
-  return object;
-}
-
 CacheEntry Program::build_for_gpu() {
-  IrModule module = IrModule::for_gpu(graph_, kernels_, settings_);
-  watch_.lap("lower");
+  Stage lowering{"lower"};
+  IrModule module = IrModule::for_gpu(graph_, kernels_, settings_, libraries_);
+  ended(lowering.end());
+
+  Stage optimising{"optimise"};
   module.optimize();
-  watch_.lap("optimise");
+  ended(optimising.end());
+  const std::vector<std::string> undefined = module.undefined_functions();
+  if (!undefined.empty() && !needs_linker(libraries_)) {
+    settings_.fail(cat("no library defines ", join(undefined, ", "), "."),
+                   {.stage = "link", .remedies = {"Name the file that does in LinkLibraries or CUTE_LINK_LIBRARIES."}});
+  }
+
+  Stage emitting{"ptx"};
   std::string text = std::move(module).emit();
-  watch_.lap("ptx");
-  show(Artifact::Ptx, [&] { return text; });  // Now, in case the assembler refuses it.
-  watch_.restart();
-  Assembled assembled = assemble(text, settings_);
-  watch_.lap("assemble");
+  ended(emitting.end(), text);
+
+  Stage assembling{"assemble"};
+  Assembled assembled = assemble(text, settings_, undefined.empty() ? Linkage::Whole : Linkage::Relocatable);
+  ended(assembling.end(), assembled.cubin);
+  if (!undefined.empty()) {
+    Stage linking{"link"};
+    assembled.cubin = link_cubin(assembled.cubin, libraries_, settings_);
+    ended(linking.end(), assembled.cubin);
+  }
   return {{"ptx", std::move(text)}, {"code", std::move(assembled.cubin)}, {"log", std::move(assembled.log)}};
 }
 
 const CacheEntry& Program::gpu_code() {
   const std::scoped_lock lock{mutex_};
   if (gpu_code_) return *gpu_code_;
-  const CacheEntry& code = gpu_code_.emplace(cached("gpu", [&] { return build_for_gpu(); }));
+  const CacheEntry& code = gpu_code_.emplace(cached(target().name, [&] { return build_for_gpu(); }));
+  if (std::ranges::any_of(settings_.ptxas_options,
+                          [](const auto& word) { return word == "-v" || word == "--verbose"; }))
+    print_to_stderr(code.at("log"));
   for (const KernelReport& kernel : read_assembler_log(code.at("log"))) {
     for (const std::string& warning : kernel.warnings) notify(cat("warning: kernel ", kernel.symbol, ": ", warning));
   }
@@ -97,29 +147,35 @@ const CacheEntry& Program::device_code() {
   if (emulator_code_) return *emulator_code_;
   const bool checks = environment_switch("CUTE_EMULATOR_CHECKS", true);
   return emulator_code_.emplace(cached(checks ? "emulator with checks" : "emulator", [&] {
-    return CacheEntry{{"code", finish(IrModule::for_emulator(graph_, kernels_, settings_, checks), "emulator code")},
-                      {"checks", checks ? "1" : ""}};
+    Stage stage{"emulator code"};
+    std::string object = finished(IrModule::for_emulator(graph_, kernels_, settings_, checks));
+    ended(stage.end(), object);
+    return CacheEntry{{"code", std::move(object)}, {"checks", checks ? "1" : ""}};
   }));
 }
 
 std::string Program::llvm_ir() {
-  IrModule module = IrModule::for_gpu(graph_, kernels_, settings_);
+  IrModule module = IrModule::for_gpu(graph_, kernels_, settings_, libraries_);
   module.optimize();
   return module.text();
 }
 
-std::string_view Program::ptx() { return gpu_code().at("ptx"); }
-std::string_view Program::cubin() { return gpu_code().at("code"); }
-std::vector<KernelReport> Program::reports() { return read_assembler_log(gpu_code().at("log")); }
+void Program::replay_passes(SeePass see) {
+  IrModule module = IrModule::for_gpu(graph_, kernels_, settings_, libraries_);
+  see("lowering", module.text());
+  module.optimize([&](std::string_view pass) { see(pass, module.text()); });
+}
+
+std::vector<KernelReport> Program::reports() { return report_kernels(graph_, kernels_, cubin(), gpu_code().at("log")); }
 
 std::vector<StageTime> Program::stage_times() {
   const std::scoped_lock lock{mutex_};
-  return watch_.laps();
+  return times_;
 }
 
 bool Program::from_cache() {
   const std::scoped_lock lock{mutex_};
-  return !compiled_anything_;
+  return !compiled_anything_ && (gpu_code_ || emulator_code_);
 }
 
 void Program::load() {
@@ -132,17 +188,16 @@ void Program::load() {
                         ", or leave GPUArch and CUTE_ARCH unset.");
   }
   const CacheEntry& code = device_code();
-  watch_.restart();
+  Stage loading{"load"};
   const bool checks = backend_.is_emulator() && !code.at("checks").empty();
   module_ = backend_.load({code.at("code"), graph_, kernels_, checks, settings_.debug});
   host_object_ = std::make_unique<LoadedObject>(code.at("host"));
-  const auto host = host_object_->find<HostFunction>(host_symbol);
-  watch_.lap("load");
-  host_ = host;
+  host_ = host_object_->find<HostFunction>(host_symbol);
+  ended(loading.end());
 }
 
 void Program::run(std::span<const std::uint64_t> words, std::span<const Buffer> buffers, CUstream_st* stream) {
-  if (host_ == nullptr) load();
+  const NvtxRange range{graph_.name.c_str()};
   HostCall{graph_, kernels_, target(), backend_, *module_, buffers, stream}.run(host_, words);
 }
 

@@ -1,13 +1,12 @@
 // One graph on its way to one device: the only place that runs the stages in order.
 #pragma once
 
-#include <cutejit/core/report.hpp>
-
 #include "cache/cache.hpp"
-#include "core/settings.hpp"
+#include "core/libraries.hpp"
 #include "driver/backend.hpp"
 #include "inspect/observer.hpp"
 #include "orc/loaded_object.hpp"
+#include "runtime/nvtx.hpp"
 
 #include <atomic>
 #include <chrono>
@@ -15,47 +14,49 @@
 
 namespace cutejit::detail {
 
-class IrModule;
-
-/// Times consecutive stages.
-class Stopwatch {
+/// One stage, from when it is made.
+class Stage {
  public:
-  /// Ends a stage, and starts the next.
-  void lap(std::string stage);
+  explicit Stage(const char* name) : name_(name), range_(std::in_place, name) {}
 
-  /// Leaves out the time since the last lap.
-  void restart() { start_ = std::chrono::steady_clock::now(); }
-
-  [[nodiscard]] const std::vector<StageTime>& laps() const { return laps_; }
+  /// `name` replaces the one that it began with.
+  StageTime end(const char* name = nullptr);
 
  private:
+  const char* name_;
+  std::optional<NvtxRange> range_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  std::vector<StageTime> laps_;
 };
 
-/// Each product is made when it is first asked for. All functions may be called from any thread.
-class Program {
+/// All functions may be called from any thread.
+class Program final : public Subject {
  public:
-  /// `watch` holds the time of the trace.
-  Program(const Graph& traced, Settings settings, Backend& backend, Stopwatch watch);
+  Program(const Graph& traced, Settings settings, Backend& backend, StageTime tracing);
 
-  [[nodiscard]] const Graph& graph() const { return graph_; }
-  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Graph& graph() const override { return graph_; }
+  [[nodiscard]] std::span<const OutlinedKernel> kernels() const override { return kernels_; }
+  [[nodiscard]] const Settings& settings() const override { return settings_; }
+  [[nodiscard]] const Digest& key() const override { return key_; }
+  [[nodiscard]] std::string_view as_traced() const override { return as_traced_; }
   [[nodiscard]] const Target& target() const { return *settings_.target; }
 
-  /// Equal for programs whose code is interchangeable.
-  [[nodiscard]] const Digest& key() const { return key_; }
+  /// Compiles for the device, or with `for_gpu` for the target even on the emulator, and shows what the options ask
+  /// for.
+  void compile(bool for_gpu);
 
-  /// Compiles for the device, and writes the files that the options keep.
-  void compile();
+  [[nodiscard]] std::string llvm_ir() override;
+  void replay_passes(SeePass see) override;
+  [[nodiscard]] std::string_view ptx() override { return gpu_code().at("ptx"); }
+  [[nodiscard]] std::string_view cubin() override { return gpu_code().at("code"); }
+  [[nodiscard]] std::vector<KernelReport> reports() override;
+  [[nodiscard]] std::vector<StageTime> stage_times() override;
+  [[nodiscard]] bool from_cache() override;
 
-  [[nodiscard]] std::string llvm_ir();
-  [[nodiscard]] std::string_view ptx();
-  [[nodiscard]] std::string_view cubin();
-  [[nodiscard]] std::vector<KernelReport> reports();
-  [[nodiscard]] std::vector<StageTime> stage_times();
-  [[nodiscard]] bool from_cache();
-
+  /// Loads it, unless that is done. False in a dry run, where it is not to be run.
+  bool prepare() {
+    if (host_ == nullptr && !settings_.dry_run) load();
+    return !settings_.dry_run;
+  }
   void run(std::span<const std::uint64_t> words, std::span<const Buffer> buffers, CUstream_st* stream);
 
  private:
@@ -63,19 +64,21 @@ class Program {
   const CacheEntry& device_code();
   CacheEntry cached(std::string_view kind, FunctionRef<CacheEntry()> build);
   CacheEntry build_for_gpu();
-  std::string finish(IrModule module, std::string stage);
-  void show(Artifact artifact, FunctionRef<std::string()> bytes);
+  void announce(const StageTime& time, std::string_view output = {});
+  void ended(const StageTime& time, std::string_view output = {});
   void load();
 
   Graph graph_;
   std::vector<OutlinedKernel> kernels_;
   Settings settings_;
   Backend& backend_;
+  std::vector<Library> libraries_;
+  std::string as_traced_;
   Digest key_{};
-  std::unique_ptr<Observer> observer_;
 
   std::recursive_mutex mutex_;
-  Stopwatch watch_;
+  std::vector<std::unique_ptr<Observer>> observers_;
+  std::vector<StageTime> times_;
   bool compiled_anything_ = false;
   std::optional<CacheEntry> gpu_code_;
   std::optional<CacheEntry> emulator_code_;

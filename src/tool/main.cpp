@@ -1,60 +1,83 @@
 // The `cutejit` command.
-#include "core/support.hpp"
-#include "layout/parser.hpp"
+#include "tool/commands.hpp"
 
 #include <CLI/CLI.hpp>
 
 #include <iostream>
 
+namespace cutejit::detail {
 namespace {
-
-namespace detail = cutejit::detail;
-
-/// Prints the result, or an error, on one line of `errors`.
-bool print_layout(std::string_view expression, std::ostream& errors) {
-  try {
-    std::cout << detail::evaluate_layout_expression(expression) << '\n';
-    return true;
-  } catch (const cutejit::Error& error) {
-    errors << "error: " << error.what() << '\n';
-    return false;
-  }
-}
-
-/// A line out for each line in. A bad line does not stop the rest.
-bool print_layouts(std::istream& input) {
-  bool all_good = true;
-  for (std::string line; std::getline(input, line);) {
-    if (line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);  // A byte order mark.
-    if (detail::trim(line).empty()) {
-      std::cout << '\n';
-    } else {
-      all_good = print_layout(line, std::cout) && all_good;
-    }
-  }
-  return all_good;
-}
 
 int run(int argc, char** argv) {
   CLI::App app{"Tools for CuteJIT, GPU kernels as C++ lambdas.", "cutejit"};
   app.set_version_flag("--version", "cutejit " CUTEJIT_VERSION);
   app.require_subcommand(1);
+  int status = 0;
+  const auto command = [&](CLI::App& parent, const char* name, const char* help, const std::function<int()>& action) {
+    return parent.add_subcommand(name, help)->callback([&status, action] { status = action(); });
+  };
 
-  std::string expression;
-  app.add_subcommand("layout", "Evaluate an expression of the layout algebra")
-      ->add_option("EXPR", expression, "Such as 'composition((6,2):(8,2),(4,3):(3,1))', or - to read one a line")
+  DumpRequest dump;
+  CLI::App* sub = command(app, "dump", "Run a program, and write every stage of each function that it compiles",
+                          [&] { return dump_command(dump); });
+  sub->add_option("--out", dump.out, "The folder to write in")->required();
+  sub->add_option("--arch", dump.arch, "The target, such as sm_90a");
+  sub->add_flag("--print-each-pass", dump.each_pass, "Also write the IR after each of LLVM's passes");
+  sub->add_option("--function", dump.function, "Only the function of this name");
+  sub->add_option("PROGRAM", dump.program, "The program and its arguments, after --")->required();
+
+  std::string first;
+  std::string second;
+  AssumedLaunch launch;
+  CLI::App* inspect = command(app, "inspect", "Show the resources and instructions of a cubin's kernels",
+                              [&] { return inspect_command(first, launch); });
+  inspect->add_option("FILE", first, "A cubin")->required();
+  CLI::App* diff = command(app, "diff", "Compare two cubins", [&] { return diff_command(first, second, launch); });
+  diff->add_option("A", first, "A cubin")->required();
+  diff->add_option("B", second, "Another")->required();
+  for (CLI::App* either : {inspect, diff}) {
+    either->add_option("--threads", launch.threads, "The block's size, if the cubin leaves it open")
+        ->check(CLI::Range(1, 1024));
+    either->add_option("--smem", launch.shared_bytes, "Bytes of dynamic shared memory, if the cubin does not say")
+        ->check(CLI::Range(0, 1 << 20));
+  }
+
+  LayoutRequest layout;
+  sub = command(app, "layout", "Evaluate or draw an expression of the layout algebra",
+                [&] { return layout_command(layout); });
+  sub->add_option("EXPR", layout.expression, "Such as 'composition((6,2):(8,2),(4,3):(3,1))', or - to read one a line")
       ->required();
+  sub->add_flag("--table", layout.table, "Print the offsets as a table");
+  sub->add_option("--svg", layout.svg, "Draw the offsets into this file");
+
+  bool markdown = false;
+  command(app, "options", "List the options and environment variables", [&] {
+    return options_command(markdown);
+  })->add_flag("--markdown", markdown, "As a Markdown table");
+  command(app, "doctor", "Check the installation, the driver and the cache", doctor_command);
+
+  std::string size;
+  CLI::App& cache = *app.add_subcommand("cache", "Look at the disk cache, or shrink it")->require_subcommand(1);
+  command(cache, "info", "Show its folder and size", cache_info_command);
+  command(cache, "list", "List the entries, most recently used first", cache_list_command);
+  command(cache, "prune", "Remove the least recently used entries", [&] {
+    return cache_prune_command(size);
+  })->add_option("--max-size", size, "What may stay, such as 500M. Default: CUTE_CACHE_MAX_SIZE");
+  command(cache, "clear", "Remove every entry", [] { return cache_prune_command("0"); });
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error);
   }
-  return (expression == "-" ? print_layouts(std::cin) : print_layout(expression, std::cerr)) ? 0 : 1;
+  if (!std::cout.flush()) throw std::runtime_error("cannot write the output.");
+  return status;
 }
 
 }  // namespace
+}  // namespace cutejit::detail
 
-int main(int argc, char** argv) try { return run(argc, argv); } catch (const std::exception& error) {
+int main(int argc, char** argv) try { return cutejit::detail::run(argc, argv); } catch (const std::exception& error) {
   std::cerr << "error: " << error.what() << '\n';
   return 1;
 }

@@ -56,8 +56,8 @@ TEST_CASE("line information reaches the SASS") {
   const std::string where = test::line(1);
   const auto halve = jit([](Tensor<float> t) { launch({}, [&] { t(0) /= 3; }); });
   const std::string mark = "debugger_test.cpp\", line " + where.substr(where.find(':') + 1);
-  CHECK_THAT(test::sass(compile(halve, {GenerateLineInfo}, x)), Says(mark));
-  CHECK_THAT(test::sass(compile(halve, x)), !Says(mark));
+  CHECK_THAT(compile(halve, {GenerateLineInfo}, x).sass(), Says(mark));
+  CHECK_THAT(compile(halve, x).sass(), !Says(mark));
 }
 
 TEST_CASE("a failed check in a kernel names its line, on both devices") {

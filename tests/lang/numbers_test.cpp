@@ -72,9 +72,11 @@ TEST_CASE("division by a host value is exact, and needs no division on the devic
 }
 
 TEST_CASE("a shift sees all 64 bits of its count") {
-const std::vector<std::int64_t> counts{1, 63, 64, -1, 1LL << 32, (1LL << 40) + 3, INT64_MIN};
-CHECK(test::map<std::int64_t>(counts, [](const Int64& n) { return Int64{3} << n; }) == std::vector<std::int64_t>{6, INT64_MIN, 0, 0, 0, 0, 0});
-CHECK(test::map<std::uint64_t>(counts, [](const Int64& n) { return UInt64{~0ULL} >> n; }) == std::vector<std::uint64_t>{INT64_MAX, 1, 0, 0, 0, 0, 0});
+  const std::vector<std::int64_t> counts{1, 63, 64, -1, 1LL << 32, (1LL << 40) + 3, INT64_MIN};
+  CHECK(test::map<std::int64_t>(counts, [](const Int64& n) { return Int64{3} << n; }) ==
+        std::vector<std::int64_t>{6, INT64_MIN, 0, 0, 0, 0, 0});
+  CHECK(test::map<std::uint64_t>(counts, [](const Int64& n) { return UInt64{~0ULL} >> n; }) ==
+        std::vector<std::uint64_t>{INT64_MAX, 1, 0, 0, 0, 0, 0});
 }
 
 TEST_CASE("unsigned bytes keep their value") {

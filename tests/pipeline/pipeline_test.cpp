@@ -79,7 +79,7 @@ TEST_CASE("the Hopper GEMM is right at ragged sizes, under any schedule") {
 TEST_CASE("the Hopper GEMM's SASS is on the fast path") {
   const GemmProblem problem{256, 256, 256};
   const auto compiled = compile(hopper_gemm, {GPUArch{"sm_90a"}}, problem.a.device, problem.b.device, problem.c.device);
-  const std::string sass = test::sass(compiled);
+  const std::string sass = compiled.sass();
   CHECK_THAT(sass, Says("HGMMA.64x256x16.F32.BF16", "UTMALDG", "MULTICAST", "UTMASTG", "USETMAXREG", "STSM"));
   // Serialised wgmmas would each wait, and a 64-bit division is a call.
   CHECK(test::occurrences(sass, "HGMMA") == 4);

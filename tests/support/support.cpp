@@ -164,16 +164,6 @@ std::string line_in(const std::string& name, const std::string& comment) {
   return name + ".cpp:" + std::to_string(1 + occurrences(text.substr(0, text.find("// " + comment + '\n')), "\n"));
 }
 
-std::string sass(const cute::CompiledFunction& function) {
-  const TemporaryFolder folder;
-  const auto cubin = function.cubin();
-  write_file(folder.path() / "kernel.cubin", {reinterpret_cast<const char*>(cubin.data()), cubin.size()});
-  const Outcome outcome =
-      run_program({"nvdisasm", "--print-code", "--print-line-info", folder.path() / "kernel.cubin"});
-  if (outcome.status != 0) throw std::runtime_error(outcome.output);
-  return outcome.output;
-}
-
 int occurrences(std::string_view text, std::string_view part) {
   int count = 0;
   for (auto at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1)) ++count;

@@ -187,9 +187,6 @@ std::string program(const std::string& name);
 /// "NAME.cpp:N", for the line of that program that ends in this comment.
 std::string line_in(const std::string& name, const std::string& comment);
 
-/// The disassembly, by nvdisasm.
-std::string sass(const cute::CompiledFunction& function);
-
 /// How often `part` occurs in `text`.
 int occurrences(std::string_view text, std::string_view part);
 

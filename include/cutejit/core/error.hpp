@@ -4,8 +4,10 @@
 #include <cutejit/core/location.hpp>
 #include <cutejit/core/text.hpp>
 
+#include <memory>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace cutejit {
 
@@ -39,10 +41,25 @@ class ArgumentError : public Error {
   using Error::Error;
 };
 
-/// LLVM or the PTX assembler refused the code, or an artifact could not be written.
+/// LLVM, the PTX assembler or the linker refused the code, or an artifact could not be made.
 class CompilationError : public Error {
  public:
-  using Error::Error;
+  /// `what()` shows all of these. Any may be empty.
+  struct Details {
+    std::string stage{};     ///< As `stage_times` names it, or "dump" or "disassemble".
+    std::string log{};       ///< What the tool said.
+    std::string excerpt{};   ///< The numbered lines of IR or PTX around the fault.
+    std::string settings{};  ///< The options in force, as `Options::parse` reads them.
+    std::vector<std::string> remedies{};
+  };
+
+  explicit CompilationError(const std::string& message, const Where& where = {});
+  CompilationError(const std::string& message, Details details, const Where& where = {});
+
+  [[nodiscard]] const Details& details() const noexcept { return *details_; }
+
+ private:
+  std::shared_ptr<const Details> details_;
 };
 
 /// The device or its driver reported a failure.

@@ -1,25 +1,26 @@
-// Compile options.
+// Compile options. `cutejit options` lists them with their flags and environment variables.
 #pragma once
 
 #include <concepts>
 #include <cstdint>
+#include <initializer_list>
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cutejit {
 namespace detail {
 
+/// `src/core/option_table.cpp` has a row for each.
 enum class OptionId : std::uint8_t {
-  OptLevel,
-  GPUArch,
-  EnableAssertions,
-  GenerateLineInfo,
-  KeepIR,
-  KeepPTX,
-  KeepCUBIN,
-  DumpDir,
-  NoCache
+  // clang-format off
+  None,
+  OptLevel, GPUArch, PtxasOptions, EnableAssertions, GenerateLineInfo, LinkLibraries, EnableTVMFFI, MaxNodes, DryRun, NoCache,
+  KeepIR, KeepPTX, KeepCUBIN, KeepSASS, DumpDir, ReportDir, ReportFunction, ReportPasses,
+  PrintIR, PrintPasses, TimeStages,
+  Debug, DebugArgs, DebugGraph, DebugFlow, DebugCode, DebugHost, DebugMeta, DebugMaxElements, DebugIndent,
+  // clang-format on
 };
 
 template <OptionId Id>
@@ -53,23 +54,77 @@ struct Settings;
 using OptLevel = detail::NumberOption<detail::OptionId::OptLevel>;
 /// The target, such as "sm_90a". By default the device's own.
 using GPUArch = detail::TextOption<detail::OptionId::GPUArch>;
-/// Where the `Keep` options write. By default the current folder.
-using DumpDir = detail::TextOption<detail::OptionId::DumpDir>;
+/// More options for the assembler, such as "-v --maxrregcount=64".
+using PtxasOptions = detail::TextOption<detail::OptionId::PtxasOptions>;
 /// Checks `assert_` and the bounds of tensors on a GPU too, as the emulator always does.
 inline constexpr detail::Switch<detail::OptionId::EnableAssertions> EnableAssertions;
 /// Puts the user's source lines into the cubin, for ncu, cuda-gdb and compute-sanitizer.
 inline constexpr detail::Switch<detail::OptionId::GenerateLineInfo> GenerateLineInfo;
+/// Makes `export_to_c` add an entry point for Apache TVM FFI.
+inline constexpr detail::Switch<detail::OptionId::EnableTVMFFI> EnableTVMFFI;
+/// The most operations that a trace may record before it is refused as a runaway.
+using MaxNodes = detail::NumberOption<detail::OptionId::MaxNodes>;
+/// Traces, and makes what other options ask to see. Nothing else is compiled, and calls launch nothing.
+inline constexpr detail::Switch<detail::OptionId::DryRun> DryRun;
+/// Neither reads nor writes the disk cache.
+inline constexpr detail::Switch<detail::OptionId::NoCache> NoCache;
+
 /// Writes `{function}.{arch}.graph` and `.ll`.
 inline constexpr detail::Switch<detail::OptionId::KeepIR> KeepIR;
 /// Writes `{function}.{arch}.ptx`.
 inline constexpr detail::Switch<detail::OptionId::KeepPTX> KeepPTX;
 /// Writes `{function}.{arch}.cubin`.
 inline constexpr detail::Switch<detail::OptionId::KeepCUBIN> KeepCUBIN;
-/// Neither reads nor writes the disk cache.
-inline constexpr detail::Switch<detail::OptionId::NoCache> NoCache;
+/// Writes `{function}.{arch}.sass`. It needs nvdisasm.
+inline constexpr detail::Switch<detail::OptionId::KeepSASS> KeepSASS;
+/// Where the `Keep` options and the debug trace write. By default the current folder.
+using DumpDir = detail::TextOption<detail::OptionId::DumpDir>;
+
+/// Writes a folder here with every stage of the function and its `report.html`, as `cutejit dump` does.
+using ReportDir = detail::TextOption<detail::OptionId::ReportDir>;
+/// Reports only on the function of this name.
+using ReportFunction = detail::TextOption<detail::OptionId::ReportFunction>;
+/// Adds the IR after each of LLVM's passes to the report's folder.
+inline constexpr detail::Switch<detail::OptionId::ReportPasses> ReportPasses;
+
+/// Prints the graph, as it was traced, to stderr.
+inline constexpr detail::Switch<detail::OptionId::PrintIR> PrintIR;
+/// Prints the IR after each of LLVM's passes to stderr.
+inline constexpr detail::Switch<detail::OptionId::PrintPasses> PrintPasses;
+/// Prints the time of each stage to stderr.
+inline constexpr detail::Switch<detail::OptionId::TimeStages> TimeStages;
+
+/// The files that define the functions of `extern_function`: LLVM IR as bitcode or text, which is inlined; and PTX,
+/// objects and `.a` archives of relocatable device code, which go through the CUDA linker.
+class LinkLibraries {
+ public:
+  static constexpr detail::OptionId id = detail::OptionId::LinkLibraries;
+
+  LinkLibraries(std::initializer_list<std::string> paths) : paths_(paths) {}
+  explicit LinkLibraries(std::vector<std::string> paths) : paths_(std::move(paths)) {}
+
+  /// The paths between commas. A comma or backslash in a path gets a backslash before it.
+  [[nodiscard]] std::string text() const;
+
+ private:
+  std::vector<std::string> paths_;
+};
+
+/// What CUTE_DEBUG=1 does: compiles afresh, prints these sections to stderr, and saves them in the dump folder as
+/// `debug_trace_{function}.json`.
+struct DebugTrace {
+  bool args = true;   ///< Each argument's type, shape, strides, device and first values.
+  bool graph = true;  ///< Each node with its source line, inputs and users.
+  bool flow = true;   ///< What writes and what reads each buffer.
+  bool code = true;   ///< The LLVM IR and the PTX.
+  bool host = true;   ///< The host function's signature, buffers, marshalling and launches.
+  bool meta = true;   ///< Options, key, times and resources.
+  int max_elements = 100;
+  int indent = 2;
+};
 
 template <class T>
-concept Option = requires(const T& option) {
+concept Option = std::same_as<T, DebugTrace> || requires(const T& option) {
   { T::id } -> std::convertible_to<detail::OptionId>;
   { option.text() } -> std::same_as<std::string>;
 };
@@ -91,6 +146,7 @@ class Options {
     assign(O::id, option.text());
     return *this;
   }
+  Options& set(const DebugTrace& trace);
 
  private:
   friend struct detail::Settings;

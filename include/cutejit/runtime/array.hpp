@@ -3,6 +3,7 @@
 
 #include <cutejit/runtime/device.hpp>
 
+#include <optional>
 #include <ranges>
 #include <span>
 
@@ -45,13 +46,27 @@ class Extents {
 
 namespace detail {
 
+/// What the user has said that code may assume of an array.
+struct Steering {
+  /// For each mode: 0 if nothing, `fixed` for constants, or else what its extent is a multiple of.
+  static constexpr std::int32_t fixed = -1;
+  std::array<std::int32_t, Extents::max_rank> modes{};
+  std::int32_t alignment = 0;
+  bool any = false;
+};
+
 /// An array with its type erased.
 struct ArrayInfo {
   /// Throws ArgumentError for negative numbers, ranks that differ, and sizes that overflow.
   ArrayInfo(const void* pointer, Type type, const Extents& extents, const Extents& steps, Device owner);
 
-  /// The elements, last mode fastest.
-  void download(void* host) const;
+  /// The first `count` elements, last mode fastest.
+  void download(void* host, std::int64_t count) const;
+
+  /// Each throws ArgumentError unless it holds for this array.
+  [[nodiscard]] ArrayInfo with_static(std::optional<int> mode) const;
+  [[nodiscard]] ArrayInfo with_dynamic(int mode, int divisibility) const;
+  [[nodiscard]] ArrayInfo with_alignment(int bytes) const;
 
   const void* data;
   Type element;
@@ -60,6 +75,8 @@ struct ArrayInfo {
   Device device;
   std::int64_t size = 1;
   std::int64_t span = 1;  ///< The elements from the first to the last in memory.
+  Steering steering{};
+  bool described = false;  ///< It has no memory.
 };
 
 Extents row_major(const Extents& shape);
@@ -100,11 +117,32 @@ class Array {
     return Array{{owner_, detail::part_of(info_, shape, strides, offset)}};
   }
 
+  // The same array, telling `jit` and `compile` what to assume. Every call is still checked.
+
+  /// The extent and stride of `mode`, or of all modes, become constants.
+  [[nodiscard]] Array mark_static(std::optional<int> mode = {}, const Where& where = Where::current()) const {
+    detail::at(where);
+    return Array{{owner_, info_.with_static(mode)}};
+  }
+
+  /// The extent of `mode` is a run-time multiple of `divisibility`. So are those strides that are such multiples now.
+  [[nodiscard]] Array mark_dynamic(int mode, int divisibility = 1, const Where& where = Where::current()) const {
+    detail::at(where);
+    return Array{{owner_, info_.with_dynamic(mode, divisibility)}};
+  }
+
+  /// The address is a multiple of `bytes`, and no more is assumed. Without this, it is as aligned as now, up to 16
+  /// bytes.
+  [[nodiscard]] Array assume_aligned(int bytes, const Where& where = Where::current()) const {
+    detail::at(where);
+    return Array{{owner_, info_.with_alignment(bytes)}};
+  }
+
   /// Waits for the device, and copies the elements, last mode fastest.
   [[nodiscard]] std::vector<std::remove_const_t<T>> to_host() const {
     std::vector<std::conditional_t<detail::type_of<T> == detail::Type::Bool, char, std::remove_const_t<T>>> host(
         size());
-    info_.download(host.data());
+    info_.download(host.data(), size());
     if constexpr (detail::type_of<T> == detail::Type::Bool) {
       return {host.begin(), host.end()};
     } else {
@@ -161,6 +199,17 @@ Array<T> borrow(T* data, const Extents& shape, const Extents& strides, const Whe
 template <Element T>
 Array<T> borrow(T* data, const Extents& shape, const Where& where = Where::current()) {
   return borrow(data, shape, detail::row_major(shape), where);
+}
+
+/// An array with no memory, to compile for: aligned to 16 bytes, and by default row-major. A function that is compiled
+/// for one gets its GPU code even where there is no GPU. A call refuses it.
+template <Element T>
+Array<T> describe(const Extents& shape, const Extents& strides = {}, const Where& where = Where::current()) {
+  detail::at(where);
+  detail::ArrayInfo array{nullptr, detail::type_of<T>, shape, strides.size() == 0 ? detail::row_major(shape) : strides,
+                          Device::current()};
+  array.described = true;
+  return Array<T>{{nullptr, array}};
 }
 
 }  // namespace cutejit

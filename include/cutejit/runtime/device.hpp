@@ -15,7 +15,8 @@ class Device {
   /// no driver or no GPU. Throws DriverUnavailable for a GPU that is not there, and ArgumentError for any other word.
   explicit Device(std::string_view which);
 
-  /// The device of the innermost `DeviceScope` on this thread, or else the one that CUTE_DEVICE names.
+  /// The device of the innermost `DeviceScope` on this thread, or else the one that CUTE_DEVICE names. If that is
+  /// `auto` or `cuda`, it is the GPU of the thread's current CUDA context, so `cudaSetDevice` chooses it.
   static Device current();
 
   /// `cuda:N` or `emulator`.

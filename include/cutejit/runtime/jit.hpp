@@ -4,6 +4,7 @@
 #include <cutejit/core/options.hpp>
 #include <cutejit/core/report.hpp>
 #include <cutejit/runtime/arguments.hpp>
+#include <cutejit/runtime/hooks.hpp>
 
 namespace cutejit {
 namespace detail {
@@ -23,15 +24,19 @@ struct Call {
 /// The part of a jit function that does not depend on its type. Copies share their specialisations.
 class JitFunction {
  public:
-  JitFunction(std::string name, bool has_captures);
+  JitFunction(std::string name, bool has_captures, int warn_at);
 
   void call(const Call& call, Tracer tracer) const;
-  [[nodiscard]] std::shared_ptr<const Specialisation> compile(const Call& call, Tracer tracer,
-                                                              const Options& options) const;
+  /// With `as_called`, it assumes as much of the arguments as a call does.
+  [[nodiscard]] std::shared_ptr<const Specialisation> trace(const Call& call, Tracer tracer, const Options& options,
+                                                            bool as_called) const;
 
  private:
   std::shared_ptr<Specialisations> state_;
 };
+
+/// Compiles it.
+std::shared_ptr<const Specialisation> compiled(std::shared_ptr<const Specialisation> traced);
 
 /// A function and the stream that it was put `on`.
 template <class Function, class... Params>
@@ -73,7 +78,11 @@ class CompiledFunction {
   explicit CompiledFunction(std::shared_ptr<const detail::Specialisation> specialisation)
       : specialisation_(std::move(specialisation)) {}
 
+  [[nodiscard]] std::string_view name() const;
+  /// The target, such as "sm_90a".
   [[nodiscard]] std::string_view arch() const;
+  /// The hash of all that decides its code.
+  [[nodiscard]] std::string key() const;
 
   /// The kernel graph as text.
   [[nodiscard]] std::string graph() const;
@@ -82,6 +91,9 @@ class CompiledFunction {
   [[nodiscard]] std::string llvm_ir() const;
   [[nodiscard]] std::string_view ptx() const;
   [[nodiscard]] std::span<const std::byte> cubin() const;
+  /// Throws CompilationError if nvdisasm is not found.
+  [[nodiscard]] std::string sass() const;
+  /// In the order of their launches.
   [[nodiscard]] std::vector<KernelReport> kernels() const;
 
   /// The stages that have run so far, in order.
@@ -90,7 +102,9 @@ class CompiledFunction {
   /// Whether all its code so far has come from the disk cache.
   [[nodiscard]] bool from_cache() const;
 
+  // For the library.
   void run(const detail::Call& call) const;
+  [[nodiscard]] const detail::Specialisation& specialisation() const { return *specialisation_; }
 
  private:
   std::shared_ptr<const detail::Specialisation> specialisation_;
@@ -108,14 +122,15 @@ class Compiled : public CompiledFunction, public detail::Callable<Compiled<Param
 template <class F, class... Params>
 class Jit : public detail::Callable<Jit<F, Params...>, Params...> {
  public:
-  Jit(std::string name, F body) : function_(std::move(name), !std::is_empty_v<F>), body_(std::move(body)) {}
+  Jit(std::string name, F body, int warn_at)
+      : function_(std::move(name), !std::is_empty_v<F>, warn_at), body_(std::move(body)) {}
 
+  // For the library.
   void run(const detail::Call& call) const { function_.call(call, tracer()); }
 
-  [[nodiscard]] Compiled<Params...> freeze(const Options& options, const Where& where,
-                                           detail::Passed<Params>... args) const {
+  [[nodiscard]] auto traced(const Options& options, bool as_called, detail::Passed<Params>... args) const {
     const std::array<detail::Argument, sizeof...(Params)> arguments{detail::Binding<Params>::erase(args)...};
-    return Compiled<Params...>{function_.compile({arguments, {}, where}, tracer(), options)};
+    return function_.trace({arguments, {}, {}}, tracer(), options, as_called);
   }
 
  private:
@@ -151,27 +166,35 @@ concept JitLambda = requires { typename detail::JitFor<F>; };
 
 /// A host function that is traced. It computes layouts and grids from its arguments, and launches any number of
 /// kernels. Parameters of type `Tensor<T>`, `Pointer<T>`, `Value<T>`, `Index` and `Stream` are run-time values; any
-/// other is a trace-time constant, and each of its values gets a specialisation.
+/// other is a trace-time constant, and each of its values gets a specialisation. It warns once it has `warn_at` of
+/// those, or with 0 never.
 template <JitLambda F>
-detail::JitFor<F> jit(std::string name, F body) {
-  return {std::move(name), std::move(body)};
+detail::JitFor<F> jit(std::string name, F body, int warn_at = 16) {
+  return {std::move(name), std::move(body), warn_at};
 }
 
 template <JitLambda F>
 detail::JitFor<F> jit(F body) {
-  return {"anonymous", std::move(body)};
+  return jit("anonymous", std::move(body));
 }
 
 /// Compiles `function` now, for arguments like `args`: arrays of the same type, rank, mode of stride 1 and alignment,
 /// which are no less small if these span under 2^31 elements; and equal trace-time constants.
 template <class F, class... Params>
 Compiled<Params...> compile(const Jit<F, Params...>& function, const Options& options, detail::Passed<Params>... args) {
-  return function.freeze(options, {}, args...);
+  return Compiled<Params...>{detail::compiled(function.traced(options, false, args...))};
 }
 
 template <class F, class... Params>
 Compiled<Params...> compile(const Jit<F, Params...>& function, detail::Passed<Params>... args) {
-  return function.freeze({}, {}, args...);
+  return compile(function, Options{}, args...);
+}
+
+/// Puts into the disk cache what calling `function` itself with such arguments will need. With `describe`d arrays and a
+/// GPUArch, this needs no GPU.
+template <class F, class... Params>
+void precompile(const Jit<F, Params...>& function, const Options& options, detail::Passed<Params>... args) {
+  detail::compiled(function.traced(options, true, args...));
 }
 
 }  // namespace cutejit

@@ -29,7 +29,8 @@ class Pairing {
   [[nodiscard]] const Shape& shape() const { return shape_; }
   /// The element of an operand that goes into element `i` of the result.
   [[nodiscard]] std::size_t source(std::size_t operand, std::size_t i) const {
-    const std::optional<Layout>& stretched = stretched_[operand]; return stretched ? static_cast<std::size_t>((*stretched)(i).value()) : i;
+    const std::optional<Layout>& stretched = stretched_[operand];
+    return stretched ? static_cast<std::size_t>((*stretched)(i).value()) : i;
   }
 
  private:

@@ -1,0 +1,24 @@
+// Compiling on other threads. The umbrella header leaves this out, since <future> is slow to compile.
+#pragma once
+
+#include <cutejit/runtime/jit.hpp>
+
+#include <future>
+
+namespace cutejit {
+
+/// As `compile`. The trace runs now, so captures and arguments may go at once; the rest runs on a new thread.
+template <class F, class... Params>
+std::future<Compiled<Params...>> compile_async(const Jit<F, Params...>& function, const Options& options,
+                                               detail::Passed<Params>... args) {
+  return std::async(std::launch::async, [traced = function.traced(options, false, args...)] {
+    return Compiled<Params...>{detail::compiled(traced)};
+  });
+}
+
+template <class F, class... Params>
+std::future<Compiled<Params...>> compile_async(const Jit<F, Params...>& function, detail::Passed<Params>... args) {
+  return compile_async(function, Options{}, args...);
+}
+
+}  // namespace cutejit

@@ -1,0 +1,117 @@
+// The CUDA linker. It is as large as this whole library and few programs need it, so it is opened on first use.
+#include "assembler/toolkit.hpp"
+#include "core/support.hpp"
+
+#define NVJITLINK_NO_INLINE
+#include <dlfcn.h>
+#include <nvJitLink.h>
+
+#include <memory>
+
+namespace cutejit::detail {
+namespace {
+
+constexpr const char* library_name = "libnvJitLink.so.13";
+
+[[noreturn]] void fail_to_open() {
+  const char* reason = dlerror();  // NOLINT(concurrency-mt-unsafe): glibc keeps the message for each thread.
+  throw CompilationError("linking PTX, objects and archives needs nvJitLink, which could not be opened.",
+                         {.stage = "link",
+                          .log = reason != nullptr ? reason : "",
+                          .remedies = {toolkit_remedy(library_name, "libnvjitlink"),
+                                       "Or give the library as LLVM bitcode, which needs no linker."}});
+}
+
+class LinkerApi {
+  /// Where there is none in a toolkit, the system's loader may still know of one.
+  void* library_ = dlopen(find_in_toolkit(library_name, "LD_LIBRARY_PATH").value_or(library_name).c_str(), RTLD_NOW);
+
+  template <class Function>
+  Function* find(const char* name) const {
+    void* symbol = library_ != nullptr ? dlsym(library_, name) : nullptr;
+    if (symbol == nullptr) fail_to_open();
+    return reinterpret_cast<Function*>(symbol);
+  }
+
+ public:
+  decltype(nvJitLinkVersion)* version = find<decltype(nvJitLinkVersion)>("nvJitLinkVersion");
+  decltype(nvJitLinkCreate)* create = find<decltype(nvJitLinkCreate)>("nvJitLinkCreate");
+  decltype(nvJitLinkDestroy)* destroy = find<decltype(nvJitLinkDestroy)>("nvJitLinkDestroy");
+  decltype(nvJitLinkAddData)* add = find<decltype(nvJitLinkAddData)>("nvJitLinkAddData");
+  decltype(nvJitLinkComplete)* complete = find<decltype(nvJitLinkComplete)>("nvJitLinkComplete");
+  decltype(nvJitLinkGetErrorLogSize)* log_size = find<decltype(nvJitLinkGetErrorLogSize)>("nvJitLinkGetErrorLogSize");
+  decltype(nvJitLinkGetErrorLog)* log = find<decltype(nvJitLinkGetErrorLog)>("nvJitLinkGetErrorLog");
+  decltype(nvJitLinkGetLinkedCubinSize)* cubin_size =
+      find<decltype(nvJitLinkGetLinkedCubinSize)>("nvJitLinkGetLinkedCubinSize");
+  decltype(nvJitLinkGetLinkedCubin)* cubin = find<decltype(nvJitLinkGetLinkedCubin)>("nvJitLinkGetLinkedCubin");
+};
+
+const LinkerApi& linker() {
+  static const LinkerApi api;
+  return api;
+}
+
+struct Destroy {
+  void operator()(nvJitLinkHandle handle) const { linker().destroy(&handle); }
+};
+
+nvJitLinkInputType input_type(Library::Kind kind) {
+  switch (kind) {
+    case Library::Kind::Ptx: return NVJITLINK_INPUT_PTX;
+    case Library::Kind::Cubin: return NVJITLINK_INPUT_CUBIN;
+    case Library::Kind::Fatbin: return NVJITLINK_INPUT_FATBIN;
+    case Library::Kind::Object: return NVJITLINK_INPUT_OBJECT;
+    default: return NVJITLINK_INPUT_LIBRARY;
+  }
+}
+
+std::string error_log(nvJitLinkHandle handle) {
+  std::size_t size = 0;
+  if (handle == nullptr || linker().log_size(handle, &size) != NVJITLINK_SUCCESS) return {};
+  std::string log(size + 1, '\0');
+  linker().log(handle, log.data());
+  return log.substr(0, log.find('\0'));
+}
+
+}  // namespace
+
+std::string linker_identity() {
+  unsigned major = 0;
+  unsigned minor = 0;
+  linker().version(&major, &minor);
+  return cat(major, '.', minor);
+}
+
+std::string link_cubin(std::string_view cubin, std::span<const Library> libraries, const Settings& settings) {
+  const std::string arch = cat("-arch=", settings.target->name);
+  std::array options{arch.c_str(), "-no-cache", "-lineinfo"};
+  nvJitLinkHandle handle = nullptr;
+  const auto check = [&](nvJitLinkResult result, std::string_view what, std::string_view ptx = {}) {
+    if (result == NVJITLINK_SUCCESS) return;
+    const std::string log = error_log(handle);
+    settings.fail(cat("the CUDA linker refused ", what, " (code ", static_cast<int>(result), ")."),
+                  {.stage = "link",
+                   .log = log,
+                   .excerpt = excerpt_of(ptx, number_after(log, ", line ").value_or(0)),
+                   .remedies = {cat("Build each library with nvcc -rdc=true -arch=", settings.target->name, "."),
+                                "Declare its functions extern \"C\" __device__, with the types of extern_function."}});
+  };
+  const nvJitLinkResult created = linker().create(&handle, settings.line_info ? 3 : 2, options.data());
+  const std::unique_ptr<nvJitLink, Destroy> owner{handle};
+  check(created, arch);
+  check(linker().add(handle, NVJITLINK_INPUT_CUBIN, cubin.data(), cubin.size(), "the kernels"), "the kernels");
+  for (const auto& [path, bytes, kind] : libraries) {
+    if (kind == Library::Kind::LlvmIr) continue;
+    check(linker().add(handle, input_type(kind), bytes.c_str(), bytes.size(), path.c_str()), quote(path),
+          kind == Library::Kind::Ptx ? bytes : std::string_view{});
+  }
+  constexpr std::string_view whole = "the kernels and their libraries";
+  check(linker().complete(handle), whole);
+  std::size_t size = 0;
+  check(linker().cubin_size(handle, &size), whole);
+  std::string linked(size, '\0');
+  check(linker().cubin(handle, linked.data()), whole);
+  return linked;
+}
+
+}  // namespace cutejit::detail

@@ -1,0 +1,22 @@
+#include "core/option_values.hpp"
+
+#include <cstdio>
+
+namespace cutejit::detail {
+namespace {
+
+LogLevel chosen_level() try {
+  return parse_log_level(environment("CUTE_LOG_LEVEL").value_or("warning"));
+} catch (const ArgumentError&) {
+  return LogLevel::Warning;  // The next compile reports it.
+}
+
+}  // namespace
+
+void notify(std::string_view message, LogLevel level) {
+  if (level <= chosen_level()) print_to_stderr(cat("cutejit: ", message, '\n'));
+}
+
+void print_to_stderr(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+}  // namespace cutejit::detail

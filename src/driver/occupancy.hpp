@@ -1,0 +1,18 @@
+// How many blocks fit a multiprocessor. It needs no driver and no GPU.
+#pragma once
+
+#include <cutejit/core/report.hpp>
+
+namespace cutejit::detail {
+
+struct BlockNeeds {
+  int threads;
+  int registers;  ///< Of each thread.
+  int shared_bytes;
+  int barriers;
+};
+
+/// None for a compute capability that is not among the targets.
+std::optional<Occupancy> occupancy_of(const BlockNeeds& block, int sm);
+
+}  // namespace cutejit::detail

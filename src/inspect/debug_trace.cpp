@@ -1,0 +1,179 @@
+#include "inspect/debug_trace.hpp"
+
+#include "core/support.hpp"
+#include "inspect/facts.hpp"
+
+namespace cutejit::detail {
+namespace {
+
+using Arguments = std::span<const TracedArgument>;
+
+/// JSON has no infinities and no NaN, so those are strings.
+Json number_json(Ref value) {
+  const std::string text = constant_text(value);
+  return Json::accept(text) ? Json::parse(text) : Json(text);
+}
+
+Json arguments_json(Arguments arguments) {
+  Json all = Json::array();
+  for (const TracedArgument& argument : arguments) {
+    Json one{{"argument", all.size() + 1}, {"kind", argument.kind}};
+    if (argument.type != Type::Void) one["type"] = to_string(argument.type);
+    if (!argument.device.empty())
+      one.update({{"shape", argument.shape}, {"strides", argument.strides}, {"device", argument.device}});
+    for (const Ref value : argument.values) one["values"].push_back(number_json(value));
+    all.push_back(std::move(one));
+  }
+  return all;
+}
+
+Json graph_json(const Graph& graph) {
+  std::vector<std::vector<std::string>> users(graph.nodes.size());
+  graph.walk(root_region, [&](NodeId id) {
+    for (const NodeId operand : graph[id].operands) users[operand].push_back(cat('%', id));
+  });
+  Json nodes = Json::array();
+  graph.walk(root_region, [&](NodeId id) {
+    const Node& node = graph[id];
+    Json inputs = Json::array();
+    for (const NodeId operand : node.operands) inputs.push_back(operand_text(graph, operand));
+    nodes.push_back({{"node", cat('%', id)},
+                     {"op", name_of(node)},
+                     {"type", to_string(node.type)},
+                     {"inputs", inputs},
+                     {"outputs", users[id]},
+                     {"source", file_and_line(node.where)}});
+  });
+  return nodes;
+}
+
+/// What an instruction does to the memory of one operand.
+struct Use {
+  bool reads = false;
+  bool writes = false;
+};
+
+Use use_of(const Node& node, std::size_t operand) {
+  const bool first = operand == 0;
+  switch (node.op) {
+    case Op::Load:
+    case Op::LoadMatrix:
+    case Op::Wgmma: return {.reads = true};
+    case Op::Store:
+    case Op::StoreMatrix: return {.writes = true};
+    case Op::Atomic: {
+      const auto kind = node.attribute<AtomicKind>(AtomicAttribute::Kind);
+      return {kind != AtomicKind::Store, kind != AtomicKind::Load};
+    }
+    case Op::InlinePtx:
+    case Op::Extern: return {true, true};
+    case Op::TmaLoad: return {first, !first};
+    case Op::AsyncCopy:
+    case Op::BulkLoad:
+    case Op::BulkStore:
+    case Op::TmaStore: return {operand == 1, operand != 1};
+    default: return {};
+  }
+}
+
+/// The buffer that `id` points into. A wgmma's descriptor leads to one through arithmetic.
+const Node* buffer_of(const Graph& graph, NodeId id, bool through_arithmetic) {
+  const Node& node = graph[id];
+  if (node.type == Type::TensorMap) return &graph.origin(node.operands[0]);
+  if (node.type == Type::GlobalPtr || node.type == Type::SharedPtr) return &graph.origin(id);
+  if (!through_arithmetic || node.type == Type::Index || info(node.op).effect != Effect::Pure) return nullptr;
+  for (const NodeId operand : node.operands) {
+    if (const Node* found = buffer_of(graph, operand, true)) return found;
+  }
+  return nullptr;
+}
+
+Json flow_json(const Graph& graph) {
+  std::map<const Node*, Json> buffers;
+  graph.walk(root_region, [&](NodeId id) {
+    const Node& node = graph[id];
+    for (std::size_t i = 0; i < node.operands.size(); ++i) {
+      const Use use = use_of(node, i);
+      const bool is_descriptor = node.op == Op::Wgmma && graph.operand(node, i).type == Type::U64;
+      const Node* buffer = use.reads || use.writes ? buffer_of(graph, node.operands[i], is_descriptor) : nullptr;
+      if (buffer == nullptr) continue;
+      const std::string name = buffer->op == Op::Param ? cat("argument ", buffer->attributes[1] + 1)
+                                                       : "shared memory of " + file_and_line(buffer->where);
+      Json& entry =
+          buffers
+              .try_emplace(buffer, Json{{"buffer", name}, {"producers", Json::array()}, {"consumers", Json::array()}})
+              .first->second;
+      const Json user = cat(name_of(node), " at ", file_and_line(node.where));
+      for (const auto& [applies, role] : {std::pair{use.writes, "producers"}, std::pair{use.reads, "consumers"}}) {
+        if (applies && std::ranges::count(entry[role], user) == 0) entry[role].push_back(user);
+      }
+    }
+  });
+  Json all = Json::array();
+  for (const auto& [node, entry] : buffers) all.push_back(entry);
+  return all;
+}
+
+Json host_json(const Subject& subject, Arguments arguments) {
+  std::vector<std::string> parameters;
+  Json buffers = Json::array();
+  std::vector<std::string> words;
+  for (const TracedArgument& argument : arguments) {
+    parameters.push_back(argument.type == Type::Void ? argument.kind : cat(argument.kind, '<', argument.type, '>'));
+    const auto word = [&](std::string_view what) { words.push_back(cat(what, " of argument ", parameters.size())); };
+    if (argument.kind == "Value") word("value");
+    if (argument.device.empty()) continue;
+    buffers.push_back({{"argument", parameters.size()}, {"bytes", argument.bytes}, {"alignment", argument.alignment}});
+    word("address");
+    word("bytes");
+    for (std::size_t mode = 0; argument.kind == "Tensor" && mode < argument.shape.size(); ++mode) {
+      word(cat("extent ", mode));
+      word(cat("stride ", mode));
+    }
+  }
+  const Graph& graph = subject.graph();
+  Json marshalling = Json::array();
+  graph.walk(root_region, [&](NodeId id) {
+    if (graph[id].op != Op::Param) return;
+    const auto word = graph[id].attribute<std::size_t>(0);
+    marshalling.push_back(
+        {{"word", word}, {"node", cat('%', id)}, {"holds", word < words.size() ? words[word] : "a captured handle"}});
+  });
+  Json launches = Json::array();
+  for (const OutlinedKernel& kernel : subject.kernels()) launches.push_back(launch_json(graph, kernel));
+  return {{"signature", cat(quote(graph.name), '(', join(parameters, ", "), ')')},
+          {"buffers", buffers},
+          {"marshalling", marshalling},
+          {"launches", launches}};
+}
+
+Json meta_json(Subject& subject) {
+  Json resources = Json::array();
+  if (!subject.settings().dry_run) {
+    for (const KernelReport& kernel : subject.reports()) resources.push_back(resources_json(kernel));
+  }
+  return {{"options", subject.settings().command_line()},
+          {"key", to_hex(subject.key())},
+          {"times", times_json(subject)},
+          {"resources", resources}};
+}
+
+}  // namespace
+
+void write_debug_trace(Subject& subject, Arguments arguments) {
+  const Settings& settings = subject.settings();
+  const DebugTrace& wanted = settings.debug_trace;
+  Json trace{{"function", subject.graph().name}};
+  if (wanted.args) trace["ARGS"] = arguments_json(arguments);
+  if (wanted.graph) trace["GRAPH"] = graph_json(subject.graph());
+  if (wanted.flow) trace["FLOW"] = flow_json(subject.graph());
+  if (wanted.code) trace["CODE"] = {{"llvm_ir", subject.llvm_ir()}};
+  if (wanted.code && !settings.dry_run) trace["CODE"]["ptx"] = subject.ptx();
+  if (wanted.host) trace["HOST"] = host_json(subject, arguments);
+  if (wanted.meta) trace["META"] = meta_json(subject);
+  print_to_stderr(outline_text(trace, wanted.indent));
+  write_artifact(subject, artifact_path(subject, settings.dump_dir, "debug_trace_", ".json"),
+                 json_text(trace, wanted.indent) + '\n');
+}
+
+}  // namespace cutejit::detail

@@ -1,0 +1,33 @@
+#include "core/support.hpp"
+#include "inspect/observer.hpp"
+
+namespace cutejit::detail {
+namespace {
+
+class Printer final : public Observer {
+ public:
+  void after_trace(Subject& subject) override {
+    if (subject.settings().print_ir) print_to_stderr(subject.as_traced());
+    if (!subject.settings().print_passes) return;
+    subject.replay_passes([&](std::string_view pass, const std::string& ir) {
+      print_to_stderr(cat("; ---- ", quote(subject.graph().name), " after ", pass, " ----\n", ir));
+    });
+  }
+
+  void after_stage(Subject& subject, const StageEvent& event) override {
+    const std::string line = cat(quote(event.function), ": ", event.stage, ' ', fixed(event.milliseconds, 2), " ms");
+    subject.settings().time_stages ? print_to_stderr(cat("cutejit: ", line, '\n')) : notify(line, LogLevel::Debug);
+  }
+
+  void after_compile(Subject& subject) override {
+    const Settings& settings = subject.settings();
+    const char* what = settings.dry_run ? "traced " : subject.from_cache() ? "found in the cache " : "compiled ";
+    notify(cat(what, quote(subject.graph().name), " for ", settings.target->name), LogLevel::Info);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Observer> make_printer() { return std::make_unique<Printer>(); }
+
+}  // namespace cutejit::detail

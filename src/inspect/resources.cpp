@@ -1,0 +1,35 @@
+#include "inspect/resources.hpp"
+
+#include "assembler/assembler.hpp"
+#include "assembler/cubin.hpp"
+#include "driver/occupancy.hpp"
+
+#include <algorithm>
+
+namespace cutejit::detail {
+
+std::vector<KernelReport> report_kernels(const Graph& graph, std::span<const OutlinedKernel> kernels,
+                                         std::string_view cubin, std::string_view log) {
+  const Cubin contents = read_cubin(cubin);
+  const std::vector<KernelReport> logged = read_assembler_log(log);
+  std::vector<KernelReport> reports;
+  for (const OutlinedKernel& kernel : kernels) {
+    const auto assembled = std::ranges::find(logged, kernel.symbol, &KernelReport::symbol);
+    const auto linked = std::ranges::find(contents.kernels, kernel.symbol, &CubinKernel::symbol);
+    if (assembled == logged.end() || linked == contents.kernels.end())
+      throw InternalError(cat("the assembler does not mention the kernel ", kernel.symbol, "."));
+    const Node& launch = graph[kernel.launch];
+    const Facts& reserved = graph.operand(launch, LaunchOperand::SharedBytes).facts;
+    KernelReport& report = reports.emplace_back(*assembled);
+    report.registers = linked->registers;
+    report.threads = linked->threads;
+    report.shared_bytes = static_cast<int>(std::max(reserved.min, launch.attributes[LaunchAttribute::AllocatedBytes])) +
+                          linked->static_shared_bytes;
+    if (report.threads != 0 && reserved.min == reserved.max)
+      report.occupancy =
+          occupancy_of({report.threads, report.registers, report.shared_bytes, linked->barriers}, contents.sm);
+  }
+  return reports;
+}
+
+}  // namespace cutejit::detail

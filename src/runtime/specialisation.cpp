@@ -1,0 +1,70 @@
+#include "runtime/specialisation.hpp"
+
+#include "graph/builder.hpp"
+
+#include <cstring>
+
+namespace cutejit::detail {
+namespace {
+
+TracedArgument traced_argument(const Argument& argument, int most_values) {
+  constexpr std::array kinds{"Tensor", "Pointer", "Value", "constant"};
+  TracedArgument traced{kinds[static_cast<std::size_t>(argument.kind)], argument.type};
+  if (argument.kind == Argument::Kind::Scalar) traced.values.push_back({argument.bits, 0, argument.type});
+  if (argument.array == nullptr) return traced;
+  const ArrayInfo& array = *argument.array;
+  const int bytes = bytes_of(array.element);
+  traced.shape.assign(array.shape.begin(), array.shape.end());
+  traced.strides.assign(array.strides.begin(), array.strides.end());
+  traced.device = array.device.id();
+  traced.bytes = array.span * bytes;
+  traced.alignment = ArrayTraits::of(argument, false).alignment;
+  const std::int64_t count = array.described ? 0 : std::min<std::int64_t>(array.size, most_values);
+  std::vector<std::byte> host(count * bytes);
+  array.download(host.data(), count);
+  for (std::int64_t i = 0; i < count; ++i) {
+    Ref value{0, 0, array.element == Type::Bool ? array.element : integer_type(bytes, false)};
+    std::memcpy(&value.bits, &host[i * bytes], bytes);
+    traced.values.push_back(bitcast(value, array.element));
+  }
+  return traced;
+}
+
+}  // namespace
+
+Specialisation::Specialisation(const std::string& name, const Call& call, Tracer tracer, Signature assumed,
+                               const Options& options)
+    : signature(std::move(assumed)) {
+  Backend& backend = signature.device().backend();
+  Settings settings{options, *backend.properties.target};
+  for (const Argument& argument : call.arguments) {
+    described_ = described_ || (argument.array != nullptr && argument.array->described);
+    if (settings.debug)
+      traced_arguments_.push_back(
+          traced_argument(argument, settings.debug_trace.args ? settings.debug_trace.max_elements : 0));
+  }
+  Stage tracing{"trace"};
+  Builder builder{name, settings, signature.words()};
+  tracer(signature.declare(call.arguments));
+  builder.finish();
+  bound_words = builder.bound_words();
+  program = std::make_shared<Program>(builder.graph(), std::move(settings), backend, tracing.end());
+}
+
+void Specialisation::compile() const {
+  program->compile(described_);
+  if (program->settings().debug) write_debug_trace(*program, traced_arguments_);
+  CompileHook::run_all(CompiledFunction{shared_from_this()});
+}
+
+void Specialisation::run(const Call& call) const {
+  // Kept, so that a call allocates nothing. Nothing that a host function does comes back here.
+  thread_local Marshalled marshalled;
+  at(call.where);
+  if (!program->prepare()) return;
+  marshal(call.arguments, marshalled);
+  marshalled.words.insert(marshalled.words.end(), bound_words.begin(), bound_words.end());
+  program->run(marshalled.words, marshalled.buffers, call.stream.handle());
+}
+
+}  // namespace cutejit::detail
