@@ -23,6 +23,8 @@ dependencies:
   - cuda-cuobjdump
   - gdb
   - firefox # Opens report.html.
+  - gtk3 # For Firefox, like the next.
+  - alsa-lib
   - geckodriver
   - dlpack
   - fmt

@@ -1,4 +1,4 @@
-set(layers core graph lang layout tensor arch atom pipeline codegen orc assembler cache driver emulator inspect runtime)
+set(layers core graph lang layout tensor arch atom pipeline codegen orc assembler cache driver emulator inspect runtime kernels)
 
 add_library(cutejit SHARED)
 add_library(cutejit::cutejit ALIAS cutejit)
@@ -13,6 +13,8 @@ target_include_directories(cutejit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${CUTEJIT
 # The prefix tells `at` that a location is the library's own.
 target_compile_options(cutejit PRIVATE
   -fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}=cutejit/src -fno-semantic-interposition)
+# They run once, while tracing, and have many instantiations.
+set_source_files_properties(kernels/gemm.cpp kernels/attention.cpp kernels/rows.cpp PROPERTIES COMPILE_OPTIONS -O1)
 set_source_files_properties(codegen/link.cpp PROPERTIES COMPILE_DEFINITIONS CUTEJIT_LIBDEVICE="${CUTEJIT_LIBDEVICE}")
 
 target_link_libraries(cutejit PRIVATE

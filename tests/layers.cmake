@@ -1,7 +1,7 @@
 # Checks every #include against the layers of docs/architecture.md.
 cmake_minimum_required(VERSION 3.25)
 
-set(layers core graph lang layout tensor arch atom pipeline codegen orc assembler cache driver emulator inspect runtime tool)
+set(layers core graph lang layout tensor arch atom pipeline codegen orc assembler cache driver emulator inspect runtime kernels tool)
 set(may_see_llvm codegen orc)
 
 file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/include/cutejit/*/*.hpp ${ROOT}/src/*/*.?pp)
@@ -20,12 +20,14 @@ foreach(file IN LISTS files)
       list(FIND layers ${CMAKE_MATCH_2} rank)
       if(rank GREATER own_rank OR rank EQUAL -1 OR (file MATCHES "^include" AND line MATCHES "\""))
         set(allowed FALSE)
+      elseif(layer STREQUAL "kernels" AND line MATCHES "\"" AND NOT line MATCHES "kernels/")
+        set(allowed FALSE) # They are written in the public language alone.
       elseif(line MATCHES "codegen/(lowering|nvptx)" AND NOT layer STREQUAL "codegen")
         set(allowed FALSE)
       elseif(line MATCHES "driver/api" AND NOT layer STREQUAL "driver")
         set(allowed FALSE)
       endif()
-    elseif(file MATCHES "^include" AND NOT line MATCHES "<[a-z_]+>")
+    elseif(file MATCHES "^include" AND NOT line MATCHES "<([a-z_]+|cutejit/cutejit.hpp)>")
       set(allowed FALSE) # Public headers need only the standard library.
     elseif(line MATCHES "<llvm" AND NOT layer IN_LIST may_see_llvm)
       set(allowed FALSE)

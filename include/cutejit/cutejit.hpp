@@ -22,6 +22,7 @@
 #include <cutejit/pipeline/scheduler.hpp>
 #include <cutejit/pipeline/tma_pipeline.hpp>
 #include <cutejit/runtime/jit.hpp>
+#include <cutejit/runtime/measure.hpp>
 #include <cutejit/tensor/allocate.hpp>
 #include <cutejit/tensor/copy.hpp>
 #include <cutejit/tensor/partition.hpp>

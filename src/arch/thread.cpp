@@ -129,4 +129,6 @@ Index sm_count(const Where& where) {
 void release_registers(int count, const Where& where) { set_registers(count, false, where); }
 void acquire_registers(int count, const Where& where) { set_registers(count, true, where); }
 
+int target_sm() { return detail::Builder::current().target().sm; }
+
 }  // namespace cutejit

@@ -1,6 +1,26 @@
 #include "atom/support.hpp"
+#include "graph/builder.hpp"
 
 namespace cutejit::detail {
+
+namespace {
+
+/// The word that `elements` were unpacked from, if they are all of it, in order.
+std::optional<Ref> whole_word(std::span<const Ref> elements) {
+  Builder& builder = Builder::current();
+  std::optional<Ref> word;
+  for (std::size_t i = 0; i < elements.size(); ++i) {
+    const NodeId id = builder.use(elements[i]);
+    const Node& node = builder.graph()[id];
+    if (node.op != Op::Unpack || node.attribute<std::size_t>(0) != i ||
+        (word && *word != builder.ref(node.operands[0])))
+      return std::nullopt;
+    word = builder.ref(node.operands[0]);
+  }
+  return word;
+}
+
+}  // namespace
 
 View slice_view(const View& view, const Coord& coord) {
   const Slice slice = slice_of(view.layout, coord);
@@ -13,7 +33,8 @@ Refs pack_registers(std::span<const Ref> elements) {
   const std::ptrdiff_t each = 4 / bytes_of(elements.front().type);
   Refs registers;
   for (auto first = elements.begin(); first != elements.end(); first += each) {
-    registers.push_back(emit(Op::Pack, Type::U32, {first, first + each}));
+    const auto word = whole_word({first, first + each});
+    registers.push_back(word ? *word : emit(Op::Pack, Type::U32, {first, first + each}));
   }
   return registers;
 }

@@ -13,8 +13,10 @@ LogLevel chosen_level() try {
 
 }  // namespace
 
+bool is_logged(LogLevel level) { return level <= chosen_level(); }
+
 void notify(std::string_view message, LogLevel level) {
-  if (level <= chosen_level()) print_to_stderr(cat("cutejit: ", message, '\n'));
+  if (is_logged(level)) print_to_stderr(cat("cutejit: ", message, '\n'));
 }
 
 void print_to_stderr(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }

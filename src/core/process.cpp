@@ -1,7 +1,9 @@
 #include "core/process.hpp"
+#include "core/support.hpp"
 
 #include <cutejit/core/text.hpp>
 
+#include <sched.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -47,6 +49,11 @@ int run_command(Command command) {
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+unsigned available_cores() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
 }  // namespace cutejit::detail

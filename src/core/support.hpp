@@ -62,10 +62,16 @@ std::optional<std::string> environment(const char* name);
 
 enum class LogLevel : std::uint8_t { Off, Warning, Info, Debug };
 
+/// Whether CUTE_LOG_LEVEL is at least `level`.
+bool is_logged(LogLevel level);
+
 /// One line on stderr, if CUTE_LOG_LEVEL is at least `level`.
 void notify(std::string_view message, LogLevel level = LogLevel::Warning);
 
 /// Writes to stderr in one piece, so that threads do not mix their output.
 void print_to_stderr(std::string_view text);
+
+/// The cores that this process may use.
+unsigned available_cores();
 
 }  // namespace cutejit::detail

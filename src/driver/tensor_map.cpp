@@ -48,7 +48,7 @@ void encode_tensor_map(const TensorMapSpec& spec, void* map) {
       cuda().encode_tensor_map(encoded, data_type(spec.element), spec.rank, std::bit_cast<void*>(spec.address),
                                spec.extents.data(), spec.strides.data() + 1, spec.box.data(), every_element.data(),
                                CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_mode(spec.swizzle_bytes),
-                               CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+                               CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
       "encoding a tensor map");
   if (needs_small_tensor_fix(spec)) encoded->opaque[1] &= ~(cuuint64_t{1} << 21);
 }

@@ -4,8 +4,6 @@
 #include "emulator/cluster.hpp"
 #include "emulator/report.hpp"
 
-#include <sched.h>
-
 #include <atomic>
 #include <list>
 #include <mutex>
@@ -72,10 +70,8 @@ std::optional<std::uint64_t> environment_number(const char* name) {
 }
 
 std::int64_t worker_count() {
-  cpu_set_t allowed;
-  const std::uint64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
   return static_cast<std::int64_t>(
-      std::clamp<std::uint64_t>(environment_number("CUTE_EMULATOR_WORKERS").value_or(cores), 1, 1024));
+      std::clamp<std::uint64_t>(environment_number("CUTE_EMULATOR_WORKERS").value_or(available_cores()), 1, 1024));
 }
 
 /// Hands the clusters of a launch out to workers, and keeps the failure of the earliest.

@@ -71,7 +71,7 @@ class Builder {
   void finish() const;
 
  private:
-  /// The last value written to a slot of a variable, and where.
+  /// The last value written to a slot of a variable or read from it, and where.
   struct Written {
     Ref value;
     RegionId region;

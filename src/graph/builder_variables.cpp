@@ -17,6 +17,9 @@ std::optional<Ref> Builder::last_written(NodeId variable, Ref slot) const {
   if (!slot.is_constant() || slots == written_.end()) return std::nullopt;
   const auto write = slots->second.find(slot.integer());
   if (write == slots->second.end()) return std::nullopt;
+  // What was read for the condition of an else_if has moved into that branch.
+  if (const Ref value = write->second.value; !value.is_constant() && !is_open(graph_[value.bits].parent))
+    return std::nullopt;
   for (const RegionId region : std::views::reverse(stack_)) {
     if (region == write->second.region) return write->second.value;
     if (region == root_region) break;
@@ -31,7 +34,11 @@ Ref Builder::read(Ref variable, Ref slot) {
   check_slot(id, slot);
   if (const auto value = last_written(id, slot)) return *value;
   Node node{.op = Op::Read, .type = variable.type, .operands = {id, use(slot)}};
-  if (kernel_depth_ == 0 || !on_host(id)) return add(std::move(node));
+  if (kernel_depth_ == 0 || !on_host(id)) {
+    const Ref value = add(std::move(node));
+    if (slot.is_constant()) written_[id].insert_or_assign(slot.integer(), Written{value, stack_.back()});
+    return value;
+  }
 
   // A kernel sees a host variable as it is at the launch.
   if (!on_host(node.operands[1])) fail<TraceError>("a kernel can read a host fragment only at fixed positions.");

@@ -15,4 +15,10 @@ void RingPosition::advance() {
   stage_ = select(wraps, 0, stage_ + 1);
 }
 
+void RingPosition::advance(const Index& count) {
+  const Index reached = stage() + count;
+  lap_ ^= reached / stages_ & 1;
+  stage_ = reached % stages_;
+}
+
 }  // namespace cutejit::detail

@@ -34,6 +34,7 @@ std::int64_t cluster_blocks() { return detail::volume(detail::kernel_shape().clu
 
 TmaLoadPipeline::TmaLoadPipeline(const TmaLoadPipelineConfig& config, const detail::StageSizes& sizes)
     : sizes_(sizes),
+      sharers_(config.multicast ? cluster_blocks() : 1),
       barriers_(make_smem_tensor<std::uint64_t>(make_layout(2 * sizes.stages)).data()),
       produced_(sizes.stages),
       consumed_(sizes.stages),
@@ -46,7 +47,7 @@ TmaLoadPipeline::TmaLoadPipeline(const TmaLoadPipelineConfig& config, const deta
   if_(thread_rank() == 0, [&] {
     for (int stage = 0; stage < sizes.stages; ++stage) {
       full(stage).init(1);
-      empty(stage).init(consumers / detail::warp_threads * cluster_blocks());
+      empty(stage).init(consumers / detail::warp_threads * sharers_);
     }
     mbarrier_init_fence();
   });
@@ -75,8 +76,14 @@ void TmaLoadPipeline::consumer_release(const Where& where) {
   sync_warp(0xffffffffU, where);
   const Mbarrier barrier = empty(released_.stage());
   const Index lane = lane_idx();
-  if_(lane < cluster_blocks(), [&] { cluster_blocks() > 1 ? barrier.arrive_at(lane) : barrier.arrive(); });
+  if_(lane < sharers_, [&] { sharers_ > 1 ? barrier.arrive_at(lane) : barrier.arrive(); });
   released_.advance();
+}
+
+void TmaLoadPipeline::consumer_skip(const Index& count, const Where& where) {
+  detail::at(where);
+  consumed_.advance(count);
+  released_.advance(count);
 }
 
 TmaStorePipeline::TmaStorePipeline(int stages, NamedBarrier barrier, const Boolean& leader, const Where& where)

@@ -89,4 +89,9 @@ UniqueStream::UniqueStream(Device device) : handle_(device.backend().create_stre
 void UniqueStream::synchronize() const { handle_.get_deleter().device.backend().synchronize(handle_.get()); }
 void UniqueStream::Destroy::operator()(CUstream_st* handle) const { device.backend().destroy_stream(handle); }
 
+std::string_view default_arch(Device device) {
+  const auto chosen = detail::environment("CUTE_ARCH");
+  return chosen ? detail::Target::parse(*chosen).name : device.arch();
+}
+
 }  // namespace cutejit

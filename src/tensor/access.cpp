@@ -20,7 +20,7 @@ struct Access {
   std::vector<std::size_t> elements;
 };
 
-std::vector<Access> plan_accesses(const Address& start, const Refs& offsets) {
+std::vector<Access> plan_accesses(const Address& start, const Refs& offsets, bool stores) {
   // Elements with the same run-time part lie at known distances from each other.
   struct Place {
     std::size_t family;
@@ -49,8 +49,10 @@ std::vector<Access> plan_accesses(const Address& start, const Refs& offsets) {
       }
       return true;
     };
-    int width = in_memory ? widest_access / bytes : 1;
-    while (width > 1 && !is_vector(width)) width /= 2;
+    // Narrow elements of a fragment of words are stored a whole word at a time, or else singly.
+    const bool packs = stores && start.base.type == Type::U32 && bytes < 4 && start.element != Type::Bool;
+    int width = in_memory ? widest_access / bytes : packs ? 4 / bytes : 1;
+    while (width > 1 && !is_vector(width)) width = in_memory ? width / 2 : 1;
     for (const Place& place : rest.first(width)) access.elements.push_back(place.element);
     accesses.push_back(std::move(access));
     rest = rest.subspan(width);
@@ -77,7 +79,7 @@ Refs all_offsets(const Layout& layout) {
 
 Refs gather(const Address& start, const Refs& offsets) {
   Refs values(offsets.size());
-  for (const auto& [address, elements] : plan_accesses(start, offsets)) {
+  for (const auto& [address, elements] : plan_accesses(start, offsets, false)) {
     const Refs loaded = elements.size() == 1 ? Refs{address.load()} : address.load(static_cast<int>(elements.size()));
     for (std::size_t i = 0; i < elements.size(); ++i) values[elements[i]] = loaded[i];
   }
@@ -85,7 +87,7 @@ Refs gather(const Address& start, const Refs& offsets) {
 }
 
 void scatter(const Address& start, const Refs& offsets, const Refs& values) {
-  for (const auto& [address, elements] : plan_accesses(start, offsets)) {
+  for (const auto& [address, elements] : plan_accesses(start, offsets, true)) {
     Refs stored;
     for (const std::size_t element : elements) stored.push_back(values[element]);
     stored.size() == 1 ? address.store(stored.front()) : address.store(stored);

@@ -22,6 +22,9 @@ class Registers {
 
   [[nodiscard]] Ref load() const {
     if (element_ == variable_.type) return read_variable(variable_, offset_.ref());
+    if (variable_.type == Type::U32 && parts() == 0 && element_ != Type::Bool && offset_.is_constant())
+      return emit(Op::Unpack, element_, {read_variable(variable_, holder().ref())},
+                  {position().value() / bits_of(element_)});
     if (element_bytes() <= slot_bytes())
       return from_bits(convert((slot(holder()) >> position()).ref(), unsigned_like(element_)), element_);
     UInt64 joined;
@@ -138,6 +141,10 @@ Refs Address::load(int count) const {
 }
 
 void Address::store(const Refs& values) const {
+  if (space() == Space::Register) {
+    const Index word = swizzle(offset) / std::ssize(values);
+    return write_variable(base, word.ref(), emit(Op::Pack, Type::U32, values));
+  }
   if (hint == CacheHint::ReadOnly) fail<TraceError>("this writes to a tensor that has the cache hint ReadOnly.");
   Refs operands{pointer(values.size() * bytes_of(element))};
   operands.insert(operands.end(), values.begin(), values.end());

@@ -49,6 +49,9 @@ UInt64 global_timer(const Where& where = Where::current());
 /// Lets other threads run, for up to twice this long.
 void nanosleep(const UInt32& nanoseconds, const Where& where = Where::current());
 
+/// The compute capability that the running trace compiles for, such as 90.
+int target_sm();
+
 /// The number of SMs of the device that the function runs on.
 Index sm_count(const Where& where = Where::current());
 

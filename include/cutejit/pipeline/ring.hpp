@@ -14,6 +14,7 @@ class RingPosition {
   [[nodiscard]] Index stage() const;
   [[nodiscard]] Index lap() const { return lap_; }
   void advance();
+  void advance(const Index& count);
 
  private:
   int stages_;

@@ -21,6 +21,7 @@ struct StageSizes {
 
 struct TmaLoadPipelineConfig {
   int consumer_threads = 0;  ///< In each block: whole warps.
+  bool multicast = true;     ///< If no load does, the blocks of a cluster need not wait for each other.
   Where where = Where::current();
 };
 
@@ -49,6 +50,10 @@ class TmaLoadPipeline {
   /// Frees the oldest stage that this warp still holds. The whole warp calls it.
   void consumer_release(const Where& where = Where::current());
 
+  /// Passes over `count` stages that other consumers use. It must hold none, and must not wait again before they have
+  /// waited for all of those.
+  void consumer_skip(const Index& count, const Where& where = Where::current());
+
  private:
   TmaLoadPipeline(const TmaLoadPipelineConfig& config, const detail::StageSizes& sizes);
 
@@ -56,6 +61,8 @@ class TmaLoadPipeline {
   [[nodiscard]] Mbarrier empty(const Index& stage) const { return Mbarrier{barriers_ + (sizes_.stages + stage)}; }
 
   detail::StageSizes sizes_;
+  std::int64_t sharers_;  ///< The blocks that must release a stage.
+
   Pointer<std::uint64_t> barriers_;
   detail::RingPosition produced_;
   detail::RingPosition consumed_;

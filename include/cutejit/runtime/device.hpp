@@ -78,4 +78,7 @@ class UniqueStream {
   std::unique_ptr<CUstream_st, Destroy> handle_;
 };
 
+/// The target that calls on `device` are compiled for: that of CUTE_ARCH, or else its own.
+std::string_view default_arch(Device device);
+
 }  // namespace cutejit

@@ -44,7 +44,7 @@ struct Address {
 
   [[nodiscard]] Ref load() const;
   void store(Ref value) const;
-  /// One instruction for consecutive elements in memory.
+  /// One instruction for consecutive elements in memory. A store may also fill one register of 32 bits.
   [[nodiscard]] Refs load(int count) const;
   void store(const Refs& values) const;
 };

@@ -1,0 +1,105 @@
+// Attention's forward pass: O = softmax(scale * Q * K^T) * V, without storing the scores.
+//
+// Q and O are (batch, heads, queries, size), and K and V are (batch, groups, keys, size), with any strides. Each group
+// serves `heads / groups` neighbouring heads. A query that sees no key gives zeros. O must not overlap the others.
+#pragma once
+
+#include <cutejit/kernels/gemm.hpp>
+
+namespace cutejit::kernels {
+
+template <class T>
+concept AttentionElement = std::same_as<T, bfloat16_t> || std::same_as<T, half_t>;
+
+/// How the work is cut up. The default serves any arrays on any GPU; `choose_attention` gives a fast one.
+struct AttentionConfig {
+  bool causal = false;   ///< The last query sees all keys, and each one before it sees one fewer.
+  bool tma = false;      ///< Hopper's TMA and wgmma. Otherwise mma.sync, which has its own tiles.
+  bool aligned = false;  ///< Each head's vector is contiguous, and in whole multiples of 16 bytes. `tma` needs it.
+  int size = 128;        ///< The head size, rounded up to 32. With mma.sync: 64 or 128, and larger heads go in parts.
+  int consumers = 2;     ///< Warpgroups, of 64 queries each.
+  int tile_keys = 128;
+  int stages = 2;
+  int cluster = 1;    ///< Blocks that share their loads of K and V; 1 if it is causal.
+  bool turns = true;  ///< The consumers take turns at the tensor cores, so that one's softmax is hidden.
+
+  friend bool operator==(const AttentionConfig&, const AttentionConfig&) = default;
+};
+
+struct AttentionProblem {
+  OperandFacts q;
+  OperandFacts k;
+  OperandFacts v;
+  OperandFacts o;
+  bool causal = false;
+  bool modified = false;
+  bool hopper = true;
+  int sm_count = 132;
+};
+
+AttentionConfig choose_attention(const AttentionProblem& problem);
+
+/// The score that a modifier is called for, which always exists.
+struct ScorePlace {
+  Index batch;
+  Index head;
+  Index query;
+  Index key;
+};
+
+/// Changes a scaled score. Minus infinity masks it.
+using ScoreModifier = std::function<Float32(const Float32& score, const ScorePlace& place)>;
+
+/// Launches the kernel from a jit function of your own. `scale` must be positive.
+template <AttentionElement T>
+void attention(const Tensor<T>& q, const Tensor<T>& k, const Tensor<T>& v, const Tensor<T>& o, const Float32& scale,
+               const AttentionConfig& config, const ScoreModifier& modifier = {});
+
+struct AttentionCall {
+  bool causal = false;
+  std::optional<float> scale{};  ///< By default one over the root of the head size.
+  Stream stream{};
+  std::optional<AttentionConfig> config{};  ///< By default `choose_attention`'s. Its `causal` is overridden.
+};
+
+}  // namespace cutejit::kernels
+
+namespace cutejit::detail {
+
+struct PlainScores {};
+
+/// The config and the scale of a call.
+std::pair<kernels::AttentionConfig, float> plan_attention(kernels::AttentionProblem problem,
+                                                          const kernels::AttentionCall& call, Device device);
+
+}  // namespace cutejit::detail
+
+namespace cutejit::kernels {
+
+/// For `fuse(f, inputs...)` where `f` takes `(Float32 score, ScorePlace place, inputs...)`.
+template <AttentionElement T, class F, class... Inputs>
+void attention(const Array<T>& q, const Array<T>& k, const Array<T>& v, const Array<T>& o,
+               const Fused<F, Inputs...>& modifier, const AttentionCall& call = {}) {
+  static constexpr bool modified = !std::same_as<F, detail::PlainScores>;
+  static const auto function = jit(
+      "attention",
+      [](AttentionConfig config, Tensor<T> queries, Tensor<T> keys, Tensor<T> values, Tensor<T> out, Float32 scale,
+         detail::TracedAs<Inputs>... inputs) {
+        ScoreModifier modify;
+        if constexpr (modified)
+          modify = [&](const Float32& score, const ScorePlace& place) { return F{}(score, place, inputs...); };
+        attention(queries, keys, values, out, scale, config, modify);
+      },
+      0);
+  const auto plan = detail::plan_attention({q, k, v, o, call.causal, modified}, call, o.device());
+  std::apply([&](const auto&... inputs) { function.on(call.stream)(plan.first, q, k, v, o, plan.second, inputs...); },
+             modifier.inputs);
+}
+
+template <AttentionElement T>
+void attention(const Array<T>& q, const Array<T>& k, const Array<T>& v, const Array<T>& o,
+               const AttentionCall& call = {}) {
+  attention(q, k, v, o, fuse(detail::PlainScores{}), call);
+}
+
+}  // namespace cutejit::kernels

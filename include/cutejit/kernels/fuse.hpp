@@ -1,0 +1,45 @@
+// Handing a ready kernel a lambda of your own.
+#pragma once
+
+#include <cutejit/cutejit.hpp>
+
+namespace cutejit::detail {
+
+/// What the trace sees of an argument.
+template <class X>
+struct ParameterFor : std::type_identity<Value<X>> {};
+template <class T>
+struct ParameterFor<Array<T>> : std::type_identity<Tensor<T>> {};
+template <class X>
+using TracedAs = ParameterFor<X>::type;
+
+template <class X>
+inline constexpr bool is_array = false;
+template <class T>
+inline constexpr bool is_array<Array<T>> = true;
+
+}  // namespace cutejit::detail
+
+namespace cutejit::kernels {
+
+/// A lambda without captures. The kernel is compiled once for its type, so its inputs must come as arguments.
+template <class F>
+concept Stateless = std::is_empty_v<F> && std::default_initializable<F>;
+
+/// An array or a number.
+template <class X>
+concept Input = Element<X> || detail::is_array<X>;
+
+/// What `fuse` returns.
+template <Stateless F, Input... Inputs>
+struct Fused {
+  std::tuple<Inputs...> inputs;
+};
+
+/// `f`, with `inputs` as its last arguments: arrays arrive as tensors, and numbers as run-time values.
+template <Stateless F, Input... Inputs>
+Fused<F, Inputs...> fuse(F /*f*/, const Inputs&... inputs) {
+  return {{inputs...}};
+}
+
+}  // namespace cutejit::kernels

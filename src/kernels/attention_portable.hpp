@@ -1,0 +1,62 @@
+// Attention for any GPU, strides and head size, on mma.sync. A block has 64 queries, and one part of the output's size.
+#pragma once
+
+#include "kernels/online_softmax.hpp"
+
+namespace cutejit::detail::ready {
+
+template <class T>
+void portable_attention(const AttentionOperands<T>& operands, const kernels::AttentionConfig& config) {
+  constexpr int tile = 64;
+  constexpr int threads = 128;
+  const int part = config.size;
+  const TiledMma mma = make_tiled_mma(make_mma_atom<T>(), make_layout({4, 1}), {tile, 16, 16});
+  const Shape tiles = count_tiles(operands.o.shape(), {tile, part, 1, 1});
+
+  launch_early({.grid = size(tiles), .block = threads}, [&] {
+    const Coord block = idx2crd(block_idx().x, tiles);
+    const Index first_query = block[0].index() * tile;
+    const Index parts = size<1>(tiles);
+    const Index head = block[2].index();
+    const Index batch = block[3].index();
+    const auto shared = make_smem_tensor<T>(swizzled<T>(Major::K, {tile, part, 3}));
+    const auto load = [&](const Tensor<T>& from, const Index& which_head, const Coord& which, int slot) {
+      load_tile(from(_, _, which_head, batch), which, shared(_, _, slot), Major::K, config.aligned, threads);
+      cp_async_commit();
+    };
+    const auto output = partition_fragment_C(mma, {tile, part});
+    const auto weights = make_weights<T>(tile);
+    const OnlineSoftmax softmax{operands, batch, head, first_query + warp_idx() * 16};
+    await_inputs();
+
+    for (auto keys : range(ceil_div(operands.keys_of(first_query + tile - 1), tile)).unroll(1)) {
+      const auto scores = partition_fragment_C(mma, {tile, tile});
+      for (auto depth : range(parts).unroll(1)) {
+        if_(keys == 0 || parts > 1, [&] { load(operands.q, head, {block[0], depth}, 0); });
+        load(operands.k, operands.group_of(head), {keys, depth}, 1);
+        cp_async_wait(0);
+        sync_threads();
+        if_(depth == 0, [&] { load(operands.v, operands.group_of(head), {keys, block[1]}, 2); });
+        gemm(mma, scores, fetch(mma, MmaOperand::A, shared(_, _, 0), Major::K),
+             fetch(mma, MmaOperand::B, shared(_, _, 1), Major::K));
+        cp_async_wait(0);
+        sync_threads();
+      }
+      softmax.step(scores, keys * tile, true);
+      round_into(weights, scores);
+      softmax.correct(output);
+      gemm(mma, output, weights, fetch(mma, MmaOperand::B, select(shared(_, _, 2), {1, 0}), Major::MN));
+    }
+
+    by_rows(output) *= softmax.normaliser();
+    const auto mine = [&](const auto& x) {
+      return mma.get_slice(thread_idx().x)
+          .partition_C(local_tile(x(_, _, head, batch), {tile, part}, {block[0], block[1]}));
+    };
+    const auto places = mine(make_identity_tensor(operands.o.shape()));
+    for (int i = 0; i < size(places); ++i)
+      if_(elem_less(places(i), operands.o.shape()), [&] { mine(operands.o)(i) = output(i); });
+  });
+}
+
+}  // namespace cutejit::detail::ready

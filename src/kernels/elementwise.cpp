@@ -1,0 +1,119 @@
+#include <cutejit/kernels/elementwise.hpp>
+
+#include "kernels/support.hpp"
+
+namespace cutejit::detail {
+namespace {
+
+using namespace ready;
+
+/// A warp reads rows, and writes columns, in whole sectors.
+template <class T>
+void transpose_kernel(const Tensor<T>& x, const Tensor<T>& y, int side, const TransposeShape& shape) {
+  const Layout threads = blocked_product(make_layout({32 / shape.lanes_across, shape.lanes_across}, LayoutRight{}),
+                                         make_layout({shape.warps_down, shape.warps_across}, LayoutRight{}));
+  const Shape squares = count_tiles(x.shape(), {side, side});
+  const Shape tiles = count_tiles(squares, product_each(threads.shape()));
+  launch_early({.grid = size(tiles), .block = size(threads)}, [&] {
+    const Index block = block_idx().x;
+    const Coord tile = shape.down_first ? idx2crd(block, tiles) : Coord{block / size<1>(tiles), block % size<1>(tiles)};
+    const auto all = local_tile(make_identity_tensor(squares), product_each(threads.shape()), tile);
+    const Coord square = local_partition(all, threads, thread_idx().x)(0);
+    await_inputs();
+    if_(elem_less(square, squares),
+        [&] { copy(local_tile(x, {side, side}, square), local_tile(select(y, {1, 0}), {side, side}, square)); });
+  });
+}
+
+template <class T>
+void transpose_as(const ArrayInfo& x_info, const ArrayInfo& y_info, Stream stream, const TransposeShape& shape) {
+  static const auto function = jit(
+      "transpose",
+      [](Tensor<T> x, Tensor<T> y, int side, int a, int b, int c, bool d) {
+        transpose_kernel(x, y, side, {a, b, c, d});
+      },
+      0);
+  const auto as_bits = [](ArrayInfo info) {
+    info.element = type_of<T>;
+    return Array<T>{{nullptr, info}};
+  };
+  const Array<T> x = as_bits(x_info);
+  const Array<T> y = as_bits(y_info);
+  const int side = std::min<int>(vector_bytes / sizeof(T), 8);
+  const bool whole = x.shape()[0] % side == 0 && x.shape()[1] % side == 0;
+  function.on(stream)(x, y, whole ? side : 1, shape.lanes_across, shape.warps_across, shape.warps_down,
+                      shape.down_first);
+}
+
+}  // namespace
+
+void transpose_bits(const ArrayInfo& x, const ArrayInfo& y, Stream stream, const TransposeShape& shape) {
+  if (x.shape.size() != 2 || y.shape != Extents{x.shape[1], x.shape[0]})
+    throw ArgumentError("a transpose takes a matrix of (M,N) to one of (N,M).");
+  if (x.size > 1 && x.data == y.data) throw ArgumentError("a transpose cannot work in place.");
+  switch (bytes_of(x.element)) {
+    case 1: return transpose_as<std::uint8_t>(x, y, stream, shape);
+    case 2: return transpose_as<std::uint16_t>(x, y, stream, shape);
+    case 4: return transpose_as<std::uint32_t>(x, y, stream, shape);
+    default: return transpose_as<std::uint64_t>(x, y, stream, shape);
+  }
+}
+
+ElementwisePlan::ElementwisePlan(std::initializer_list<kernels::OperandFacts> operands) {
+  const Extents& whole = operands.begin()->shape;
+  int narrowest = vector_bytes;
+  for (const kernels::OperandFacts& x : operands) {
+    if (x.shape != whole)
+      throw ArgumentError("the arrays of an elementwise call must have one shape. A view with stride 0 broadcasts.");
+    narrowest = std::min(narrowest, x.element_bytes);
+  }
+  std::vector<std::int64_t> extents;
+  std::vector<std::size_t> lasts;
+  for (std::size_t mode = 0; mode < whole.size(); ++mode) {
+    if (whole[mode] == 1) continue;
+    const auto continues = [&](const kernels::OperandFacts& x) {
+      return x.strides[lasts.back()] == x.strides[mode] * whole[mode];
+    };
+    if (lasts.empty() || !std::ranges::all_of(operands, continues)) {
+      extents.push_back(1);
+      lasts.push_back(mode);
+    }
+    extents.back() *= whole[mode];
+    lasts.back() = mode;
+  }
+  shape = extents.empty() ? Extents{1} : Extents{extents};
+  modes = lasts;
+  vector = vector_bytes / narrowest;
+}
+
+Extents ElementwisePlan::strides_of(const Extents& strides) const {
+  std::vector<std::int64_t> merged(shape.size(), 1);
+  std::ranges::transform(modes, merged.begin(), [&](std::int64_t mode) { return strides[mode]; });
+  return merged;
+}
+
+void launch_elementwise(const Shape& shape, int vector, FunctionRef<void(const Coord&, int)> body) {
+  constexpr int threads = 256;
+  const int last = rank(shape) - 1;
+  const Index columns = size(shape[last]);
+  std::vector<Tuple> fastest_first{shape.modes().rbegin(), shape.modes().rend()};
+  fastest_first.front() = ceil_div(columns, vector);
+  const Shape work{fastest_first};
+  launch_early({.grid = ceil_div(size(work), threads), .block = threads}, [&] {
+    const Index i = block_idx().x * threads + thread_idx().x;
+    const Coord which = idx2crd(i, work);
+    const Index first = which[0].index() * vector;
+    const auto at = [&](const Index& column) {
+      std::vector<Tuple> coord{which.modes().rbegin(), which.modes().rend() - 1};
+      coord.emplace_back(column);
+      return Coord{coord};
+    };
+    await_inputs();
+    if_(i >= size(work), [] { return_(); });
+    if_(first + vector <= columns, [&] { body(at(first), vector); }).else_([&] {
+      for (auto column : range(first, columns).unroll(1)) body(at(column), 1);
+    });
+  });
+}
+
+}  // namespace cutejit::detail

@@ -1,0 +1,31 @@
+// The two GEMM kernels, and what they are given.
+#pragma once
+
+#include "kernels/support.hpp"
+
+namespace cutejit::detail::ready {
+
+/// The tensors are (M,K,L), (N,K,L) and (M,N,L). There are two of B if the epilogue is gated.
+template <class T, class C>
+struct GemmOperands {
+  Tensor<T> a;
+  std::vector<Tensor<T>> b;
+  Tensor<C> c;
+  kernels::GatedEpilogue epilogue;
+
+  /// The result at a place that may lie outside C, where the user's lambda must not go.
+  [[nodiscard]] Float32 result(const Float32& first, const Float32& second, const Coord& place) const {
+    const auto inside = [&](int mode) { return min(place[mode].index(), size(c.shape()[mode]) - 1); };
+    return epilogue(first, second, {inside(0), inside(1), inside(2), size<0>(c), size<1>(c)});
+  }
+
+  void store_if_inside(const Float32& value, const Coord& place) const {
+    if_(elem_less(place, c.shape()), [&] { c(place) = value; });
+  }
+};
+
+/// The bytes of a consumer warp's buffers for C, and the stages that fit beside those.
+inline constexpr int store_ring_bytes = 4096;
+int gemm_stages(const kernels::GemmConfig& config);
+
+}  // namespace cutejit::detail::ready

@@ -1,0 +1,146 @@
+#include <cutejit/arch/thread.hpp>
+#include <cutejit/runtime/measure.hpp>
+
+#include "core/support.hpp"
+#include "runtime/specialisation.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+
+namespace cutejit::detail {
+namespace {
+
+/// Several times any L2 cache.
+constexpr int flush_words = 64 << 20;
+
+void overwrite(const Array<int>& words, Stream stream) {
+  static const auto kernel = jit("overwrite_cache", [](Tensor<int> x) {
+    launch({.grid = size(x) / 1024, .block = 1024}, [&] { x(block_idx().x * 1024 + thread_idx().x) = 0; });
+  });
+  kernel.on(stream)(words);
+}
+
+struct Candidate {
+  std::shared_ptr<const Specialisation> traced;
+  std::exception_ptr failure;
+
+  /// Does nothing once it has failed. A fault of the device is no fault of one candidate.
+  void attempt(FunctionRef<void()> step) {
+    try {
+      if (!failure) step();
+    } catch (const DriverError&) {
+      throw;
+    } catch (const EmulationError&) {
+      throw;
+    } catch (const Error&) {
+      failure = std::current_exception();
+    }
+  }
+};
+
+/// A terminal sees one line change. A log gets only the outcome.
+void show_progress(std::string_view name, std::string_view doing, std::size_t done, std::size_t count) {
+  if (isatty(STDERR_FILENO) == 0 || !is_logged(LogLevel::Warning)) return;
+  print_to_stderr(done == count
+                      ? "\r\033[K"
+                      : cat("\r\033[Kcutejit: tuning ", quote(name), ": ", doing, ' ', done + 1, " of ", count));
+}
+
+void compile_all(std::vector<Candidate>& candidates, std::string_view name) {
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t i = 0; (i = next++) < candidates.size();) {
+      show_progress(name, "compiling", i, candidates.size());
+      try {
+        if (!candidates[i].failure) candidates[i].traced->compile();
+      } catch (...) {
+        candidates[i].failure = std::current_exception();
+      }
+    }
+  };
+  std::vector<std::jthread> workers;
+  while (workers.size() < std::min<std::size_t>(available_cores(), candidates.size())) workers.emplace_back(work);
+}
+
+}  // namespace
+
+Timing benchmark(Trace work, const BenchmarkOptions& options) {
+  if (!(options.seconds >= 0 && options.seconds <= 3600))
+    throw ArgumentError("a benchmark lasts from 0 to 3600 seconds.");
+  const Device device = Device::current();
+  const auto flush = empty<int>({options.cold_cache && !device.is_emulator() ? flush_words : 0});
+  // Whatever goes first keeps the device busy while the timed calls are queued.
+  const auto sample = [&](int calls) {
+    options.cold_cache ? overwrite(flush, options.stream) : work();
+    const auto burst = [&] {
+      for (int i = 0; i < calls; ++i) work();
+    };
+    return device.milliseconds_for(burst, options.stream) * 1000 / calls;
+  };
+  work();
+  const int calls = options.cold_cache ? 1 : static_cast<int>(std::clamp(1000 / sample(1), 1.0, 50.0));
+  const auto sample_for = [&](double seconds, std::size_t least) {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>{seconds};
+    std::vector<double> times;
+    while (times.size() < least || std::chrono::steady_clock::now() < end) times.push_back(sample(calls));
+    return times;
+  };
+  sample_for(options.seconds / 4, 0);
+  std::vector<double> times = sample_for(options.seconds, 3);
+  std::ranges::sort(times);
+  return {times[times.size() / 2], times.front(), times.back(), static_cast<int>(times.size())};
+}
+
+std::size_t autotune(std::size_t count, std::span<const Argument> arguments,
+                     FunctionRef<std::shared_ptr<const Specialisation>(std::size_t)> trace,
+                     FunctionRef<Argument(std::size_t)> config) {
+  if (count == 0) throw ArgumentError("autotune needs at least one candidate.");
+  std::vector<Candidate> candidates(count);
+  std::string identity = "autotune";
+  std::shared_ptr<const Specialisation> any;
+  for (std::size_t i = 0; i < count; ++i) {
+    candidates[i].attempt([&] { any = candidates[i].traced = trace(i); });
+    identity += candidates[i].failure ? "-" : to_hex(any->program->key());
+  }
+  if (!any) std::rethrow_exception(candidates.front().failure);
+  const Device device = any->signature.device();
+  identity += cat(device.name(), device.sm_count());
+  for (const Argument& argument : arguments) {
+    identity += argument.array != nullptr
+                    ? cat('|', join(argument.array->shape, ","), ':', join(argument.array->strides, ","))
+                    : cat('|', argument.type == Type::U64 || is_float(argument.type) ? 0 : argument.bits);
+  }
+
+  const std::string& name = any->program->graph().name;
+  const auto race = [&] {
+    notify(cat("tuning ", quote(name), " among ", count, " candidates"));
+    compile_all(candidates, name);
+    const DeviceScope scope{device};
+    std::vector<Argument> all{config(0)};
+    all.insert(all.end(), arguments.begin(), arguments.end());
+    std::vector<std::pair<double, std::size_t>> times;
+    for (std::size_t i = 0; i < count; ++i) {
+      show_progress(name, "timing", i, count);
+      all.front() = config(i);
+      const auto run = [&] { candidates[i].traced->run({all, {}, {}}); };
+      candidates[i].attempt(
+          [&] { times.emplace_back(benchmark(run, {.seconds = 0.03, .cold_cache = true}).median_us, i); });
+      notify(cat("candidate ", i, candidates[i].failure ? " failed" : ": " + fixed(times.back().first, 1) + " us"),
+             LogLevel::Info);
+    }
+    show_progress(name, "", count, count);
+    if (times.empty()) std::rethrow_exception(candidates.front().failure);
+    const auto [microseconds, winner] = std::ranges::min(times);
+    notify(cat("tuned ", quote(name), ": candidate ", winner, " takes ", fixed(microseconds, 1), " us, and ",
+               count - times.size(), " failed"));
+    return CacheEntry{{"winner", cat(winner)}, {"about", cat(quote(name), " autotune")}};
+  };
+  const Settings& settings = any->program->settings();
+  CacheEntry entry =
+      settings.no_cache || settings.dry_run ? race() : DiskCache{settings}.fetch(digest_of(identity), race);
+  return std::min(parse_integer<std::size_t>(entry["winner"]).value_or(0), count - 1);
+}
+
+}  // namespace cutejit::detail

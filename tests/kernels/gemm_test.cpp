@@ -1,0 +1,151 @@
+#include "kernels/operand.hpp"
+
+using namespace cutejit;
+using kernels::GemmConfig;
+using kernels::GemmPlace;
+using test::Operand;
+using bf16 = bfloat16_t;
+
+namespace {
+
+template <class T = bf16, class C = bf16>
+struct Problem {
+  /// Bits 0, 1 and 2 of `transposes` make A, B and C column-major.
+  Problem(int batches, int rows, int columns, int depth, int transposes = 0, int pad = 16)
+      : m(rows),
+        n(columns),
+        k(depth),
+        a({batches, m, k}, 1, pad, order(transposes & 1)),
+        b({batches, n, k}, 2, pad, order(transposes & 2)),
+        c({batches, m, n}, 0, pad, order(transposes & 4)) {}
+
+  static std::vector<int> order(int transposed) {
+    return transposed != 0 ? std::vector{1, 2, 0} : std::vector{2, 1, 0};
+  }
+
+  [[nodiscard]] double product(const Operand<T>& right, std::int64_t i) const {
+    double sum = 0;
+    for (int j = 0; j < k; ++j) sum += a(i / n / m, i / n % m, j) * right(i / n / m, i % n, j);
+    return sum;
+  }
+
+  void check(const kernels::GemmCall& call = {}) const {
+    kernels::gemm(a.device, b.device, c.device, call);
+    // Hopper's tensor cores keep about 14 bits of a sum of 8-bit floats.
+    c.check([&](std::int64_t i) { return product(b, i); }, k * (sizeof(T) == 1 ? 0x1p-13 : 0x1p-21));
+  }
+
+  int m, n, k;
+  Operand<T> a, b;
+  Operand<C> c;
+};
+
+}  // namespace
+
+TEST_CASE("gemm is right at any size") {
+  const auto [batches, m, n, k] = GENERATE(table<int, int, int, int>({{1, 1, 1, 1},
+                                                                      {1, 0, 8, 8},
+                                                                      {0, 8, 8, 8},
+                                                                      {1, 9, 16, 0},
+                                                                      {1, 300, 520, 200},
+                                                                      {3, 70, 33, 129},
+                                                                      {1, 16, 64, 2000}}));
+  const int pad = GENERATE(1, 16);
+  CAPTURE(batches, m, n, k, pad);
+  Problem{batches, m, n, k, 0, pad}.check();
+}
+
+TEST_CASE("gemm takes every transpose, on either kernel") {
+  const int transposes = GENERATE(0, 1, 2, 3, 4, 7);
+  const int kernel = GENERATE(0, 1, 2);
+  CAPTURE(transposes, kernel);
+  const Problem<half_t, half_t> problem{2, 136, 200, 72, transposes};
+  problem.check({.config = kernel == 2 ? std::nullopt : std::optional{GemmConfig{.aligned = kernel == 1}}});
+}
+
+TEST_CASE("every kind of Hopper config is right, and on the fast path") {
+  test::need_hopper();
+  const auto quiet = test::forbid_warnings();
+  GemmConfig config = GENERATE(GemmConfig{.cluster_m = 2}, GemmConfig{.tile_m = 256, .tile_n = 208, .cluster_n = 2},
+                               GemmConfig{.tile_m = 192, .tile_n = 192, .consumers = 3},
+                               GemmConfig{.tile_n = 208, .pingpong = true, .cluster_m = 2},
+                               GemmConfig{.tile_m = 64, .tile_n = 32, .tile_k_bytes = 256, .consumers = 1},
+                               GemmConfig{.tile_m = 64, .tile_n = 64, .consumers = 1, .split_k = 2},
+                               GemmConfig{.tile_n = 128, .split_k = 8});
+  config.tma = config.aligned = true;
+  CAPTURE(to_string(config));
+  Problem{2, 520, 424, 328}.check({.config = config});
+}
+
+TEST_CASE("gemm multiplies 8-bit floats with scales, and writes f32") {
+  const bool fast = GENERATE(false, true);
+  const Problem<float_e4m3_t, float> problem{1, 130, 72, 400, GENERATE(0, 1)};
+  const Operand<float> rows{{130}, 3};
+  kernels::gemm(problem.a.device, problem.b.device, problem.c.device,
+                kernels::scaled(rows.device, to_device(std::vector{0.5F})), {.fast_accumulation = fast});
+  problem.c.check([&](std::int64_t i) { return problem.product(problem.b, i) * rows(i / 72) / 2; }, 400 * 0x1p-14);
+  CHECK_THAT(error_of<ArgumentError>([&] {
+               kernels::gemm(problem.a.device, problem.b.device, problem.c.device,
+                             kernels::scaled(rows.device, rows.device));
+             }),
+             Says("130 scales for 72 rows"));
+}
+
+TEST_CASE("an epilogue gets its place, and inputs of its own") {
+  const Problem problem{2, 100, 72, 64, GENERATE(0, 4), GENERATE(1, 16)};
+  const Operand<bf16> bias{{72}, 3};
+  const auto epilogue = [](Float32 sum, const GemmPlace& at, Tensor<bf16> added, Float32 step) {
+    return kernels::gelu(sum + added(at.n)) + step * cast<float>(at.m + 200 * at.batch);
+  };
+  kernels::gemm(problem.a.device, problem.b.device, problem.c.device, kernels::fuse(epilogue, bias.device, 0.125F));
+  problem.c.check(
+      [&](std::int64_t i) {
+        const double x = problem.product(problem.b, i) + bias(i % 72);
+        const std::int64_t place = i / 72 % 100 + i / 7200 * 200;
+        return x / 2 * (1 + std::tanh(0.7978845608 * (x + 0.044715 * x * x * x))) + 0.125 * static_cast<double>(place);
+      },
+      0x1p-8);
+}
+
+TEST_CASE("a gated gemm combines two products") {
+  const int transposes = GENERATE(0, 2, 4);
+  const int k = GENERATE(72, 73);
+  const Problem problem{1, 200, 136, k, transposes, 1};
+  const Operand<bf16> up{{1, 136, k}, 4, 1, Problem<>::order(transposes & 2)};
+  const auto swiglu = [](Float32 gate, Float32 other, const GemmPlace&) { return kernels::silu(gate) * other; };
+  kernels::gated_gemm(problem.a.device, problem.b.device, up.device, problem.c.device, kernels::fuse(swiglu));
+  problem.c.check(
+      [&](std::int64_t i) {
+        const double gate = problem.product(problem.b, i);
+        return gate / (1 + std::exp(-gate)) * problem.product(up, i);
+      },
+      1e-4);
+}
+
+TEST_CASE("a batch may share one matrix") {
+  const Problem problem{3, 40, 24, 64};
+  kernels::gemm(problem.a.device, problem.b.device.view({3, 24, 64}, {0, 64, 1}), problem.c.device);
+  problem.c.check(
+      [&](std::int64_t i) {
+        double sum = 0;
+        for (int j = 0; j < 64; ++j) sum += problem.a(i / 960, i / 24 % 40, j) * problem.b(0, i % 24, j);
+        return sum;
+      },
+      1e-4);
+}
+
+TEST_CASE("gemm refuses what does not multiply") {
+  const auto x = zeros<bf16>({8, 16});
+  CHECK_THAT(error_of<ArgumentError>([&] { kernels::gemm(x, x, x); }),
+             Says("A is (8,16), B is (8,16) and C is (8,16)"));
+  CHECK_THAT(error_of<ArgumentError>([&] { kernels::gemm(x, zeros<bf16>({16}), x); }), Says("2 modes"));
+  CHECK_THAT(error_of<ArgumentError>([&] { kernels::gemm(x, x, x, {.config = GemmConfig{.tma = true, .tile_m = 7}}); }),
+             Says("no config 7x256"));
+}
+
+TEST_CASE("gemm assembles for other GPUs") {
+  const auto x = describe<bf16>({256, 256});
+  const auto function = jit([](Tensor<bf16> a, Tensor<bf16> c) { kernels::gemm(a, a, c, {.aligned = true}); });
+  for (const char* arch : {"sm_80", "sm_100a", "sm_120"})
+    CHECK_THAT(compile(function, {GPUArch{arch}}, x, x).sass(), Says("HMMA", "LDGSTS"));
+}
