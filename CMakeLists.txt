@@ -20,6 +20,9 @@ include(cmake/Install.cmake)
 
 if(CUTEJIT_BUILD_PROGRAMS)
   enable_testing()
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share ${PROJECT_BINARY_DIR}/bin)
+  # NVIDIA's CuTe, for the tests and the benchmark that include it.
+  find_path(CUTEJIT_CUTLASS_INCLUDE cute/tensor.hpp)
   add_subdirectory(examples)
   add_subdirectory(benchmarks)
   add_subdirectory(tests)

@@ -26,6 +26,7 @@ dependencies:
   - gtk3 # For Firefox, like the next.
   - alsa-lib
   - geckodriver
+  - cutlass
   - dlpack
   - fmt
   - mpich

@@ -1,3 +1,14 @@
-cutejit_program(cutejit-bench main.cpp gemm.cpp emulator.cpp)
+cutejit_program(cutejit-bench main.cpp gemm.cpp memory.cpp launch.cpp compile.cpp emulator.cpp)
 target_link_libraries(cutejit-bench PRIVATE cutejit_example_gemm CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_include_directories(cutejit-bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(cutejit-bench SYSTEM PRIVATE ${CUTEJIT_CUDA_INCLUDE})
+set_source_files_properties(main.cpp gemm.cpp memory.cpp compile.cpp bridge.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(compile.cpp PROPERTIES COMPILE_DEFINITIONS
+  "CUTEJIT_CUTLASS_INCLUDE=\"${CUTEJIT_CUTLASS_INCLUDE}\";CUTEJIT_CUDA_INCLUDE=\"${CUTEJIT_CUDA_INCLUDE}\"")
+
+add_library(cutejit-bench-bridge MODULE bridge.cpp)
+target_link_libraries(cutejit-bench-bridge PRIVATE cutejit_example_gemm)
+add_dependencies(cutejit-bench cutejit-bench-bridge)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/peers.py ${PROJECT_BINARY_DIR}/share/peers.py SYMBOLIC)
+install(TARGETS cutejit-bench-bridge LIBRARY DESTINATION lib COMPONENT bundle EXCLUDE_FROM_ALL)
+install(FILES peers.py DESTINATION share COMPONENT bundle EXCLUDE_FROM_ALL)

@@ -1,20 +1,13 @@
 #include "gemm_problem.hpp"
 #include "hopper_gemm_kernel.hpp"
 #include "suites.hpp"
+#include "vector_add.hpp"
 
 #include <cstdlib>
 
 namespace {
 
-using cute::Tensor;
 using Work = std::function<void()>;
-
-const auto vector_add = cute::jit("vector_add", [](Tensor<float> a, Tensor<float> b, Tensor<float> out) {
-  cute::launch({.grid = cute::ceil_div(cute::size(out), 256), .block = 256}, [&] {
-    auto i = cute::block_idx().x * 256 + cute::thread_idx().x;
-    cute::if_(i < cute::size(out), [&] { out(i) = a(i) + b(i); });
-  });
-});
 
 /// Calls of `function`, compiled with the checks on or off.
 template <class Function, class... Args>

@@ -1,102 +1,137 @@
-#include "gemm_problem.hpp"
+// The GEMM suites, against cuBLAS.
+#include "gemm_case.hpp"
 #include "hopper_gemm_kernel.hpp"
-#include "suites.hpp"
 
-#include <dlfcn.h>
+using namespace bench;
+using bf16 = bfloat16_t;
 
 namespace {
 
-/// cuBLAS, opened at run time so that building needs no toolkit.
-class Cublas {
- public:
-  Cublas() : workspace_(cute::empty<std::uint8_t>({32 << 20})) {
-    call("cublasCreate_v2", &handle_);
-    call("cublasSetWorkspace_v2", handle_, workspace_.data(), static_cast<std::size_t>(workspace_.size()));
-  }
-  Cublas(const Cublas&) = delete;
-  Cublas& operator=(const Cublas&) = delete;
-  ~Cublas() { reinterpret_cast<int (*)(void*)>(dlsym(library_, "cublasDestroy_v2"))(handle_); }
+template <class T, class C>
+Measurement against_cublas(const std::string& name, const GemmCase<T, C>& p, const Launch& ours, const Launch& peer,
+                           double limit = 3e-3) {
+  (void)p.check(peer, limit);
+  const double error = p.check(ours, limit);
+  const auto [ours_us, peer_us] = race(p.copies, ours, peer);
+  return {name, "cuBLAS", ours_us, peer_us, error};
+}
 
-  /// cuBLAS is column-major, so it computes C^T = B * A^T.
-  void gemm(const GemmProblem& p) const {
-    constexpr int plain = 0;
-    constexpr int transposed = 1;
-    constexpr int bf16 = 14;
-    constexpr int compute_f32 = 68;
-    constexpr int best_algorithm = -1;
-    const float one = 1;
-    const float zero = 0;
-    const auto n = [](std::int64_t size) { return static_cast<int>(size); };
-    call("cublasGemmEx", handle_, transposed, plain, n(p.c.device.shape()[1]), n(p.c.device.shape()[0]),
-         n(p.a.device.shape()[1]), &one, p.b.device.data(), bf16, n(p.b.pitch), p.a.device.data(), bf16, n(p.a.pitch),
-         &zero, p.c.device.data(), bf16, n(p.c.pitch), compute_f32, best_algorithm);
-  }
+template <class T>
+Measurement plain(const GemmSize& size, const std::string& suffix = "") {
+  const GemmCase<T> p{size};
+  return against_cublas(size.name() + suffix, p, [&](int i) { kernels::gemm(p.a[i], p.b[i], p.c[i]); }, p.cublas());
+}
 
- private:
-  static void* open() {
-    for (const char* name : {"libcublas.so.13", "/usr/local/cuda/lib64/libcublas.so.13", "libcublas.so.12"}) {
-      if (void* library = dlopen(name, RTLD_NOW)) return library;
-    }
-    throw std::runtime_error("cannot open libcublas.so.13. Add its folder to LD_LIBRARY_PATH.");
-  }
-
-  template <class... Args>
-  void call(const char* name, Args... args) const {
-    const auto function = reinterpret_cast<int (*)(Args...)>(dlsym(library_, name));
-    const int status = function == nullptr ? -1 : function(args...);
-    if (status != 0) throw std::runtime_error(std::string{name} + " failed with status " + std::to_string(status));
-  }
-
-  void* library_ = open();
-  void* handle_ = nullptr;
-  cute::Array<std::uint8_t> workspace_;
-};
-
-Measurement measure(const Cublas& cublas, int m, int n, int k) {
-  // The copies hold the same data, and together are well beyond the L2 cache.
-  constexpr std::int64_t rotated_bytes = 200 << 20;
-  const std::int64_t bytes = 2 * (std::int64_t{m} * k + std::int64_t{n} * k + std::int64_t{m} * n);
-  std::vector<GemmProblem> problems;
-  while (problems.size() < 2 || std::ssize(problems) * bytes < rotated_bytes) problems.emplace_back(m, n, k);
-
-  const auto ours = [](const GemmProblem& p) { hopper_gemm(p.a.device, p.b.device, p.c.device); };
-  const auto peer = [&](const GemmProblem& p) { cublas.gemm(p); };
-  ours(problems[0]);
-  peer(problems[1]);
-  const GemmCheck check = problems[0].check();
-  if (check.wrong != 0) throw std::runtime_error("our GEMM is wrong");
-  if (problems[1].check().wrong != 0) throw std::runtime_error("the result of cuBLAS is wrong");
-
-  // The first launch of a burst is not timed: it keeps the GPU busy while the rest are queued.
-  constexpr int burst = 10;
-  std::size_t next = 0;
-  const auto time = [&](const auto& gemm) {
-    const auto once = [&] { gemm(problems[next++ % problems.size()]); };
-    once();
-    const double milliseconds = cute::Device::current().milliseconds_for([&] {
-      for (int i = 0; i < burst; ++i) once();
-    });
-    return milliseconds * 1000 / burst;
+Measurement bias_and_gelu(const GemmCase<bf16>& p) {
+  const auto bias = random<bf16>({p.c[0].shape()[2]}, 3);
+  const Launch ours = [&](int i) {
+    const auto epilogue = [](Float32 sum, const kernels::GemmPlace& at, Tensor<bf16> added) {
+      return kernels::gelu(sum + added(at.n));
+    };
+    kernels::gemm(p.a[i], p.b[i], p.c[i], kernels::fuse(epilogue, bias));
   };
-  const auto race = [&](int rounds) {
-    return interleave(rounds, [&] { return time(ours); }, [&] { return time(peer); });
+  const Launch built_in = p.cublas({.gelu_bias = bias.data()});
+  const Launch two_passes = [&, product = p.cublas()](int i) {
+    product(i);
+    const auto pass = [](Float32 sum, Float32 added) { return kernels::gelu(sum + added); };
+    kernels::elementwise(p.c[i], kernels::fuse(pass, p.c[i], bias.view(p.c[i].shape(), {0, 0, 1})));
   };
-  race(20);  // Until the clocks settle.
-  const auto [ours_us, peer_us] = race(101);
-  return {std::to_string(m) + 'x' + std::to_string(n) + 'x' + std::to_string(k), "cuBLAS", ours_us, peer_us,
-          check.relative_error};
+  const auto reference = [](const Index& row, const Index& column, const auto& a, const auto& b, const auto& added) {
+    const Float64 x = exact_product(row, column, a, b) + cast<double>(added(column));
+    return x / 2 * (1 + tanh(0.7978845608028654 * (x + 0.044715 * x * x * x)));
+  };
+  double error = 0;
+  for (const Launch& launch : {built_in, two_passes, ours})
+    error = checked([&] { launch(0); }, GemmCase<bf16>::as_matrix(p.c[0]), 4e-3, reference, p.a[0], p.b[0], bias);
+  const auto [built_in_us, two_passes_us] = race(p.copies, built_in, two_passes, 0.2);
+  const bool is_built_in = built_in_us < two_passes_us;
+  const auto [ours_us, peer_us] = race(p.copies, ours, is_built_in ? built_in : two_passes);
+  return {"bias_gelu", is_built_in ? "cuBLASLt's epilogue" : "cuBLAS and one pass", ours_us, peer_us, error};
+}
+
+/// The first half of B's rows are the gate's.
+Measurement swiglu(const GemmCase<bf16>& p) {
+  const std::int64_t half = p.c[0].shape()[2] / 2;
+  const Extents shape{1, p.c[0].shape()[1], half};
+  const auto out = empty<bf16>(shape);
+  const Launch ours = [&](int i) {
+    const Array<bf16>& b = p.b[i];
+    const auto part = [&](int which) { return b.view({1, half, b.shape()[2]}, b.strides(), which * b.size() / 2); };
+    const auto epilogue = [](Float32 gate, Float32 up, const kernels::GemmPlace&) { return kernels::silu(gate) * up; };
+    kernels::gated_gemm(p.a[i], part(0), part(1), out, kernels::fuse(epilogue));
+  };
+  const Launch peer = [&, product = p.cublas()](int i) {
+    product(i);
+    const auto pass = [](Float32 gate, Float32 up) { return kernels::silu(gate) * up; };
+    kernels::elementwise(
+        out, kernels::fuse(pass, p.c[i].view(shape, p.c[i].strides()), p.c[i].view(shape, p.c[i].strides(), half)));
+  };
+  const auto reference = [](const Index& row, const Index& column, const auto& a, const auto& b) {
+    const Float64 gate = exact_product(row, column, a, b);
+    return gate / (1 + exp(-gate)) * exact_product(row, column + size<1>(b) / 2, a, b);
+  };
+  double error = 0;
+  for (const Launch& launch : {peer, ours})
+    error = checked([&] { launch(0); }, GemmCase<bf16>::as_matrix(out), 4e-3, reference, p.a[0], p.b[0]);
+  const auto [ours_us, peer_us] = race(p.copies, ours, peer);
+  return {"swiglu", "cuBLAS and one pass", ours_us, peer_us, error};
 }
 
 }  // namespace
 
 void gemm_suite(const Report& report) {
-  const Cublas cublas;
-  constexpr auto shapes = std::to_array<std::array<int, 3>>({{2048, 2048, 2048},
-                                                             {4096, 4096, 4096},
-                                                             {8192, 8192, 8192},
-                                                             {4096, 14336, 4096},
-                                                             {3000, 5000, 2056},
-                                                             {128, 14336, 4096},
-                                                             {16, 4096, 14336}});
-  for (const auto [m, n, k] : shapes) report(measure(cublas, m, n, k));
+  for (const GemmSize& size : {GemmSize{2048, 2048, 2048},
+                               {4096, 4096, 4096},
+                               {8192, 8192, 8192},
+                               {4096, 14336, 4096},
+                               {4096, 4096, 14336},
+                               {8192, 6144, 4096},
+                               {3000, 5000, 2056},
+                               {128, 14336, 4096},
+                               {16, 4096, 14336}})
+    report(plain<bf16>(size));
+}
+
+void gemm_other_suite(const Report& report) {
+  for (const int n : {4096, 8192}) {
+    const GemmCase<bf16> p{{n, n, n}};
+    const auto matrix = GemmCase<bf16>::as_matrix;
+    const Launch example = [&](int i) { hopper_gemm(matrix(p.a[i]), matrix(p.b[i]), matrix(p.c[i])); };
+    report(against_cublas(GemmSize{n, n, n}.name() + "_example", p, example, p.cublas()));
+  }
+  report(plain<half_t>({4096, 4096, 4096}, "_f16"));
+  for (const GemmSize& size : {GemmSize{4096, 4096, 4096, 1, true},
+                               {4096, 4096, 4096, 1, false, true},
+                               {4096, 4096, 4096, 1, true, true},
+                               {1024, 1024, 1024, 16},
+                               {1024, 1024, 1024},
+                               {5120, 5120, 5120},
+                               {8192, 8192, 512},
+                               {512, 4096, 4096},
+                               {256, 256, 32768},
+                               {64, 6144, 4096},
+                               {1, 8192, 8192},
+                               {14336, 32, 4096}})
+    report(plain<bf16>(size));
+}
+
+void gemm_fused_suite(const Report& report) {
+  const GemmCase<bf16> p{{4096, 14336, 4096}};
+  report(bias_and_gelu(p));
+  report(swiglu(p));
+}
+
+void gemm_fp8_suite(const Report& report) {
+  const auto a_scale = to_device(std::vector{0.25F});
+  const auto b_scale = to_device(std::vector{4.0F});
+  for (const int n : {4096, 8192}) {
+    const GemmCase<float_e4m3_t, bf16> p{{n, n, n}};
+    for (const bool fast : {false, true}) {
+      const Launch ours = [&](int i) {
+        kernels::gemm(p.a[i], p.b[i], p.c[i], kernels::scaled(a_scale, b_scale), {.fast_accumulation = fast});
+      };
+      const Launch peer = p.cublas({.a_scale = a_scale.data(), .b_scale = b_scale.data(), .fast_accumulation = fast});
+      report(against_cublas(GemmSize{n, n, n}.name() + (fast ? "_fast_sums" : ""), p, ours, peer, fast ? 1e-2 : 3e-3));
+    }
+  }
 }

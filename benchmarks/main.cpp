@@ -1,56 +1,118 @@
+#include "core/process.hpp"
 #include "suites.hpp"
 
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
+#include <cmath>
 #include <fstream>
 #include <iomanip>
 #include <iostream>
 
+namespace {
+
+enum class Needs : std::uint8_t { Nothing, Emulator, Gpu, Hopper };
+
+struct Suite {
+  std::string name;
+  Needs needs;
+  void (*run)(const Report&);
+};
+
+const std::vector<Suite> suites{
+    {"gemm", Needs::Hopper, gemm_suite},
+    {"gemm_other", Needs::Hopper, gemm_other_suite},
+    {"gemm_fused", Needs::Hopper, gemm_fused_suite},
+    {"gemm_fp8", Needs::Hopper, gemm_fp8_suite},
+    {"attention", Needs::Hopper, [](const Report& report) { python_suite("attention", report); }},
+    {"memory", Needs::Gpu, memory_suite},
+    {"launch", Needs::Gpu, launch_suite},
+    {"compile", Needs::Nothing, compile_suite},
+    {"emulator", Needs::Emulator, emulator_suite},
+};
+
+void run(const Suite& suite, bool demanded, nlohmann::ordered_json& results) {
+  const cute::Device device = suite.needs == Needs::Emulator ? cute::Device{"emulator"} : cute::Device::current();
+  if (suite.needs >= Needs::Gpu &&
+      (device.is_emulator() || (suite.needs == Needs::Hopper && device.arch() != "sm_90a"))) {
+    const std::string reason = suite.name + " needs a " + (suite.needs == Needs::Hopper ? "Hopper GPU." : "GPU.");
+    if (demanded) throw std::runtime_error(reason);
+    std::cout << "Skipped: " << reason << '\n';
+    return;
+  }
+  const cute::DeviceScope scope{device};
+  std::cout << suite.name << " on " << device.name() << '\n' << std::fixed;
+  double logarithms = 0;
+  int count = 0;
+  suite.run([&](const Measurement& m) {
+    std::cout << "  " << std::left << std::setw(28) << m.name << std::right << std::setprecision(2) << std::setw(12)
+              << m.ours_us << " us, " << std::setprecision(3) << m.peer_us / m.ours_us << "x the speed of " << m.peer
+              << " (" << std::setprecision(2) << m.peer_us << " us)\n"
+              << std::flush;
+    logarithms += std::log(m.peer_us / m.ours_us);
+    ++count;
+    results.push_back({{"suite", suite.name},
+                       {"case", m.name},
+                       {"peer", m.peer},
+                       {"ours_us", m.ours_us},
+                       {"peer_us", m.peer_us},
+                       {"rel_error", m.relative_error},
+                       {"device", device.name()}});
+  });
+  if (suite.needs >= Needs::Gpu)
+    std::cout << "  geometric mean " << std::setprecision(3) << std::exp(logarithms / count) << "x\n";
+}
+
+}  // namespace
+
+std::string output_of(std::vector<std::string> command, const std::map<std::string, std::string>& variables) {
+  const auto output = cute::detail::File::anonymous();
+  if (cute::detail::run_command({command, variables, {nullptr, &output}}) != 0)
+    throw std::runtime_error(command.front() + " failed.");
+  return output.read();
+}
+
+void python_suite(const std::string& suite, const Report& report) {
+  std::istringstream lines{output_of(
+      {"python3", install_root() / "share/peers.py", install_root() / "lib/libcutejit-bench-bridge.so", suite})};
+  for (std::string line; std::getline(lines, line);) {
+    const auto row = nlohmann::json::parse(line);
+    report({row["case"], row["peer"], row["ours_us"], row["peer_us"], row["rel_error"]});
+  }
+}
+
 int main(int argc, char** argv) try {
   CLI::App app{"CuteJIT's benchmarks. By default, all that the current device can run."};
-  std::string chosen;
+  std::vector<std::string> names(suites.size());
+  std::ranges::transform(suites, names.begin(), &Suite::name);
+  std::vector<std::string> chosen;
   std::string json_path;
-  app.add_option("--suite", chosen, "Run only this one")->check(CLI::IsMember({"gemm", "emulator"}));
+  bool first_gemm = false;
+  app.add_option("--suite", chosen, "Run only these")->check(CLI::IsMember(names));
   app.add_option("--json", json_path, "Also write the results to this file");
+  app.add_flag("--first-gemm", first_gemm)->group("");
   CLI11_PARSE(app, argc, argv);
+  if (first_gemm) {
+    std::cout << time_first_gemm() << '\n';
+    return 0;
+  }
 
   std::ofstream json_file;
   if (!json_path.empty()) json_file.open(json_path);
   if (!json_file) throw std::runtime_error("cannot write " + json_path);
-
-  nlohmann::json results = nlohmann::json::array();
-  const auto run = [&](const std::string& suite, void (*measure)(const Report&), const cute::Device& device) {
-    const cute::DeviceScope scope{device};
-    std::cout << suite << " on " << device.name() << '\n' << std::fixed;
-    measure([&](const Measurement& m) {
-      std::cout << "  " << std::left << std::setw(24) << m.name << std::right << std::setprecision(1) << std::setw(11)
-                << m.ours_us << " us, " << std::setprecision(3) << m.peer_us / m.ours_us << "x the speed of " << m.peer
-                << " (" << std::setprecision(1) << m.peer_us << " us)\n"
-                << std::flush;
-      results.push_back({{"suite", suite},
-                         {"case", m.name},
-                         {"peer", m.peer},
-                         {"ours_us", m.ours_us},
-                         {"peer_us", m.peer_us},
-                         {"rel_error", m.relative_error},
-                         {"device", device.name()}});
-    });
-  };
-
-  if (chosen != "emulator") {
-    const cute::Device device = cute::Device::current();
-    if (!device.is_emulator() && device.arch() == "sm_90a") {
-      run("gemm", gemm_suite, device);
-    } else if (chosen == "gemm") {
-      throw std::runtime_error("the gemm suite needs a Hopper GPU.");
-    } else {
-      std::cout << "gemm is skipped: it needs a Hopper GPU.\n";
+  nlohmann::ordered_json results = nlohmann::ordered_json::array();
+  int status = 0;
+  for (const Suite& suite : suites) {
+    try {
+      if (chosen.empty() || std::ranges::count(chosen, suite.name) != 0) run(suite, !chosen.empty(), results);
+    } catch (const std::exception& error) {
+      std::cerr << "error: in " << suite.name << ": " << error.what() << '\n';
+      status = 1;
     }
   }
-  if (chosen != "gemm") run("emulator", emulator_suite, cute::Device{"emulator"});
   if (json_file.is_open() && !(json_file << results.dump(2) << '\n' << std::flush))
     throw std::runtime_error("cannot write " + json_path);
+  return status;
 } catch (const std::exception& error) {
   std::cerr << "error: " << error.what() << '\n';
   return 1;

@@ -4,9 +4,9 @@
 #include <cutejit/cute.hpp>
 
 #include <algorithm>
+#include <chrono>
+#include <filesystem>
 #include <functional>
-#include <string>
-#include <vector>
 
 struct Measurement {
   std::string name;
@@ -18,11 +18,34 @@ struct Measurement {
 
 using Report = std::function<void(const Measurement&)>;
 
-/// The Hopper GEMM against cuBLAS, on the current device.
 void gemm_suite(const Report& report);
-
-/// The emulator against plain C++ loops, and with its checks against without.
+void gemm_other_suite(const Report& report);
+void gemm_fused_suite(const Report& report);
+void gemm_fp8_suite(const Report& report);
+void memory_suite(const Report& report);
 void emulator_suite(const Report& report);
+void compile_suite(const Report& report);
+void launch_suite(const Report& report);
+
+/// Runs a suite of peers.py, whose peers only PyTorch or Triton offers.
+void python_suite(const std::string& suite, const Report& report);
+
+/// Compiles the Hopper GEMM, and returns the microseconds. It is all that a child of `compile_suite` does.
+double time_first_gemm();
+
+/// The folder that holds bin, lib, include and share.
+inline std::filesystem::path install_root() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
+
+/// What a program, run with no shell, writes to stdout. Throws if it fails.
+std::string output_of(std::vector<std::string> command, const std::map<std::string, std::string>& variables = {});
+
+inline double microseconds_for(const std::function<void()>& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+}
 
 /// The median microseconds of each. They take turns, and take turns going first, since a GPU slows as it warms.
 inline std::pair<double, double> interleave(int rounds, const std::function<double()>& ours,

@@ -12,6 +12,8 @@ add_library(cutejit_example_gemm STATIC hopper_gemm_kernel.cpp gemm_problem.cpp)
 target_include_directories(cutejit_example_gemm PUBLIC .)
 target_link_libraries(cutejit_example_gemm PUBLIC cutejit::cutejit)
 set_source_files_properties(gemm_problem.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(hopper_gemm_kernel.cpp PROPERTIES COMPILE_OPTIONS -O2) # The benchmark times its trace.
+set_target_properties(cutejit_example_gemm PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 cutejit_example(hello 01_hello.cpp)
 cutejit_example(vector_add 02_vector_add.cpp)

@@ -10,7 +10,7 @@ endforeach()
 target_compile_features(cutejit PUBLIC cxx_std_20)
 target_include_directories(cutejit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> PRIVATE .)
 target_include_directories(cutejit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${CUTEJIT_CUDA_INCLUDE} ${CUTEJIT_XXHASH_INCLUDE})
-# The prefix tells `at` that a location is the library's own.
+# The prefix keeps the checkout's path out of the library.
 target_compile_options(cutejit PRIVATE
   -fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}=cutejit/src -fno-semantic-interposition)
 # They run once, while tracing, and have many instantiations.

@@ -5,6 +5,7 @@ file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 cutejit_program(cutejit-tests support/support.cpp ${test_sources})
 target_include_directories(cutejit-tests PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(cutejit-tests PRIVATE -O0 -ffp-contract=off)
+set_source_files_properties(kernels/gemm_test.cpp kernels/attention_test.cpp PROPERTIES COMPILE_OPTIONS -O1) # Long references.
 target_link_libraries(cutejit-tests PRIVATE cutejit_example_gemm Catch2::Catch2 ${CMAKE_DL_LIBS})
 install(IMPORTED_RUNTIME_ARTIFACTS Catch2::Catch2 COMPONENT bundle EXCLUDE_FROM_ALL)
 
@@ -20,12 +21,12 @@ endforeach()
 add_dependencies(cutejit-tests cutejit-tool hello vector_add swiglu transpose reduction gemm_simt gemm_ampere)
 
 # It finds its data relative to itself, in the build tree and in the bundle alike.
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
+
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/share/tests SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/share/cutejit ${PROJECT_BINARY_DIR}/share/cutejit SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
 find_program(CUTEJIT_NVDISASM nvdisasm REQUIRED)
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
 file(CREATE_LINK ${CUTEJIT_NVDISASM} ${PROJECT_BINARY_DIR}/bin/nvdisasm SYMBOLIC) # The library looks there.
 install(DIRECTORY . DESTINATION share/tests COMPONENT bundle EXCLUDE_FROM_ALL)
 

@@ -33,20 +33,18 @@ std::string passes_for(Pipeline pipeline, int opt_level) {
     return "coro-early,function(sroa,early-cse,simplifycfg,adce),cgscc(coro-split),coro-cleanup,function(simplifycfg),"
            "globaldce";
   }
-  // Even unoptimised, fragments must become registers.
-  if (opt_level == 0) return "default<O0>,function(sroa,adce)";
-  return cat("default<O", opt_level, ">");
+  // Even unoptimised, fragments must become registers. The trace has folded and unrolled, and the assembler does the
+  // rest, so LLVM's own O3 takes five times as long as this list and gives no faster code.
+  const std::string_view passes =
+      opt_level == 0 ? "sroa,adce"
+      : opt_level == 1
+          ? "sroa,early-cse,simplifycfg,adce"
+          : "nvvm-intr-range,sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),adce";
+  return cat("nvvm-reflect,always-inline,globaldce,function(", passes, ')');
 }
 
 void run_passes(llvm::Module& module, llvm::TargetMachine& machine, const std::string& pass_list,
                 const AfterPass& after_pass) {
-  // The trace has unrolled and vectorised what the user asked for.
-  llvm::PipelineTuningOptions tuning;
-  tuning.LoopUnrolling = false;
-  tuning.LoopInterleaving = false;
-  tuning.LoopVectorization = false;
-  tuning.SLPVectorization = false;
-
   std::exception_ptr failure;
   llvm::PassInstrumentationCallbacks callbacks;
   if (after_pass) watch_passes(callbacks, after_pass, failure);
@@ -55,7 +53,7 @@ void run_passes(llvm::Module& module, llvm::TargetMachine& machine, const std::s
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager call_graphs;
   llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder{&machine, tuning, std::nullopt, after_pass ? &callbacks : nullptr};
+  llvm::PassBuilder builder{&machine, llvm::PipelineTuningOptions{}, std::nullopt, after_pass ? &callbacks : nullptr};
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(call_graphs);
   builder.registerFunctionAnalyses(functions);

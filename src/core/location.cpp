@@ -4,42 +4,46 @@
 #include <array>
 #include <cstdint>
 
+// The linker puts these at the two ends of this library.
+extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[],
+    _edata[];  // NOLINT(bugprone-reserved-identifier)
+
 namespace cutejit::detail {
 namespace {
 
 struct Verdict {
   const char* file = nullptr;
-  bool library = true;
+  bool ours = true;
 };
 
-struct State {
-  Where last;
-  std::array<Verdict, 61> verdicts;  // Every operator asks, so the answers are kept by the name's address.
-};
-
-constinit thread_local State state;
-
-bool in_library(const char* file) noexcept {
-  Verdict& verdict = state.verdicts[reinterpret_cast<std::uintptr_t>(file) % state.verdicts.size()];
+/// For a header that the user's program has included. Every operator asks, so answers are kept by the name's address.
+[[gnu::noinline]] bool is_our_header(const char* file) noexcept {
+  constinit static thread_local std::array<Verdict, 61> verdicts;
+  Verdict& verdict = verdicts[reinterpret_cast<std::uintptr_t>(file) % verdicts.size()];
   if (verdict.file != file) {
     const std::string_view path = file;
     const auto has = [&](std::string_view part) { return path.find(part) != std::string_view::npos; };
-    // The build maps this library's own sources to "cutejit/src/".
-    verdict = {file,
-               path.empty() || path.starts_with("cutejit/src/") || has("include/cutejit/") || has("include/c++/")};
+    verdict = {file, path.empty() || has("include/cutejit/") || has("include/c++/")};
   }
-  return verdict.library;
+  return verdict.ours;
+}
+
+bool in_library(const char* file) noexcept {
+  const auto address = [](const char* place) { return reinterpret_cast<std::uintptr_t>(place); };
+  return (address(file) >= address(__ehdr_start) && address(file) < address(_edata)) || is_our_header(file);
 }
 
 }  // namespace
 
+constinit thread_local Cursor cursor;
+
 void at(const Where& where) noexcept {
-  if (!in_library(where.file_name())) state.last = where;
+  if (!in_library(where.file_name())) cursor.where = where;
 }
 
-Where here() noexcept { return state.last; }
-
-Where user_location(const Where& where) noexcept { return in_library(where.file_name()) ? state.last : where; }
+Where user_location(const Where& where, const Where& otherwise) noexcept {
+  return in_library(where.file_name()) ? otherwise : where;
+}
 
 std::string file_and_line(const Where& where) { return cat(where.file_name(), ':', where.line()); }
 

@@ -39,9 +39,21 @@ Builder::Builder(std::string name, const Settings& settings, std::size_t argumen
       trace_(next_trace_number()),
       argument_words_(argument_words) {
   graph_.name = std::move(name);
+  // Growing by steps would touch more fresh memory than a typical trace needs, and that is most of a first trace's
+  // time.
+  graph_.nodes.reserve(4096);
+  place_cursor();
 }
 
-Builder::~Builder() { active = outer_; }
+Builder::~Builder() {
+  active = outer_;
+  place_cursor();
+}
+
+void Builder::place_cursor() noexcept {
+  cursor.trace = active != nullptr ? active->trace_ : 0;
+  cursor.region = active != nullptr ? active->stack_.back() : root_region;
+}
 
 Builder* Builder::current_or_null() noexcept { return active; }
 
@@ -170,6 +182,7 @@ void Builder::push_region(NodeId owner) {
   graph_.nodes[owner].regions.push_back(region);
   open_.push_back(true);
   stack_.push_back(region);
+  place_cursor();
 }
 
 Ref Builder::open(Node owner) {
@@ -210,6 +223,7 @@ void Builder::abandon(std::size_t depth) noexcept {
     stack_.pop_back();
   }
   if (kernel_depth_ >= stack_.size()) kernel_depth_ = 0;
+  place_cursor();
 }
 
 void Builder::finish() const {
@@ -217,10 +231,10 @@ void Builder::finish() const {
 }
 
 void Builder::check_rebinding(const Home& name, const Where& where) const {
-  const RegionId declared = name.trace == trace_ ? name.region : root_region;
+  const RegionId declared = name.cursor.trace == trace_ ? name.cursor.region : root_region;
   if (declared == stack_.back() || !is_open(declared)) return;
   throw TraceError(
-      cat("this assigns to a name declared at ", file_and_line(name.where), ", outside ", describe(stack_.back()),
+      cat("this assigns to a name declared at ", file_and_line(name.where()), ", outside ", describe(stack_.back()),
           ". The C++ assignment happens once, while tracing, whatever happens ", "at run time. Declare it as a Var."),
       where);
 }

@@ -64,7 +64,6 @@ class Builder {
   [[nodiscard]] std::size_t depth() const { return stack_.size(); }
   [[nodiscard]] const Node& region_owner() const;
 
-  [[nodiscard]] Home home(const Where& where) const noexcept { return {trace_, stack_.back(), where}; }
   void check_rebinding(const Home& name, const Where& where) const;
 
   /// Throws TraceError if a region is still open.
@@ -81,6 +80,7 @@ class Builder {
 
   NodeId place(Node node, RegionId region);
   void push_region(NodeId owner);
+  static void place_cursor() noexcept;
   [[nodiscard]] bool is_open(RegionId region) const { return open_[region]; }
   [[nodiscard]] bool on_host(NodeId id) const;
   [[nodiscard]] RegionId host_region() const { return stack_[kernel_depth_ - 1]; }

@@ -36,6 +36,7 @@ class Copier {
 
   Graph run() && {
     result_.name = source_.name;
+    result_.nodes.reserve(std::ranges::count(live_, true));
     copy_region(root_region, root_region);
     return std::move(result_);
   }

@@ -207,6 +207,12 @@ std::optional<Ref> convert_constant(Ref c, Type to) {
 }  // namespace
 
 Ref binary(Op op, Ref a, Ref b) {
+  // The layout algebra's usual cases.
+  if (a.type == Type::Index && b.type == Type::Index && a.is_constant() && b.is_constant()) {
+    if (op == Op::Add || op == Op::Mul) return {op == Op::Add ? a.bits + b.bits : a.bits * b.bits, 0, Type::Index};
+    if ((op == Op::Div || op == Op::Rem) && b.integer() > 0)
+      return index_constant(op == Op::Div ? a.integer() / b.integer() : a.integer() % b.integer());
+  }
   if (a.type != b.type) fail<InternalError>(info(op).name, " of ", a.type, " and ", b.type);
   return is_float(a.type) ? float_binary(op, a, b) : integer_binary(op, a, b);
 }

@@ -96,7 +96,7 @@ RegionScope::RegionScope(Ref branch) : owner_(branch), depth_(Builder::current()
 
 RegionScope::~RegionScope() {
   Builder* builder = Builder::current_or_null();
-  if (open_ && builder != nullptr && builder->home({}).trace == owner_.trace) builder->abandon(depth_);
+  if (open_ && builder != nullptr && cursor.trace == owner_.trace) builder->abandon(depth_);
 }
 
 Ref RegionScope::close() {
@@ -112,13 +112,8 @@ Ref induction() {
       {.op = Op::Induction, .type = Type::Index, .facts = facts_of_induction(bound(0), bound(1), bound(2))});
 }
 
-Home home_at(const Where& where) noexcept {
-  const Builder* builder = Builder::current_or_null();
-  return builder == nullptr ? Home{.where = user_location(where)} : builder->home(user_location(where));
-}
-
-void check_rebinding(const Home& name, const Where& where) {
-  if (const Builder* builder = Builder::current_or_null()) builder->check_rebinding(name, where);
+void check_rebinding(const Home& name, const Home& value) {
+  if (const Builder* builder = Builder::current_or_null()) builder->check_rebinding(name, value.where());
 }
 
 Ref guard(Ref pointer, Ref condition, std::string message, Refs values) {

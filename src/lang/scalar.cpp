@@ -24,6 +24,14 @@ bool fits(Ref literal, Ref converted) {
   return converted.bits == literal.bits && negative(converted) == negative(literal);
 }
 
+/// The layout algebra does little else than compute with these, and they need no conversion or check.
+bool are_constant_indices(const Operand& a, const Operand& b) {
+  const auto is_index = [](const Operand& x) {
+    return x.ref.is_constant() && (x.ref.type == Type::Index || (x.literal && is_signed(x.ref.type)));
+  };
+  return is_index(a) && is_index(b) && (a.ref.type == Type::Index || b.ref.type == Type::Index);
+}
+
 /// Rounds a quotient that was truncated: by `step` where the exact one has that sign and is not whole.
 Ref round_away(Ref a, Ref b, std::int64_t step) {
   const auto number = [&](std::int64_t n) { return convert(index_constant(n), a.type); };
@@ -38,6 +46,7 @@ Ref round_away(Ref a, Ref b, std::int64_t step) {
 
 Ref coerce(const Operand& x, Type to) {
   if (x.ref.type == to) return x.ref;
+  if (to == Type::Index && x.ref.is_constant() && is_signed(x.ref.type)) return index_constant(x.ref.integer());
   if (is_float(x.ref.type) && !is_float(to)) {
     fail<TraceError>(x.literal ? "the number " + literal_text(x.ref) : cat("an ", x.ref.type, " value"),
                      " cannot become ", to, " by itself. Use cast<>() to say which conversion you mean.");
@@ -55,6 +64,8 @@ Ref coerce_beside(const Operand& x, const Operand& other, Type to) {
 }
 
 Ref arithmetic(Op op, const Operand& a, const Operand& b) {
+  if (op <= Op::Max && b.ref.bits != 0 && are_constant_indices(a, b))
+    return binary(op, index_constant(a.ref.integer()), index_constant(b.ref.integer()));
   const Type type = result_type(op, a.kind(), b.kind());
   const bool integers_only = op == Op::Rem || (op >= Op::And && op <= Op::Shr);
   if (integers_only && (is_float(a.ref.type) || is_float(b.ref.type))) {
@@ -75,6 +86,7 @@ Ref arithmetic(Op op, const Operand& a, const Operand& b) {
 }
 
 Ref compare(Op op, const Operand& a, const Operand& b) {
+  if (are_constant_indices(a, b)) return binary(op, index_constant(a.ref.integer()), index_constant(b.ref.integer()));
   const Type type = promoted(common_type(a.kind(), b.kind()));
   const Ref left = coerce_beside(a, b, type);
   return binary(op, left, coerce_beside(b, a, type));

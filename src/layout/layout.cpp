@@ -15,11 +15,11 @@ namespace {
 class Validator {
  public:
   std::string_view problem(const Shape& shape, const Stride& stride) {
-    if (shape.is_leaf() != stride.is_leaf() || rank(shape) != rank(stride))
+    if (shape.is_leaf() != stride.is_leaf() || shape.modes().size() != stride.modes().size())
       return "its shape and stride differ in nesting";
     if (shape.is_leaf()) return leaf_problem(shape, stride);
-    for (int i = 0; i < rank(shape); ++i) {
-      if (const std::string_view found = problem(shape[i], stride[i]); !found.empty()) return found;
+    for (std::size_t i = 0; i < shape.modes().size(); ++i) {
+      if (const std::string_view found = problem(shape.modes()[i], stride.modes()[i]); !found.empty()) return found;
     }
     return {};
   }
@@ -86,6 +86,7 @@ void collect_modes(const Shape& shape, const Stride& stride, Modes& modes) {
 
 Modes flat_modes(const Layout& layout) {
   Modes modes;
+  modes.reserve(8);
   collect_modes(layout.shape(), layout.stride(), modes);
   return modes;
 }
@@ -93,6 +94,8 @@ Modes flat_modes(const Layout& layout) {
 Layout layout_of(const Modes& modes) {
   std::vector<Tuple> shape;
   std::vector<Tuple> stride;
+  shape.reserve(modes.size());
+  stride.reserve(modes.size());
   for (const Mode& mode : modes) {
     shape.emplace_back(mode.extent);
     stride.push_back(mode.axis < 0 || mode.stride.is(0) ? Tuple(mode.stride) : Tuple::basis(mode.axis, mode.stride));
@@ -116,9 +119,9 @@ void expect(const Condition& condition, FunctionRef<std::string()> problem) {
 
 }  // namespace detail
 
-Layout::Layout(const Shape& shape, const Stride& stride, const Where& where) : shape_(shape), stride_(stride) {
+Layout::Layout(Shape shape, Stride stride, const Where& where) : shape_(std::move(shape)), stride_(std::move(stride)) {
   detail::at(where);
-  if (const std::string_view problem = detail::Validator{}.problem(shape, stride); !problem.empty()) {
+  if (const std::string_view problem = detail::Validator{}.problem(shape_, stride_); !problem.empty()) {
     detail::fail<LayoutError>(*this, " is not a layout: ", problem, ".");
   }
 }
@@ -140,6 +143,8 @@ Layout make_layout(const Shape& shape, LayoutRight /*order*/, const Where& where
 Layout make_layout(std::span<const Layout> modes) {
   std::vector<Tuple> shape;
   std::vector<Tuple> stride;
+  shape.reserve(modes.size());
+  stride.reserve(modes.size());
   for (const Layout& mode : modes) {
     shape.push_back(mode.shape());
     stride.push_back(mode.stride());

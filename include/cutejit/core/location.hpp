@@ -1,6 +1,7 @@
 // Which line of the user's program the library is working for.
 #pragma once
 
+#include <cstdint>
 #include <source_location>
 #include <string>
 
@@ -11,14 +12,24 @@ using Where = std::source_location;
 
 namespace detail {
 
+/// Where a thread is in the user's code, and in the trace that it runs, if any.
+struct Cursor {
+  Where where;
+  std::uint32_t trace = 0;
+  std::uint32_t region = 0;
+};
+
+// Every value that is made reads it, so it is reached without a call.
+extern constinit thread_local Cursor cursor;
+
 /// Credits the nodes and errors that follow on this thread to `where`, unless it lies inside the library.
 void at(const Where& where) noexcept;
 
 /// The last location given to `at`.
-Where here() noexcept;
+inline Where here() noexcept { return cursor.where; }
 
-/// `where` if it is in the user's code, else `here()`.
-Where user_location(const Where& where) noexcept;
+/// `where` if it is in the user's code, else `otherwise`.
+Where user_location(const Where& where, const Where& otherwise = here()) noexcept;
 
 /// "file:line".
 std::string file_and_line(const Where& where);

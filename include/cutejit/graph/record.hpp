@@ -145,14 +145,13 @@ Ref induction();
 
 /// Where a C++ name for a value was declared.
 struct Home {
-  std::uint32_t trace = 0;
-  std::uint32_t region = 0;
-  Where where;
+  Cursor cursor;
+  Where declared;
+
+  [[nodiscard]] Where where() const { return user_location(declared, cursor.where); }
 };
 
-Home home_at(const Where& where) noexcept;
-
-/// Throws TraceError if run-time control flow lies between the name's declaration and the assignment at `where`.
-void check_rebinding(const Home& name, const Where& where);
+/// Throws TraceError if run-time control flow lies between the name's declaration and the assignment of `value`.
+void check_rebinding(const Home& name, const Home& value);
 
 }  // namespace cutejit::detail

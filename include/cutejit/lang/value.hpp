@@ -10,13 +10,13 @@ namespace detail {
 /// have to undo is refused.
 class Name {
  public:
-  Name(Ref ref, const Where& where) : ref_(ref), home_(home_at(where)) {}
+  Name(Ref ref, const Where& where) : ref_(ref), home_{cursor, where} {}
 
   [[nodiscard]] Ref ref() const { return ref_; }
 
  protected:
   void rebind(const Name& value) {
-    check_rebinding(home_, value.home_.where);
+    if (home_.cursor.region != cursor.region || home_.cursor.trace != cursor.trace) check_rebinding(home_, value.home_);
     ref_ = value.ref_;
   }
 

@@ -14,7 +14,7 @@ class Layout {
   Layout() = default;
 
   /// Throws LayoutError if the two differ in nesting, an extent is negative, or the offsets overflow.
-  Layout(const Shape& shape, const Stride& stride, const Where& where = Where::current());
+  Layout(Shape shape, Stride stride, const Where& where = Where::current());
 
   /// Reads text such as `(4,(2,3)):(1,(4,8))`. Throws LayoutError.
   static Layout parse(std::string_view text, const Where& where = Where::current());

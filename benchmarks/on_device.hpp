@@ -1,0 +1,91 @@
+// Making, checking and timing on the GPU.
+#pragma once
+
+#include <cutejit/kernels.hpp>
+
+#include "suites.hpp"
+
+#include <cmath>
+
+namespace bench {
+
+using namespace cutejit;
+
+/// Uniform in [-1, 1], from a hash of the position. With seed 0 it is all NaN.
+template <class T>
+void fill_random(const Array<T>& array, std::uint64_t seed) {
+  static const auto fill = jit("fill_random", [](Tensor<T> x, UInt64 start) {
+    launch({.grid = ceil_div(size(x), 256), .block = 256}, [&] {
+      const Index i = block_idx().x * 256 + thread_idx().x;
+      UInt64 bits = (start << 40) + i;
+      for (int round = 0; round < 3; ++round) bits = (bits ^ (bits >> 29)) * 0x9e3779b97f4a7c15;
+      if_(i < size(x), [&] { x(i) = select(start == 0, NAN, cast<float>(bits >> 40) * 0x1p-23F - 1); });
+    });
+  });
+  fill(array.view({array.size()}, {1}), seed);
+}
+
+template <class T>
+Array<T> random(const Extents& shape, std::uint64_t seed) {
+  const Array<T> array = empty<T>(shape);
+  fill_random(array, seed);
+  return array;
+}
+
+/// Poisons the matrix `out`, runs `work`, and returns the norm of its error over the norm of `reference(row, column,
+/// inputs...)`, at 2^16 scattered elements. Throws if any element is not finite, or the error is beyond `limit`.
+template <class T, class F, class... Inputs>
+double checked(const std::function<void()>& work, const Array<T>& out, double limit, F /*reference*/,
+               const Array<Inputs>&... inputs) {
+  static const auto compare = jit("compare", [](Tensor<double> sums, Tensor<T> x, Tensor<Inputs>... given) {
+    launch({.grid = 256, .block = 256}, [&] {
+      const Index thread = block_idx().x * 256 + thread_idx().x;
+      for (auto i : range(thread, size(x), 1 << 16))
+        if_(!isfinite(x(i / size<1>(x), i % size<1>(x))), [&] { atomic_add(sums(2), 1); });
+      const Index i = (size(x) - 1) - thread * 2654435761 % size(x);
+      const Float64 exact = F{}(i / size<1>(x), i % size<1>(x), given...);
+      const Float64 error = cast<double>(x(i / size<1>(x), i % size<1>(x))) - exact;
+      atomic_add(sums(0), error * error);
+      atomic_add(sums(1), exact * exact);
+    });
+  });
+  fill_random(out, 0);
+  work();
+  const auto sums = zeros<double>({3});
+  compare(sums, out, inputs...);
+  const std::vector<double> found = sums.to_host();
+  const double error = std::sqrt(found[0] / found[1]);
+  if (found[2] != 0 || !(error <= limit))
+    throw std::runtime_error("a result is wrong: its relative error is " + std::to_string(error) + ", and " +
+                             std::to_string(std::llround(found[2])) + " elements are not finite");
+  return error;
+}
+
+/// How many copies of a problem's buffers together are well beyond the L2 cache.
+inline int copies_for(std::int64_t bytes) {
+  return static_cast<int>(std::clamp<std::int64_t>(ceil_div(200 << 20, bytes), 2, 64));
+}
+
+/// Runs on one of the copies.
+using Launch = std::function<void(int copy)>;
+
+/// The median device time of each, over bursts of launches that go round the copies.
+inline std::pair<double, double> race(int copies, const Launch& ours, const Launch& peer, double seconds = 0.8) {
+  constexpr int burst = 10;
+  int next = 0;
+  const auto timed = [&](const Launch& launch) {
+    return [&] {
+      launch(next++ % copies);  // It keeps the GPU busy while the rest are queued.
+      const auto all = [&] {
+        for (int i = 0; i < burst; ++i) launch(next++ % copies);
+      };
+      return Device::current().milliseconds_for(all) * 1000 / burst;
+    };
+  };
+  const auto [first, second] = interleave(1, timed(ours), timed(peer));
+  const int rounds = static_cast<int>(std::clamp(seconds * 1e6 / burst / (first + second), 11.0, 301.0));
+  interleave(rounds / 4, timed(ours), timed(peer));  // Until the clocks settle.
+  return interleave(rounds, timed(ours), timed(peer));
+}
+
+}  // namespace bench
