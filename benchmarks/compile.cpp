@@ -79,7 +79,7 @@ void host_build(const Report& report) {
     return;
   }
   const auto timed = [](const std::vector<std::string>& more) {
-    std::vector<std::string> command{"g++", "-std=c++20", "-O0", "-c", "-o", "/dev/null"};
+    std::vector<std::string> command{"g++", "-std=c++20", "-O0", "-w", "-c", "-o", "/dev/null"};
     command.insert(command.end(), more.begin(), more.end());
     return [command] { return microseconds_for([&] { output_of(command); }); };
   };

@@ -74,10 +74,14 @@ class Gpu final : public Backend {
     const ContextScope scope{context};
     CUstream stream = nullptr;
     check_cuda(cuda().create_stream(&stream, CU_STREAM_DEFAULT), "creating a stream");
-    return stream;
+    return newest_stream_ = stream;
   }
 
-  void destroy_stream(CUstream stream) noexcept override { cuda().destroy_stream(stream); }
+  void destroy_stream(CUstream stream) noexcept override {
+    CUstream expected = stream;
+    newest_stream_.compare_exchange_strong(expected, nullptr);
+    cuda().destroy_stream(stream);
+  }
 
   void synchronize(CUstream stream) override {
     const ContextScope scope{context};
@@ -123,8 +127,10 @@ class Gpu final : public Backend {
 
   std::unique_ptr<Module> load(const DeviceCode& code) override;
 
-  void note_stream(CUstream stream) {
-    if (stream == nullptr || used_non_blocking_stream_) return;
+  void note_stream(CUstream stream, bool in_primary) {
+    if (!in_primary) used_non_blocking_stream_ = true;
+    // A handle may come back as another stream, so only our own are remembered.
+    if (stream == nullptr || used_non_blocking_stream_ || stream == newest_stream_) return;
     unsigned flags = 0;
     if (cuda().stream_flags(stream, &flags) == CUDA_SUCCESS && flags == CU_STREAM_NON_BLOCKING)
       used_non_blocking_stream_ = true;
@@ -136,6 +142,7 @@ class Gpu final : public Backend {
 
  private:
   int ordinal_;
+  std::atomic<CUstream> newest_stream_ = nullptr;
   std::atomic<bool> used_non_blocking_stream_ = false;
 };
 
@@ -195,7 +202,7 @@ class GpuModule final : public Module {
     }
 
     const ContextScope scope{gpu_.context};
-    gpu_.note_stream(request.stream);
+    gpu_.note_stream(request.stream, scope.is_primary());
     const auto [anywhere, in_primary] = functions_[request.kernel];
     const CUresult result = cuda().launch(
         &config, scope.is_primary() ? in_primary : reinterpret_cast<CUfunction>(anywhere), request.parameters, nullptr);

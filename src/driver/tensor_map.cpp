@@ -39,17 +39,23 @@ bool needs_small_tensor_fix(const TensorMapSpec& spec) {
   return affected && spec.span_bytes() < (128U << 10);
 }
 
+/// Wide fetches into L2 help only where rows start on a cache line; elsewhere they fetch lines that nobody wants.
+CUtensorMapL2promotion promotion(const TensorMapSpec& spec) {
+  constexpr std::uint64_t line_bytes = 128;
+  return spec.rank < 2 || spec.strides[1] % line_bytes == 0 ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B
+                                                            : CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
+}
+
 }  // namespace
 
 void encode_tensor_map(const TensorMapSpec& spec, void* map) {
   auto* encoded = static_cast<CUtensorMap*>(map);
   constexpr std::array<cuuint32_t, TensorMapSpec::max_rank> every_element{1, 1, 1, 1, 1};
-  check_cuda(
-      cuda().encode_tensor_map(encoded, data_type(spec.element), spec.rank, std::bit_cast<void*>(spec.address),
-                               spec.extents.data(), spec.strides.data() + 1, spec.box.data(), every_element.data(),
-                               CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle_mode(spec.swizzle_bytes),
-                               CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
-      "encoding a tensor map");
+  check_cuda(cuda().encode_tensor_map(
+                 encoded, data_type(spec.element), spec.rank, std::bit_cast<void*>(spec.address), spec.extents.data(),
+                 spec.strides.data() + 1, spec.box.data(), every_element.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+                 swizzle_mode(spec.swizzle_bytes), promotion(spec), CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+             "encoding a tensor map");
   if (needs_small_tensor_fix(spec)) encoded->opaque[1] &= ~(cuuint64_t{1} << 21);
 }
 

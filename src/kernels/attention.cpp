@@ -14,10 +14,9 @@ void attention(const Tensor<T>& q, const Tensor<T>& k, const Tensor<T>& v, const
                const AttentionConfig& config, const ScoreModifier& modifier) {
   if (rank(q) != 4 || rank(k) != 4 || rank(v) != 4 || rank(o) != 4)
     throw ArgumentError("the operands of attention have 4 modes: (batch, heads, length, size).");
-  const bool has_tile = config.tma
-                            ? config.size % 32 == 0 && config.tile_keys % 16 == 0 && config.consumers >= 1 &&
-                                  config.consumers <= 3 && config.stages >= 2 && (config.cluster == 1 || !config.causal)
-                            : config.size == 64 || config.size == 128;
+  const bool has_tile = config.tma ? config.size % 32 == 0 && config.tile_keys % 16 == 0 && config.consumers >= 1 &&
+                                         config.consumers <= 3 && config.stages >= 2
+                                   : config.size == 64 || config.size == 128;
   if (!has_tile) throw ArgumentError("attention has no such config. Start from that of choose_attention.");
   for (int mode = 0; mode < 4; ++mode) {
     const auto extent = [&](const Tensor<T>& x) { return size(x.shape()[mode]); };

@@ -18,39 +18,37 @@ class HopperAttention {
         query_tiles_(ceil_div(size<0>(operands.q), tile_queries_)),
         // Each group of the schedule is one head, so its keys stay in the L2 cache.
         tiles_(config.causal ? ceil_div(query_tiles_, 2) : query_tiles_, size<2>(operands.q) * size<3>(operands.q),
-               {.cluster = config.cluster, .group = 1 << 20}),
+               {.group = 1 << 20}),
         load_q_(
             make_tma_copy(with_cache_hint(operands.q, CacheHint::EvictFirst), layout({tile_queries_, config.size}))),
-        load_k_(make_tma_copy(operands.k, layout({config.tile_keys, config.size}), Multicast{config.cluster})),
-        load_v_(make_tma_copy(operands.v, layout({config.tile_keys, config.size}), Multicast{config.cluster})),
+        load_k_(make_tma_copy(operands.k, layout({config.tile_keys, config.size}))),
+        load_v_(make_tma_copy(operands.v, layout({config.tile_keys, config.size}))),
         store_(operands.o, config.size, 2048) {}
 
   void run() const {
     const int threads = config_.consumers * warpgroup;
-    launch_early(
-        {.grid = tiles_.grid(), .block = warpgroup + threads, .cluster = tiles_.cluster(), .min_blocks = 1}, [&] {
-          if_(thread_idx().x == 32, [&] {
-            for (const TmaCopy<T>* tma : {&load_q_, &load_k_, &load_v_, &store_.tma()}) tma->prefetch_descriptor();
-          });
-          const auto q = make_smem_tensor<T>(layout({tile_queries_, config_.size, 1}));
-          const auto k = make_smem_tensor<T>(layout({config_.tile_keys, config_.size, config_.stages}));
-          const auto v = make_smem_tensor<T>(layout({config_.tile_keys, config_.size, config_.stages}));
-          const auto out = store_.allocate(4 * config_.consumers);
-          Rings rings{{q, TmaLoadPipeline{{.consumer_threads = threads, .multicast = false}, q}},
-                      {k, TmaLoadPipeline{{.consumer_threads = threads}, k}},
-                      {v, TmaLoadPipeline{{.consumer_threads = threads}, v}}};
-          await_inputs();
-          const Index role = warpgroup_idx();
-          if_(role == 0, [&] {
-            become_producer(config_.consumers);
-            const Condition first_warp = warp_idx() == 0;
-            if_(first_warp && elect_one(), [&] { for_each_work([&](const Work& work) { produce(rings, work); }); });
-          }).else_([&] {
-            become_consumer(config_.consumers);
-            consume(rings, out, role - 1);
-          });
-          if (config_.cluster > 1) cluster_sync();
-        });
+    launch_early({.grid = tiles_.grid(), .block = warpgroup + threads, .min_blocks = 1}, [&] {
+      if_(thread_idx().x == 32, [&] {
+        for (const TmaCopy<T>* tma : {&load_q_, &load_k_, &load_v_, &store_.tma()}) tma->prefetch_descriptor();
+      });
+      const auto q = make_smem_tensor<T>(layout({tile_queries_, config_.size, 1}));
+      const auto k = make_smem_tensor<T>(layout({config_.tile_keys, config_.size, config_.stages}));
+      const auto v = make_smem_tensor<T>(layout({config_.tile_keys, config_.size, config_.stages}));
+      const auto out = store_.allocate(4 * config_.consumers);
+      Rings rings{{q, TmaLoadPipeline{{.consumer_threads = threads}, q}},
+                  {k, TmaLoadPipeline{{.consumer_threads = threads}, k}},
+                  {v, TmaLoadPipeline{{.consumer_threads = threads}, v}}};
+      await_inputs();
+      const Index role = warpgroup_idx();
+      if_(role == 0, [&] {
+        become_producer(config_.consumers);
+        const Condition first_warp = warp_idx() == 0;
+        if_(first_warp && elect_one(), [&] { for_each_work([&](const Work& work) { produce(rings, work); }); });
+      }).else_([&] {
+        become_consumer(config_.consumers);
+        consume(rings, out, role - 1);
+      });
+    });
   }
 
  private:
@@ -129,7 +127,8 @@ class HopperAttention {
       gemm(pv, output, weights, v(_, _, _, rings.v.pipeline.consumer_wait()));
       wgmma_commit();
     };
-    const bool turns = config_.turns && config_.consumers > 1;
+    // The consumers take turns at the tensor cores, so that one's softmax runs beside another's products.
+    const bool turns = config_.consumers > 1;
     const NamedBarrier own_turn{1 + consumer, 2 * warpgroup};
     const NamedBarrier next_turn{1 + (consumer + 1) % config_.consumers, 2 * warpgroup};
     if (turns) if_(consumer == config_.consumers - 1, [&] { next_turn.arrive(); });

@@ -7,16 +7,15 @@ namespace {
 
 using namespace ready;
 
-/// A warp reads rows, and writes columns, in whole sectors.
+/// Each thread turns a square in its registers. A warp reads rows, and writes columns, in whole sectors, and
+/// neighbouring blocks write neighbouring memory.
 template <class T>
-void transpose_kernel(const Tensor<T>& x, const Tensor<T>& y, int side, const TransposeShape& shape) {
-  const Layout threads = blocked_product(make_layout({32 / shape.lanes_across, shape.lanes_across}, LayoutRight{}),
-                                         make_layout({shape.warps_down, shape.warps_across}, LayoutRight{}));
+void transpose_kernel(const Tensor<T>& x, const Tensor<T>& y, int side) {
+  const Layout threads = blocked_product(make_layout({4, 8}, LayoutRight{}), make_layout({4, 2}, LayoutRight{}));
   const Shape squares = count_tiles(x.shape(), {side, side});
   const Shape tiles = count_tiles(squares, product_each(threads.shape()));
   launch_early({.grid = size(tiles), .block = size(threads)}, [&] {
-    const Index block = block_idx().x;
-    const Coord tile = shape.down_first ? idx2crd(block, tiles) : Coord{block / size<1>(tiles), block % size<1>(tiles)};
+    const Coord tile = idx2crd(block_idx().x, tiles);
     const auto all = local_tile(make_identity_tensor(squares), product_each(threads.shape()), tile);
     const Coord square = local_partition(all, threads, thread_idx().x)(0);
     await_inputs();
@@ -26,13 +25,9 @@ void transpose_kernel(const Tensor<T>& x, const Tensor<T>& y, int side, const Tr
 }
 
 template <class T>
-void transpose_as(const ArrayInfo& x_info, const ArrayInfo& y_info, Stream stream, const TransposeShape& shape) {
-  static const auto function = jit(
-      "transpose",
-      [](Tensor<T> x, Tensor<T> y, int side, int a, int b, int c, bool d) {
-        transpose_kernel(x, y, side, {a, b, c, d});
-      },
-      0);
+void transpose_as(const ArrayInfo& x_info, const ArrayInfo& y_info, Stream stream) {
+  static const auto function =
+      jit("transpose", [](Tensor<T> x, Tensor<T> y, int side) { transpose_kernel(x, y, side); }, 0);
   const auto as_bits = [](ArrayInfo info) {
     info.element = type_of<T>;
     return Array<T>{{nullptr, info}};
@@ -41,21 +36,20 @@ void transpose_as(const ArrayInfo& x_info, const ArrayInfo& y_info, Stream strea
   const Array<T> y = as_bits(y_info);
   const int side = std::min<int>(vector_bytes / sizeof(T), 8);
   const bool whole = x.shape()[0] % side == 0 && x.shape()[1] % side == 0;
-  function.on(stream)(x, y, whole ? side : 1, shape.lanes_across, shape.warps_across, shape.warps_down,
-                      shape.down_first);
+  function.on(stream)(x, y, whole ? side : 1);
 }
 
 }  // namespace
 
-void transpose_bits(const ArrayInfo& x, const ArrayInfo& y, Stream stream, const TransposeShape& shape) {
+void transpose_bits(const ArrayInfo& x, const ArrayInfo& y, Stream stream) {
   if (x.shape.size() != 2 || y.shape != Extents{x.shape[1], x.shape[0]})
     throw ArgumentError("a transpose takes a matrix of (M,N) to one of (N,M).");
   if (x.size > 1 && x.data == y.data) throw ArgumentError("a transpose cannot work in place.");
   switch (bytes_of(x.element)) {
-    case 1: return transpose_as<std::uint8_t>(x, y, stream, shape);
-    case 2: return transpose_as<std::uint16_t>(x, y, stream, shape);
-    case 4: return transpose_as<std::uint32_t>(x, y, stream, shape);
-    default: return transpose_as<std::uint64_t>(x, y, stream, shape);
+    case 1: return transpose_as<std::uint8_t>(x, y, stream);
+    case 2: return transpose_as<std::uint16_t>(x, y, stream);
+    case 4: return transpose_as<std::uint32_t>(x, y, stream);
+    default: return transpose_as<std::uint64_t>(x, y, stream);
   }
 }
 

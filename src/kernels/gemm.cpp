@@ -55,7 +55,9 @@ void launch_gemm(const Tensor<T>& a, const std::vector<Tensor<T>>& bs, const Ten
   const auto swapped = [&](const Float32& sum, const Float32& unused, const GemmPlace& place) {
     return epilogue(sum, unused, {place.n, place.m, place.batch, place.columns, place.rows});
   };
-  HopperGemm{GemmOperands<T, C>{operands.b.front(), {operands.a}, select(operands.c, {1, 0, 2}), swapped}, config}
+  HopperGemm{GemmOperands<T, C>{
+                 operands.b.front(), {operands.a}, select(operands.c, {1, 0, 2}), epilogue ? swapped : epilogue},
+             config}
       .run();
 }
 
@@ -78,15 +80,16 @@ namespace kernels {
 template <GemmInput T, GemmOutput C>
 void gemm(const Tensor<T>& a, const Tensor<T>& b, const Tensor<C>& c, const GemmConfig& config,
           const Epilogue& epilogue) {
-  detail::ready::launch_gemm(a, {b}, c, config,
-                             [&](const Float32& sum, const Float32& /*unused*/, const GemmPlace& place) {
-                               return epilogue ? epilogue(sum, place) : sum;
-                             });
+  const auto of_one_sum = [&](const Float32& sum, const Float32& /*unused*/, const GemmPlace& place) {
+    return epilogue(sum, place);
+  };
+  detail::ready::launch_gemm(a, {b}, c, config, epilogue ? of_one_sum : GatedEpilogue{});
 }
 
 template <GemmInput T, GemmOutput C>
 void gated_gemm(const Tensor<T>& a, const Tensor<T>& gate, const Tensor<T>& up, const Tensor<C>& c,
                 const GemmConfig& config, const GatedEpilogue& epilogue) {
+  if (!epilogue) throw ArgumentError("a gated GEMM needs an epilogue.");
   detail::ready::launch_gemm(a, {gate, up}, c, config, epilogue);
 }
 

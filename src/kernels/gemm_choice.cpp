@@ -69,7 +69,7 @@ bool fits_registers(const GemmProblem& p, const GemmConfig& c) {
   const bool in_steps = p.a.element_bytes == 1 && !c.fast_accumulation;
   const int rows = c.pingpong ? c.tile_m : c.tile_m / c.consumers;
   const int accumulators = (rows + (in_steps ? 64 : 0)) * c.tile_n / warpgroup;
-  const bool is_busy = (p.fused && !in_steps) || c.split_k > 1 || !c.aligned;
+  const bool is_busy = c.split_k > 1 || !c.aligned;
   return accumulators <= (c.consumers == 3 ? (is_busy ? 80 : 120) : (is_busy ? 128 : 208));
 }
 

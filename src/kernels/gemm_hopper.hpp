@@ -188,16 +188,25 @@ class HopperGemm {
     for (int m = 0; m < rows_ / 64; ++m) {
       const auto block = local_tile(all, {16, width_}, {work.m * (config_.tile_m / 16) + strip + 4 * m, work.n});
       const auto places = lane.partition_C(block);
-      // All results come before any store, so that the loads of the user's lambda can overlap and merge.
-      std::vector<Float32> results;
-      for (int i = 0; i < width_ / 2; ++i)
-        results.push_back(
-            operands_.result(sums(i, m, 0), load_b_.size() == 2 ? Float32{sums(i + width_ / 2, m, 0)} : 0, places(i)));
-      if (store_ && ring) {
-        store_->store(*ring, block, written, [&](int i) { return results[i]; });
-      } else {
-        for (int i = 0; i < width_ / 2; ++i) operands_.store_if_inside(results[i], places(i));
-      }
+      const auto write = [&, before = written](bool inside) {
+        std::vector<Float32> results;
+        const auto result = [&](int i) {
+          while (std::ssize(results) <= i) {
+            const auto next = std::ssize(results);
+            results.push_back(operands_.result(sums(next, m, 0), sums(next + (config_.tile_n - width_) / 2, m, 0),
+                                               places(next), inside));
+          }
+          return results[i];
+        };
+        // Where registers allow, all results come before any store, so that the loads of the user's lambda overlap.
+        if (inside && size(sums) <= 128) result(width_ / 2 - 1);
+        written = before;
+        if (store_ && ring) return store_->store(*ring, block, written, result);
+        for (int i = 0; i < width_ / 2; ++i) operands_.store_if_inside(result(i), places(i));
+      };
+      const Condition is_whole =
+          operands_.epilogue && store_ ? elem_less(block(15, width_ - 1), operands_.c.shape()) : Condition{false};
+      if_(is_whole, [&] { write(true); }).else_([&] { write(false); });
     }
   }
 

@@ -11,12 +11,15 @@ struct GemmOperands {
   Tensor<T> a;
   std::vector<Tensor<T>> b;
   Tensor<C> c;
-  kernels::GatedEpilogue epilogue;
+  kernels::GatedEpilogue epilogue;  ///< It may be empty.
 
-  /// The result at a place that may lie outside C, where the user's lambda must not go.
-  [[nodiscard]] Float32 result(const Float32& first, const Float32& second, const Coord& place) const {
-    const auto inside = [&](int mode) { return min(place[mode].index(), size(c.shape()[mode]) - 1); };
-    return epilogue(first, second, {inside(0), inside(1), inside(2), size<0>(c), size<1>(c)});
+  /// Unless the place is known to be `inside` C, it is moved there, since the user's lambda must not go outside.
+  [[nodiscard]] Float32 result(const Float32& first, const Float32& second, const Coord& place,
+                               bool inside = false) const {
+    const auto at = [&](int mode) {
+      return inside ? place[mode].index() : min(place[mode].index(), size(c.shape()[mode]) - 1);
+    };
+    return epilogue ? epilogue(first, second, {at(0), at(1), at(2), size<0>(c), size<1>(c)}) : first;
   }
 
   void store_if_inside(const Float32& value, const Coord& place) const {

@@ -20,10 +20,14 @@ class RowShare {
   /// Beyond the row it repeats the last load, so that no branch keeps the loads from being in flight together.
   [[nodiscard]] TensorValue<float> load(const Tensor<T>& row) const {
     const auto held = make_fragment<T>({vector_, config_.loads});
-    for (int i = 0; i < config_.loads; ++i)
-      copy(atom(), piece(row, config_.exact ? number(i) : min(number(i), loads_ - 1)),
-           local_tile(held, {vector_, 1}, {0, i}));
+    for (int i = 0; i < config_.loads; ++i) copy(atom(), source(row, i), local_tile(held, {vector_, 1}, {0, i}));
     return cast<float>(held);
+  }
+
+  /// The same, into shared memory by cp.async.
+  void start_load(const Tensor<T>& row, const Tensor<T>& stash) const {
+    for (int i = 0; i < config_.loads; ++i) copy(make_copy_atom<T>(CpAsync{}), source(row, i), stash(_, i));
+    cp_async_commit();
   }
 
   /// As (1, loads).
@@ -48,6 +52,10 @@ class RowShare {
     return local_tile(row, vector_, which);
   }
 
+  [[nodiscard]] Tensor<T> source(const Tensor<T>& row, int load) const {
+    return piece(row, config_.exact ? number(load) : min(number(load), loads_ - 1));
+  }
+
   kernels::RowConfig config_;
   int vector_;
   Index loads_;
@@ -63,50 +71,64 @@ void row_kernel(const Tensor<T>& x, const Tensor<T>& y, const kernels::RowConfig
   const int vector = config.aligned ? vector_bytes / sizeof(T) : 1;
   const int block_loads = config.threads * config.loads;
   const int stretch = block_loads * config.cluster * vector;
-  require(
-      columns % vector == 0 && (!config.resident || columns <= stretch) && (!config.exact || columns % stretch == 0),
-      "this config does not suit rows of {} elements. Use choose_rows.", columns);
+  require(columns % vector == 0 && (config.stretches == 0 || columns <= stretch * config.stretches) &&
+              (!config.exact || (columns % stretch == 0 && columns >= stretch * config.stretches)),
+          "this config does not suit rows of {} elements. Use choose_rows.", columns);
   const auto by_rows = [&](const Tensor<T>& t) {
     return last == 0 ? make_tensor(t.data(), prepend(t.layout(), Layout{})) : group_modes(t, 0, last);
   };
   const Index rows = select(columns == 0, 0, size<0>(by_rows(x)));
   const int block_rows = config.cluster > 1 ? 1 : std::max(128 / config.threads, 1);
 
-  launch_early({.grid = ceil_div(rows, block_rows) * config.cluster,
-                .block = block_rows * config.threads,
-                .cluster = config.cluster},
-               [&] {
-                 const Index row = cluster_idx().x * block_rows + thread_idx().x / config.threads;
-                 const auto row_of = [&](const Tensor<T>& t) { return coalesce(by_rows(t)(min(row, rows - 1), _)); };
-                 const auto share = [&](const Index& pass) {
-                   const Index block = pass * config.cluster + block_rank_in_cluster();
-                   return RowShare<T>{config, columns, block * block_loads + thread_idx().x % config.threads};
-                 };
-                 const auto among_threads = [&](const auto& summary) {
-                   return config.cluster > 1 ? cluster_reduce(summary, method.combine)
-                                             : block_reduce(summary, method.combine, config.threads);
-                 };
-                 const auto write = [&](const TensorValue<float>& values, const auto& total, const RowShare<T>& mine) {
-                   if_(block_rows == 1 || row < rows,
-                       [&] { mine.store(method.apply(values, total, mine), row_of(y)); });
-                 };
-                 await_inputs();
-                 const TensorValue values = share(0).load(row_of(x));
-                 const auto summary = method.summarise(values, share(0).inside());
-                 if (config.resident) return write(values, among_threads(summary), share(0));
+  launch_early(
+      {.grid = ceil_div(rows, block_rows) * config.cluster,
+       .block = block_rows * config.threads,
+       .cluster = config.cluster},
+      [&] {
+        const Index row = cluster_idx().x * block_rows + thread_idx().x / config.threads;
+        const auto row_of = [&](const Tensor<T>& t) { return coalesce(by_rows(t)(min(row, rows - 1), _)); };
+        const auto share = [&](const Index& pass) {
+          const Index block = pass * config.cluster + block_rank_in_cluster();
+          return RowShare<T>{config, columns, block * block_loads + thread_idx().x % config.threads};
+        };
+        const auto among_threads = [&](const auto& summary) {
+          return config.cluster > 1 ? cluster_reduce(summary, method.combine)
+                                    : block_reduce(summary, method.combine, config.threads);
+        };
+        const auto write = [&](const TensorValue<float>& values, const auto& total, const RowShare<T>& mine) {
+          if_(block_rows == 1 || row < rows, [&] { mine.store(method.apply(values, total, mine), row_of(y)); });
+        };
+        const int stashed = std::max(config.stretches - 1, 0);
+        const auto stash = make_smem_tensor<T>(
+            make_layout({vector, block_rows * config.threads, config.loads, stashed}))(_, thread_idx().x, _, _);
+        await_inputs();
+        const TensorValue values = share(0).load(row_of(x));
+        for (int i = 0; i < stashed; ++i) share(1 + i).start_load(row_of(x), stash(_, _, i));
 
-                 const auto running = make_fragment<typename decltype(summary)::value_type>(summary.shape());
-                 running = summary;
-                 const Index passes = ceil_div(columns, stretch);
-                 for (auto pass : range(1, passes).unroll(1)) {
-                   const auto next = method.summarise(share(pass).load(row_of(x)), share(pass).inside());
-                   for (int i = 0; i < size(running); ++i) running(i) = method.combine(running(i), next[i]);
-                 }
-                 const auto total = among_threads(running.load());
-                 // Backwards, since the end of the row is still in the L2 cache.
-                 for (auto pass : range(passes - 1, -1, -1).unroll(1))
-                   write(share(pass).load(row_of(x)), total, share(pass));
-               });
+        const auto summary = method.summarise(values, share(0).inside());
+        const auto running = make_fragment<typename decltype(summary)::value_type>(summary.shape());
+        running = summary;
+        const auto add = [&](const TensorValue<float>& more, const Index& pass) {
+          const auto next = method.summarise(more, share(pass).inside());
+          for (int i = 0; i < size(running); ++i) running(i) = method.combine(running(i), next[i]);
+        };
+        if (config.stretches == 0) {
+          const Index passes = ceil_div(columns, stretch);
+          for (auto pass : range(1, passes).unroll(1)) add(share(pass).load(row_of(x)), pass);
+          const auto total = among_threads(running.load());
+          // Backwards, since the end of the row is still in the L2 cache.
+          for (auto pass : range(passes - 1, -1, -1).unroll(1)) write(share(pass).load(row_of(x)), total, share(pass));
+          return;
+        }
+        for (int i = 0; i < stashed; ++i) {
+          cp_async_wait(stashed - 1 - i);
+          add(cast<float>(stash(_, _, i)), 1 + i);
+        }
+        const auto total = among_threads(running.load());
+        write(values, total, share(0));
+        if (stashed == 0) return;
+        for (auto i : range(stashed).unroll(1)) write(cast<float>(stash(_, _, i)), total, share(1 + i));
+      });
 }
 
 }  // namespace cutejit::detail::ready

@@ -109,8 +109,7 @@ Tensor<T> for_each_column(const Tensor<T>& values, const Tensor<T>& x) {
 
 template <class T, class... More>
 RowConfig config_for(const RowCall& call, const Array<T>& x, const More&... more) {
-  const std::string_view arch = default_arch(x.device());
-  return call.config ? *call.config : kernels::choose_rows({x, more...}, !arch.starts_with("sm_8"));
+  return call.config ? *call.config : kernels::choose_rows({x, more...}, default_arch(x.device()).starts_with("sm_90"));
 }
 
 }  // namespace
@@ -120,22 +119,27 @@ namespace cutejit::kernels {
 
 using namespace detail::ready;
 
-RowConfig choose_rows(std::initializer_list<OperandFacts> operands, bool clusters) {
+RowConfig choose_rows(std::initializer_list<OperandFacts> operands, bool hopper) {
   const OperandFacts& x = *operands.begin();
   if (x.shape.size() == 0) return {};
   const bool aligned = std::ranges::all_of(operands, [](const OperandFacts& any) {
     return any.shape.size() > 0 && aligned_mode(any) == 0 && has_whole_vectors(any);
   });
   const std::int64_t loads = x.shape[x.shape.size() - 1] / (aligned ? vector_bytes / x.element_bytes : 1);
-  // Enough loads in flight for each thread, but few enough registers that several blocks share an SM.
-  const int usual = aligned ? 4 : 16;
+  // A block holds what its registers and shared memory can. Clusters wait for each other too long to pay before that.
+  const int usual = aligned ? 2 : 16;
   const auto sharers = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(ceil_div(loads, usual)));
-  RowConfig config{.aligned = aligned, .threads = static_cast<int>(std::min<std::int64_t>(sharers, 512))};
-  config.cluster = clusters ? static_cast<int>(std::min<std::int64_t>(sharers / config.threads, 8)) : 1;
-  const std::int64_t each = std::max<std::int64_t>(ceil_div(loads, config.threads * config.cluster), 1);
-  config.resident = each <= 2 * usual;
-  config.loads = config.resident ? static_cast<int>(each) : usual;
-  config.exact = loads % (config.loads * config.threads * config.cluster) == 0;
+  RowConfig config{.aligned = aligned,
+                   .threads = static_cast<int>(std::min<std::int64_t>(sharers, loads > 6144 ? 1024 : 512))};
+  config.loads = static_cast<int>(std::clamp<std::int64_t>(ceil_div(loads, config.threads), 1, usual));
+  const std::int64_t stretches = std::max<std::int64_t>(ceil_div(loads, config.threads * config.loads), 1);
+  const int room = aligned ? (hopper ? 224 << 10 : 96 << 10) / (config.threads * config.loads * vector_bytes) : 0;
+  if (stretches <= 1 + room) {
+    config.stretches = static_cast<int>(stretches);
+  } else {
+    config = {.aligned = aligned, .threads = 512, .loads = 4, .cluster = hopper ? 8 : 1};
+  }
+  config.exact = loads > 0 && loads % (config.loads * config.threads * config.cluster) == 0;
   return config;
 }
 

@@ -16,6 +16,11 @@ std::int64_t effective_stride(const ArrayInfo& array, std::size_t mode) {
   return array.size == 0 || array.shape[mode] == 1 ? 0 : array.strides[mode];
 }
 
+bool is_narrow(const ArrayInfo& array) {
+  return array.size == 0 ? std::ranges::all_of(array.shape, [](std::int64_t n) { return n <= narrow_limit; })
+                         : std::max(array.size, array.span) <= narrow_limit;
+}
+
 template <class... Parts>
 [[noreturn]] void refuse(std::size_t position, std::string_view function, const Parts&... parts) {
   fail<ArgumentError>("argument ", position + 1, " of ", quote(function), ' ', parts...);
@@ -47,11 +52,11 @@ AssumedLayout assumed_layout(const Argument& argument, const ArrayTraits& traits
 void check_array(const Signature::Entry& entry, const Argument& argument, std::size_t position,
                  std::string_view function) {
   const ArrayTraits& wanted = entry.traits;
-  const ArrayTraits given = ArrayTraits::of(argument, false);
+  const std::size_t rank = argument.array->shape.size();
   const auto mismatch = [&](const std::string& is, const std::string& was) {
     refuse(position, function, is, ", and the function was compiled for ", was, ". Compile it again for this array.");
   };
-  if (given.rank != wanted.rank) mismatch(cat("has rank ", given.rank), cat("rank ", wanted.rank));
+  if (rank != wanted.rank) mismatch(cat("has rank ", rank), cat("rank ", wanted.rank));
   if (wanted.unit_mode < wanted.rank && argument.array->size > 0 && argument.array->shape[wanted.unit_mode] > 1 &&
       argument.array->strides[wanted.unit_mode] != 1) {
     mismatch(cat("has stride ", argument.array->strides[wanted.unit_mode], " in mode ", wanted.unit_mode),
@@ -69,7 +74,7 @@ void check_array(const Signature::Entry& entry, const Argument& argument, std::s
     mismatch(cat(is_stride ? "has stride " : "has extent ", number, " in mode ", i / 2),
              constant >= 0 ? cat(constant) : cat("a multiple of ", divisor));
   }
-  if (wanted.narrow && !given.narrow) mismatch("spans 2^31 elements or more", "32-bit offsets");
+  if (wanted.narrow && !is_narrow(*argument.array)) mismatch("spans 2^31 elements or more", "32-bit offsets");
 }
 
 class Declarer {
@@ -125,7 +130,7 @@ ArrayTraits ArrayTraits::of(const Argument& argument, bool divisibility) {
   ArrayTraits traits{.alignment = static_cast<std::uint16_t>(array.steering.alignment != 0 ? array.steering.alignment
                                                                                            : address & -address),
                      .steered = array.steering.any,
-                     .narrow = std::max(array.size, array.span) <= narrow_limit};
+                     .narrow = is_narrow(array)};
   if (argument.kind == Argument::Kind::Pointer) return traits;
 
   traits.rank = static_cast<std::uint8_t>(array.shape.size());
@@ -133,7 +138,6 @@ ArrayTraits ArrayTraits::of(const Argument& argument, bool divisibility) {
     return divisibility && elements * bytes_of(array.element) % vector_bytes == 0 ? 1 << mode : 0;
   };
   for (std::uint8_t mode = 0; mode < traits.rank; ++mode) {
-    traits.narrow = traits.narrow && array.shape[mode] <= narrow_limit;
     if (array.steering.modes[mode] == 0) traits.whole_extents |= bit_if_whole(array.shape[mode], mode);
     traits.whole_strides |= bit_if_whole(effective_stride(array, mode), mode);
     // A mode of extent 1 has whatever stride its maker gave it, so it yields to a longer one.

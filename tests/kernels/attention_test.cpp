@@ -65,7 +65,7 @@ TEST_CASE("attention is right at any length and head size") {
 TEST_CASE("every kind of attention config is right, and on the fast path") {
   test::need_hopper();
   const auto quiet = test::forbid_warnings();
-  AttentionConfig config = GENERATE(AttentionConfig{.tile_keys = 176, .cluster = 2}, AttentionConfig{.causal = true},
+  AttentionConfig config = GENERATE(AttentionConfig{.tile_keys = 176}, AttentionConfig{.causal = true},
                                     AttentionConfig{.causal = true, .size = 64, .consumers = 3});
   config.tma = config.aligned = true;
   const Problem<half_t> p{390, 390, config.size, 1};

@@ -31,8 +31,8 @@ struct Problem {
 
   void check(const kernels::GemmCall& call = {}) const {
     kernels::gemm(a.device, b.device, c.device, call);
-    // Hopper's tensor cores keep about 14 bits of a sum of 8-bit floats.
-    c.check([&](std::int64_t i) { return product(b, i); }, k * (sizeof(T) == 1 ? 0x1p-13 : 0x1p-21));
+
+    c.check([&](std::int64_t i) { return product(b, i); }, k * 0x1p-21);
   }
 
   int m, n, k;
@@ -83,6 +83,7 @@ TEST_CASE("gemm multiplies 8-bit floats with scales, and writes f32") {
   const Operand<float> rows{{130}, 3};
   kernels::gemm(problem.a.device, problem.b.device, problem.c.device,
                 kernels::scaled(rows.device, to_device(std::vector{0.5F})), {.fast_accumulation = fast});
+  // Hopper's tensor cores keep about 14 bits of a sum of 8-bit floats.
   problem.c.check([&](std::int64_t i) { return problem.product(problem.b, i) * rows(i / 72) / 2; }, 400 * 0x1p-14);
   CHECK_THAT(error_of<ArgumentError>([&] {
                kernels::gemm(problem.a.device, problem.b.device, problem.c.device,

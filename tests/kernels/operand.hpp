@@ -20,7 +20,7 @@ class Operand {
       : strides_(strides_for(shape, pad, std::move(order))),
         host_(strides_.back(), T(NAN)),
         device(cute::describe<T>(shape, std::span{strides_}.first(shape.size()))) {
-    std::minstd_rand random{seed};
+    std::mt19937 random{seed};
     for (std::int64_t i = 0; seed != 0 && i < device.size(); ++i)
       host_[offset(i)] = T(std::uniform_real_distribution<float>{-1, 1}(random));
     whole_ = cute::to_device(host_);

@@ -20,8 +20,6 @@ struct AttentionConfig {
   int consumers = 2;     ///< Warpgroups, of 64 queries each.
   int tile_keys = 128;
   int stages = 2;
-  int cluster = 1;    ///< Blocks that share their loads of K and V; 1 if it is causal.
-  bool turns = true;  ///< The consumers take turns at the tensor cores, so that one's softmax is hidden.
 
   friend bool operator==(const AttentionConfig&, const AttentionConfig&) = default;
 };

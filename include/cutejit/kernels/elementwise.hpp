@@ -31,15 +31,7 @@ Tensor<T> run_of(const Tensor<T>& x, const Coord& first, int count) {
   return make_tensor(domain_offset(first, x).data(), Layout{count, x.stride()[rank(x) - 1]});
 }
 
-/// The sizes in a transpose's tile, in squares of one vector's side, that each thread turns in its registers.
-struct TransposeShape {
-  int lanes_across = 8;
-  int warps_across = 2;
-  int warps_down = 4;
-  bool down_first = false;
-};
-
-void transpose_bits(const ArrayInfo& x, const ArrayInfo& y, Stream stream, const TransposeShape& shape = {});
+void transpose_bits(const ArrayInfo& x, const ArrayInfo& y, Stream stream);
 
 }  // namespace cutejit::detail
 

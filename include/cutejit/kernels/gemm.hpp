@@ -104,9 +104,7 @@ struct GemmCall {
 
 namespace cutejit::detail {
 
-struct PlainEpilogue {
-  Float32 operator()(const Float32& sum, const kernels::GemmPlace& /*place*/) const { return sum; }
-};
+struct PlainEpilogue {};
 
 struct ScaledEpilogue {
   Float32 operator()(const Float32& sum, const kernels::GemmPlace& place, const Tensor<float>& a,
@@ -135,14 +133,17 @@ namespace cutejit::kernels {
 template <GemmInput T, GemmOutput C, class F, class... Inputs>
 void gemm(const Array<T>& a, const Array<T>& b, const Array<C>& c, const Fused<F, Inputs...>& epilogue,
           const GemmCall& call = {}) {
+  static constexpr bool fused = !std::same_as<F, detail::PlainEpilogue>;
   static const auto function = jit(
       "gemm",
       [](GemmConfig config, Tensor<T> x, Tensor<T> y, Tensor<C> z, detail::TracedAs<Inputs>... inputs) {
-        gemm(x, y, z, config, [&](const Float32& sum, const GemmPlace& place) { return F{}(sum, place, inputs...); });
+        Epilogue last;
+        if constexpr (fused)
+          last = [&](const Float32& sum, const GemmPlace& place) { return F{}(sum, place, inputs...); };
+        gemm(x, y, z, config, last);
       },
       0);
-  const GemmProblem problem =
-      detail::gemm_problem({a, b, c, false, !std::same_as<F, detail::PlainEpilogue>}, call, c.device());
+  const GemmProblem problem = detail::gemm_problem({a, b, c, false, fused}, call, c.device());
   std::apply([&](const auto&... inputs) { detail::run_gemm(function, problem, call, a, b, c, inputs...); },
              epilogue.inputs);
 }

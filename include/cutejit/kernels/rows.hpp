@@ -11,18 +11,20 @@ concept RowElement = std::same_as<T, bfloat16_t> || std::same_as<T, half_t> || s
 
 /// How a row is shared out. The default serves any arrays on any GPU; `choose_rows` gives a fast one.
 struct RowConfig {
-  bool aligned = false;   ///< Rows are contiguous, in whole multiples of 16 bytes.
-  int threads = 256;      ///< Of each block, for one row: a power of two.
-  int loads = 8;          ///< By each thread, of 16 bytes if `aligned` and else of one element.
-  int cluster = 1;        ///< Blocks for one row.
-  bool resident = false;  ///< All those loads together cover the row, so it is read only once.
-  bool exact = false;     ///< They cover it exactly.
+  bool aligned = false;  ///< Rows are contiguous, in whole multiples of 16 bytes.
+  int threads = 256;     ///< Of each block, for one row: a power of two.
+  int loads = 8;         ///< By each thread, of 16 bytes if `aligned` and else of one element.
+  int cluster = 1;       ///< Blocks for one row.
+  /// Those loads make one stretch of the row. A row of 1 stretch stays in registers, and the others of a longer one in
+  /// shared memory, which needs `aligned`. 0 is for any length: the row is read twice.
+  int stretches = 0;
+  bool exact = false;  ///< The row is made of whole stretches.
 
   friend bool operator==(const RowConfig&, const RowConfig&) = default;
 };
 
-/// The first operand is `x`. Clusters need sm_90.
-RowConfig choose_rows(std::initializer_list<OperandFacts> operands, bool clusters = true);
+/// The first operand is `x`. Without `hopper` it uses neither clusters nor more than 99 KiB of shared memory.
+RowConfig choose_rows(std::initializer_list<OperandFacts> operands, bool hopper = true);
 
 // These launch the kernels from a jit function of your own.
 

@@ -42,7 +42,7 @@ std::shared_ptr<const Specialisation> compiled(std::shared_ptr<const Specialisat
 template <class Function, class... Params>
 class OnStream {
  public:
-  OnStream(Function function, Stream stream) : function_(std::move(function)), stream_(stream) {}
+  OnStream(Function function, Stream stream) : function_(std::forward<Function>(function)), stream_(stream) {}
 
   void operator()(Passed<Params>... args, const Where& where = Where::current()) const {
     function_.run({std::array<Argument, sizeof...(Params)>{Binding<Params>::erase(args)...}, stream_, where});
@@ -63,8 +63,10 @@ class Callable {
     OnStream<const Function&, Params...>{self(), {}}(args..., where);
   }
 
-  /// The same function, launching on `stream`: `f.on(stream)(args...)`.
-  [[nodiscard]] OnStream<Function, Params...> on(Stream stream) const { return {self(), stream}; }
+  /// The same function, launching on `stream`: `f.on(stream)(args...)`. The result refers to `f`, unless that is a
+  /// temporary.
+  [[nodiscard]] OnStream<const Function&, Params...> on(Stream stream) const& { return {self(), stream}; }
+  [[nodiscard]] OnStream<Function, Params...> on(Stream stream) const&& { return {self(), stream}; }
 
  private:
   [[nodiscard]] const Function& self() const { return static_cast<const Function&>(*this); }
