@@ -58,7 +58,7 @@ void warn_once(std::string_view problem) {
 }
 
 /// Calls `visit(file, is an entry)` for each file that has one of our names.
-void for_each_file(const fs::path& folder, FunctionRef<void(DiskCache::Stored, bool)> visit) {
+void for_each_file(const fs::path& folder, FunctionRef<void(const DiskCache::Stored&, bool)> visit) {
   std::error_code error;
   for (fs::directory_iterator file{folder, error}; !error && file != fs::directory_iterator{}; file.increment(error)) {
     const std::string name = file->path().filename();
@@ -68,8 +68,7 @@ void for_each_file(const fs::path& folder, FunctionRef<void(DiskCache::Stored, b
     const std::string suffix = name.substr(key_length + extension.size());
     std::error_code gone;
     DiskCache::Stored stored{file->path(), file->file_size(gone), file->last_write_time(gone)};
-    if (!gone && (suffix.empty() || suffix == ".lock" || is_temporary_suffix(suffix)))
-      visit(std::move(stored), suffix.empty());
+    if (!gone && (suffix.empty() || suffix == ".lock" || is_temporary_suffix(suffix))) visit(stored, suffix.empty());
   }
 }
 
@@ -150,8 +149,8 @@ void DiskCache::store(const Digest& key, const CacheEntry& entry) const try {
 
 std::vector<DiskCache::Stored> DiskCache::list() const {
   std::vector<Stored> entries;
-  for_each_file(folder_, [&](Stored file, bool is_entry) {
-    if (is_entry) entries.push_back(std::move(file));
+  for_each_file(folder_, [&](const Stored& file, bool is_entry) {
+    if (is_entry) entries.push_back(file);
   });
   std::ranges::sort(entries, std::greater{}, &Stored::used);
   return entries;

@@ -21,7 +21,7 @@ class DiskCache {
 
   /// The entry for `key`, from the disk or else from `build`. Of all threads and processes that want it at once, one
   /// builds it while the others wait.
-  CacheEntry fetch(const Digest& key, FunctionRef<CacheEntry()> build) const;
+  [[nodiscard]] CacheEntry fetch(const Digest& key, FunctionRef<CacheEntry()> build) const;
 
   /// Nothing, unless a whole entry for this key and version is there, in a file that can be trusted.
   [[nodiscard]] std::optional<CacheEntry> load(const Digest& key) const;

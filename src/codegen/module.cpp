@@ -131,6 +131,7 @@ std::vector<std::string> IrModule::undefined_functions() const { return detail::
 
 void IrModule::optimize(const AfterPass& after_pass) {
   run_passes(state_->module, *state_->machine, passes_for(state_->pipeline, state_->opt_level), after_pass);
+  if (state_->pipeline == Pipeline::Gpu) keep_wrapping_loops_rolled(state_->module);
   state_->check("optimise");
 }
 

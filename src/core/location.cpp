@@ -5,8 +5,8 @@
 #include <cstdint>
 
 // The linker puts these at the two ends of this library.
-extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[],
-    _edata[];  // NOLINT(bugprone-reserved-identifier)
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[], _edata[];
 
 namespace cutejit::detail {
 namespace {

@@ -59,8 +59,8 @@ WatchedModule::WatchedModule(FailureWatch& watch, CUlibrary library, CUstream st
 WatchedModule::~WatchedModule() {
   try {
     watch_.check(cuda().synchronize(), "unloading");
-  } catch (
-      ...) {  // NOLINT(bugprone-empty-catch): a fault is kept for the next call, and at exit the driver may be gone.
+  } catch (...) {  // NOLINT(bugprone-empty-catch)
+    // A fault is kept for the next call, and at exit the driver may be gone.
   }
   const std::scoped_lock lock{watch_.mutex_};
   watch_.modules_.erase(this);

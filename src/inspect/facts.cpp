@@ -29,7 +29,7 @@ void add_outline(const Json& value, const std::string& margin, int indent, std::
     return;
   }
   for (const auto& [key, part] : value.items()) {
-    text += margin + (value.is_array() ? "-" : key + ':');
+    text += cat(margin, value.is_array() ? "-" : key + ':');
     if (value.is_array() && part.is_object() && std::ranges::all_of(part, fits_a_line)) {
       for (const auto& [name, field] : part.items()) text += cat(' ', name, '=', line_text(field));
     } else if (fits_a_line(part)) {

@@ -32,6 +32,9 @@ struct Sizes {
 
 double real(std::int64_t n) { return static_cast<double>(n); }
 
+bool sums_in_steps(const GemmProblem& p, const GemmConfig& c) { return p.a.element_bytes == 1 && !c.fast_accumulation; }
+
+/// The constants are a fit to some 700 timings of 18 problems on an H100.
 double cycles(const GemmProblem& p, const Sizes& s, const GemmConfig& c) {
   const int width = c.tile_n / s.parts;
   const int cluster = c.cluster_m * c.cluster_n * c.split_k;
@@ -40,35 +43,39 @@ double cycles(const GemmProblem& p, const Sizes& s, const GemmConfig& c) {
   // Large clusters leave some SMs of each group unused.
   const std::int64_t slots = std::max((cluster > 2 ? p.sm_count * 10 / 11 : p.sm_count) / cluster, 1) * cluster;
   const double waves = real(ceil_div(tiles, slots));
-  const double busy = real(std::min(tiles, slots));
+  const double busy = real(std::clamp<std::int64_t>(tiles, 1, slots));
   const double steps = real(ceil_div(s.k_bytes, c.tile_k_bytes * c.split_k));
 
   // One stage. The tensor cores, shared memory and the L2 cache work at once, but all draw on one budget of power.
   const double depth = c.tile_k_bytes;
-  const double tensor = c.tile_m * c.tile_n * depth / 4096;
+  const double rows = real(std::min<std::int64_t>(c.tile_m, s.m));
+  const double tensor = c.tile_m * c.tile_n * depth / 4096 * (c.consumers == 1 ? 1.1 : 1);
   const double shared = (c.tile_m / 64.0 * (64 + c.tile_n) + c.tile_m + c.tile_n) * depth / 128;
-  const double fetched =
-      (real(std::min<std::int64_t>(c.tile_m, s.m)) / c.cluster_n + real(c.tile_n) / c.cluster_m) * depth;
-  const double l2 = fetched / std::min(60.0, 3400 / busy);
-  const double step = std::max({tensor, 0.8 * shared, l2, 250.0}) + 0.15 * shared + 0.15 * l2;
+  const double straddling = s.k_bytes % 128 == 0 ? 1 : 2.1;  // Rows that start inside a cache line need two.
+  const double l2 = (rows / c.cluster_n + real(c.tile_n) / c.cluster_m) * depth * straddling * busy / 8600;
+  const double tma = (c.tile_m + c.tile_n + 4.6 * (c.tile_m - rows)) * depth / 60;  // Filling zeros is slow.
+  const double waits = sums_in_steps(p, c) ? 3.0 * c.tile_m / (c.pingpong ? 1 : c.consumers) : 0;
+  const double step = std::max({tensor, 0.73 * shared, l2, tma}) + 0.1 * shared + 0.12 * l2 + waits + 9;
 
   const int chunk = std::gcd(width, 64);
-  const double epilogue = 300 + c.tile_m * width * ((p.fused ? 0.1 : 0.03) + 1.0 / chunk) * (c.aligned ? 1 : 4);
-  const double gathering = c.split_k > 1 ? 2000 + c.tile_m * c.tile_n / 8.0 : 0;
+  const double epilogue = 130 + c.tile_m * width * ((p.fused ? 0.37 : 0.03) + 2.4 / chunk) * (c.aligned ? 1 : 4);
+  const double gathering = c.split_k > 1 ? 2900 + 0.22 * c.tile_m * c.tile_n : 0;
   const double exposed =
-      c.pingpong ? std::max(epilogue - steps * step, 0.0) * waves + 2 * epilogue : (epilogue + gathering) * waves;
+      c.pingpong ? std::max(epilogue - steps * step, 0.0) * waves + 3 * epilogue : (epilogue + gathering) * waves;
   const double memory = real(s.batches) *
                         (real(s.m + s.n * s.parts) * real(s.k_bytes) + real(s.m * s.n * p.c.element_bytes)) /
-                        std::min(1700.0, 25 * busy);
-  const double work = waves * steps * step;
-  return std::max(work, memory) + 0.1 * std::min(work, memory) + exposed + (cluster > 1 ? 500 : 0);
+                        std::min(1100.0, 30 * busy);
+  // SMs that are idle in the last wave leave the others more power.
+  const double idle = waves > 1 ? waves - real(tiles) / real(slots) : 0;
+  const double work = (waves - 0.13 * idle) * steps * step;
+  const double cluster_start = cluster == 1 ? 0 : waves > 1 ? 1500 : 4800;
+  return std::max(work, memory) + 0.26 * std::min(work, memory) + exposed + cluster_start;
 }
 
 /// A consumer thread's accumulators must leave it room for the rest.
 bool fits_registers(const GemmProblem& p, const GemmConfig& c) {
-  const bool in_steps = p.a.element_bytes == 1 && !c.fast_accumulation;
   const int rows = c.pingpong ? c.tile_m : c.tile_m / c.consumers;
-  const int accumulators = (rows + (in_steps ? 64 : 0)) * c.tile_n / warpgroup;
+  const int accumulators = (rows + (sums_in_steps(p, c) ? 64 : 0)) * c.tile_n / warpgroup;
   const bool is_busy = c.split_k > 1 || !c.aligned;
   return accumulators <= (c.consumers == 3 ? (is_busy ? 80 : 120) : (is_busy ? 128 : 208));
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <thread>
 
 namespace cutejit::detail {
@@ -67,7 +68,7 @@ void compile_all(std::vector<Candidate>& candidates, std::string_view name) {
 }  // namespace
 
 Timing benchmark(Trace work, const BenchmarkOptions& options) {
-  if (!(options.seconds >= 0 && options.seconds <= 3600))
+  if (std::isnan(options.seconds) || options.seconds < 0 || options.seconds > 3600)
     throw ArgumentError("a benchmark lasts from 0 to 3600 seconds.");
   const Device device = Device::current();
   const auto flush = empty<int>({options.cold_cache && !device.is_emulator() ? flush_words : 0});

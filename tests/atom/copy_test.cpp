@@ -4,7 +4,7 @@
 #include <numeric>
 
 using namespace cutejit;
-using std::vector;
+
 using test::run;
 using test::tabulate;
 

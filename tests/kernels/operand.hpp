@@ -80,7 +80,10 @@ class Operand {
 /// Fails the test if a function that is compiled while it lives spills, or has its wgmmas serialised.
 inline cute::CompileHook forbid_warnings() {
   return cute::CompileHook{[](const cute::CompiledFunction& function) {
-    for (const cute::KernelReport& kernel : function.kernels()) CHECK(kernel.warnings == std::vector<std::string>{});
+    for (const cute::KernelReport& kernel : function.kernels()) {
+      CAPTURE(kernel.warnings);
+      CHECK(kernel.warnings.empty());
+    }
   }};
 }
 

@@ -187,3 +187,29 @@ TEST_CASE("a requirement on host values is checked before the launch") {
   function(x, 8);
   CHECK(x.to_host()[0] == 2);
 }
+
+TEST_CASE("a loop whose counter passes through zero takes the right number of steps") {
+  const auto starts = test::tabulate<int>(32, [](int i) { return i - 4; });
+  const auto last_of = [&](int step) {
+    return test::map<int>(starts, [=](const Int32& start) {
+      Var<int> last = 99;
+      for (auto i : range(start * (step < 0 ? 1 : -1), step < 0 ? step - 1 : step, step)) last = cast<int>(i);
+      return Int32{last};
+    });
+  };
+  for (const int step : {-1, -3, 1, 2}) {
+    CHECK(last_of(step) == test::tabulate<int>(32, [&](int t) {
+            int last = 99;
+            for (int i = step < 0 ? starts[t] : -starts[t]; step < 0 ? i > step - 1 : i < step; i += step) last = i;
+            return last;
+          }));
+  }
+  const auto wrap = [](const Int32& start) {
+    Var<unsigned> u = cast<unsigned>(start);
+    while_([&] { return u < 0xfffffffeU; }, [&] { u -= 1U; });
+    return cast<int>(u);
+  };
+  CHECK(test::map<int>(std::vector{0, 1, 2, 3, 9, -1, -2}, wrap) == std::vector{-1, -1, -1, -1, -1, -1, -2});
+  const auto kernel = test::trace_kernel([&] { cute::printf("{}", wrap(cast<int>(thread_idx().x))); });
+  CHECK_THAT(std::string{kernel.ptx()}, Says("nounroll"));
+}

@@ -58,7 +58,7 @@ struct GemmProblem {
   OperandFacts b;
   OperandFacts c;
   bool gated = false;
-  bool fused = false;
+  bool fused = false;  ///< There is an epilogue that does more than scale.
   bool fast_accumulation = false;
   bool hopper = true;
   int sm_count = 132;
@@ -143,7 +143,8 @@ void gemm(const Array<T>& a, const Array<T>& b, const Array<C>& c, const Fused<F
         gemm(x, y, z, config, last);
       },
       0);
-  const GemmProblem problem = detail::gemm_problem({a, b, c, false, fused}, call, c.device());
+  const GemmProblem problem =
+      detail::gemm_problem({a, b, c, false, fused && !std::same_as<F, detail::ScaledEpilogue>}, call, c.device());
   std::apply([&](const auto&... inputs) { detail::run_gemm(function, problem, call, a, b, c, inputs...); },
              epilogue.inputs);
 }

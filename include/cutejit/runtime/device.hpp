@@ -32,7 +32,7 @@ class Device {
   void synchronize() const;
 
   /// The device's time for what `work` launches on `stream`. It waits for that work.
-  double milliseconds_for(std::invocable auto&& work, Stream stream = {}) const {
+  [[nodiscard]] double milliseconds_for(std::invocable auto&& work, Stream stream = {}) const {
     return time([&] { work(); }, stream);
   }
 

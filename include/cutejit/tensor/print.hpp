@@ -59,7 +59,8 @@ concept Printable = std::constructible_from<detail::Shown, const X&>;
 /// next waited for. Each "{}" stands for an argument, and may hold `:[<>][+][0][width][.precision][dxXofeg]` as in
 /// `std::format`; "{{" and "}}" are braces. One call shows at most 32 run-time numbers.
 template <std::convertible_to<std::string> Format, Printable... Xs>
-void printf(const Format& format, const detail::FirstShown<detail::all_native<Xs...>>& first, const Xs&... rest) {
+void printf(const Format& format, const std::type_identity_t<detail::FirstShown<detail::all_native<Xs...>>>& first,
+            const Xs&... rest) {
   detail::at(first.where);
   detail::print_when_run(format, {first.shown, detail::Shown(rest)...});
 }
