@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(cutejit VERSION 0.1.0 LANGUAGES C CXX)
 
 option(CUTEJIT_BUILD_PROGRAMS "Build the examples, benchmarks and tests" ${PROJECT_IS_TOP_LEVEL})
+option(CUTEJIT_FUZZ "Build only the fuzzer, with Clang" OFF)
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
@@ -15,7 +16,13 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 add_compile_options(-Wall -Wextra)
 
+if(CUTEJIT_FUZZ)
+  add_subdirectory(tests/fuzz)
+  return()
+endif()
+
 add_subdirectory(src)
+include(cmake/CutejitExport.cmake)
 include(cmake/Install.cmake)
 
 if(CUTEJIT_BUILD_PROGRAMS)

@@ -28,7 +28,7 @@ dependencies:
   - geckodriver
   - cutlass
   - dlpack
-  - fmt
+  - pkg-config
   - mpich
   - clangxx=22 # Compiles the headers, and the fuzzers.
   - compiler-rt=22

@@ -4,7 +4,7 @@
 find_package(Threads REQUIRED)
 find_package(LLVM 22.1 CONFIG REQUIRED)
 llvm_map_components_to_libnames(llvm_libraries
-  NVPTXCodeGen NVPTXDesc NVPTXInfo nativecodegen OrcJIT Passes Linker IRReader)
+  NVPTXCodeGen NVPTXDesc NVPTXInfo native OrcJIT Passes Linker IRReader)
 
 # LLVM asks for the shared compression libraries; give it the static ones.
 find_library(CUTEJIT_ZLIB libz.a REQUIRED)

@@ -5,10 +5,31 @@ install(TARGETS cutejit EXPORT cutejit INCLUDES DESTINATION ${CMAKE_INSTALL_INCL
 install(TARGETS cutejit-tool)
 install(DIRECTORY include/cutejit TYPE INCLUDE)
 install(DIRECTORY share/cutejit TYPE DATA)
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(EXPORT cutejit NAMESPACE cutejit:: FILE cutejitConfig.cmake DESTINATION ${package_dir})
+install(FILES LICENSE THIRD_PARTY.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(EXPORT cutejit NAMESPACE cutejit:: FILE cutejitTargets.cmake DESTINATION ${package_dir})
+install(FILES cmake/cutejitConfig.cmake cmake/CutejitExport.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(cutejitConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/cutejitConfigVersion.cmake DESTINATION ${package_dir})
+
+file(RELATIVE_PATH pc_to_prefix /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+configure_file(cmake/cutejit.pc.in cutejit.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/cutejit.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# Conda keeps each package's licence where it unpacked that package.
+foreach(package llvmdev libnvptxcompiler-dev cuda-nvvm-tools cuda-nvtx-dev xxhash zstd-static zlib nlohmann_json cli11)
+  file(GLOB records ${LLVM_INSTALL_PREFIX}/conda-meta/${package}-[0-9]*.json)
+  foreach(record IN LISTS records)
+    file(READ ${record} json)
+    string(JSON unpacked ERROR_VARIABLE unknown GET "${json}" extracted_package_dir)
+    install(DIRECTORY ${unpacked}/info/licenses/ DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses/${package} OPTIONAL)
+  endforeach()
+endforeach()
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_STRIP_FILES ON)
+  include(CPack)
+endif()
 
 # A program that goes into `./dev bundle` but not into an ordinary install.
 function(cutejit_program name)

@@ -28,3 +28,22 @@ target_link_libraries(gemm_hopper PRIVATE cutejit_example_gemm CLI11::CLI11)
 target_link_libraries(demo PRIVATE cutejit_example_gemm)
 target_link_libraries(gemm_simt PRIVATE cutejit_example_gemm)
 target_link_libraries(gemm_ampere PRIVATE cutejit_example_gemm)
+
+cutejit_export(example_kernels FUNCTIONS scale linear_gelu rms_norm SOURCES export/kernels.cpp SHARED)
+add_executable(exported_c export/main.c)
+target_link_libraries(exported_c PRIVATE example_kernels ${CMAKE_DL_LIBS})
+add_test(NAME example.exported_c COMMAND exported_c)
+set_tests_properties(example.exported_c PROPERTIES SKIP_RETURN_CODE 77)
+install(TARGETS example_kernels exported_c COMPONENT bundle EXCLUDE_FROM_ALL)
+install(DIRECTORY . DESTINATION share/examples COMPONENT bundle EXCLUDE_FROM_ALL)
+
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_FOUND)
+  add_executable(tensor_parallel integration/tensor_parallel.cpp)
+  target_compile_definitions(tensor_parallel PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  target_link_libraries(tensor_parallel PRIVATE cutejit::cutejit MPI::MPI_C ${CMAKE_DL_LIBS})
+  add_test(NAME example.tensor_parallel COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:tensor_parallel>)
+  set_tests_properties(example.tensor_parallel PROPERTIES
+    ENVIRONMENT "CUTE_DEVICE=emulator;CUTE_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache"
+    PASS_REGULAR_EXPRESSION "right on 2 ranks, with [01] compiles")
+endif()

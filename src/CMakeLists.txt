@@ -17,6 +17,17 @@ target_compile_options(cutejit PRIVATE
 set_source_files_properties(kernels/gemm.cpp kernels/attention.cpp kernels/rows.cpp PROPERTIES COMPILE_OPTIONS -O1)
 set_source_files_properties(codegen/link.cpp PROPERTIES COMPILE_DEFINITIONS CUTEJIT_LIBDEVICE="${CUTEJIT_LIBDEVICE}")
 
+# The runtime of exported functions is kept as assembly, which needs only the C library. No flag of the build reaches it.
+set(standalone ${CMAKE_CURRENT_BINARY_DIR}/standalone.s)
+set(standalone_source ${CMAKE_CURRENT_SOURCE_DIR}/driver/standalone/runtime.cpp)
+add_custom_command(OUTPUT ${standalone}
+  COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -O2 -Wall -Wextra -S -fPIC -fno-exceptions -fno-rtti -fvisibility=hidden
+    $<$<STREQUAL:${CMAKE_CXX_COMPILER_ID},GNU>:-fwhole-program> -I${PROJECT_SOURCE_DIR}/include -I${CMAKE_CURRENT_SOURCE_DIR}
+    -isystem ${CUTEJIT_CUDA_INCLUDE} -MD -MF ${standalone}.d ${standalone_source} -o ${standalone}
+  DEPENDS ${standalone_source} DEPFILE ${standalone}.d COMMAND_EXPAND_LISTS VERBATIM)
+set_source_files_properties(driver/exported.cpp PROPERTIES
+  COMPILE_DEFINITIONS CUTEJIT_STANDALONE="${standalone}" OBJECT_DEPENDS ${standalone})
+
 target_link_libraries(cutejit PRIVATE
   ${llvm_libraries} ${CUTEJIT_PTX_COMPILER} ${CUTEJIT_XXHASH} nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 # The build id is part of every cache key. The library stays loaded, as LLVM and the driver expect of their users.

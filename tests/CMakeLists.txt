@@ -4,6 +4,12 @@ find_package(Catch2 3 REQUIRED)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 cutejit_program(cutejit-tests support/support.cpp ${test_sources})
 target_include_directories(cutejit-tests PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+
+file(GLOB pages CONFIGURE_DEPENDS ../README.md ../docs/*.md)
+add_custom_command(OUTPUT manual.cpp DEPENDS ${pages} docs/extract.cmake
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUT=manual.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/docs/extract.cmake)
+target_sources(cutejit-tests PRIVATE manual.cpp)
+
 target_compile_options(cutejit-tests PRIVATE -O0 -ffp-contract=off)
 set_source_files_properties(kernels/gemm_test.cpp kernels/attention_test.cpp PROPERTIES COMPILE_OPTIONS -O1) # Long references.
 target_link_libraries(cutejit-tests PRIVATE cutejit_example_gemm Catch2::Catch2 ${CMAKE_DL_LIBS})
@@ -21,21 +27,29 @@ endforeach()
 add_dependencies(cutejit-tests cutejit-tool hello vector_add swiglu transpose reduction gemm_simt gemm_ampere)
 
 # It finds its data relative to itself, in the build tree and in the bundle alike.
-
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/share/tests SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/share/cutejit ${PROJECT_BINARY_DIR}/share/cutejit SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/docs ${PROJECT_BINARY_DIR}/share/docs SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
 find_program(CUTEJIT_NVDISASM nvdisasm REQUIRED)
-
 file(CREATE_LINK ${CUTEJIT_NVDISASM} ${PROJECT_BINARY_DIR}/bin/nvdisasm SYMBOLIC) # The library looks there.
 install(DIRECTORY . DESTINATION share/tests COMPONENT bundle EXCLUDE_FROM_ALL)
+install(DIRECTORY ../docs DESTINATION share COMPONENT bundle EXCLUDE_FROM_ALL)
 
 include(Catch)
-catch_discover_tests(cutejit-tests DISCOVERY_MODE PRE_TEST)
+catch_discover_tests(cutejit-tests DISCOVERY_MODE PRE_TEST ADD_TAGS_AS_LABELS)
 
-# The programs in api/ are built by the tests, with the system's compiler. This target only tells the linter how.
-file(GLOB built_by_tests CONFIGURE_DEPENDS api/*.cpp)
+# These are built in other ways. This target only tells the linter how.
+file(GLOB built_by_tests CONFIGURE_DEPENDS api/*.cpp fuzz/*.cpp ../src/driver/standalone/*.cpp)
 add_library(cutejit_built_by_tests OBJECT EXCLUDE_FROM_ALL ${built_by_tests})
 target_link_libraries(cutejit_built_by_tests PRIVATE cutejit::cutejit)
+target_include_directories(cutejit_built_by_tests PRIVATE ../src)
+target_include_directories(cutejit_built_by_tests SYSTEM PRIVATE ${CUTEJIT_CUDA_INCLUDE})
 
 add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)
+
+find_program(CUTEJIT_PYTHON python3 REQUIRED)
+add_test(NAME report_in_browser COMMAND ${CUTEJIT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/inspect/report_in_browser.py
+  $<TARGET_FILE:cutejit-tool> $<TARGET_FILE:test-sample>)
+
+add_subdirectory(package)

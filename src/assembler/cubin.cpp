@@ -34,7 +34,7 @@ std::string_view part(std::string_view bytes, std::uint64_t offset, std::uint64_
 
 template <class T>
 T element(std::string_view bytes, std::uint64_t index) {
-  T value;
+  T value{};
   part(bytes, index * sizeof(T), sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
   return value;
 }

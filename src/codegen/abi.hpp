@@ -1,7 +1,10 @@
 // The contract between generated CPU code and the library. It names nothing of LLVM.
 #pragma once
 
+#include "core/target.hpp"
 #include "graph/graph.hpp"
+
+#include <algorithm>
 
 namespace cutejit::detail {
 
@@ -15,21 +18,47 @@ struct HostCalls {
 using HostFunction = void (*)(HostCalls* calls, const std::uint64_t* arguments);
 inline constexpr std::string_view host_symbol = "host";
 
+/// What a Launch node alone says: its cluster, and the shared memory that it allocates.
+inline LaunchShape least_shape(const Node& node) {
+  const auto& given = node.attributes;
+  return {
+      .cluster = {given[LaunchAttribute::ClusterX], given[LaunchAttribute::ClusterY], given[LaunchAttribute::ClusterZ]},
+      .shared_bytes = given[LaunchAttribute::AllocatedBytes]};
+}
+
+/// `least`, with the node's operands.
+inline LaunchShape launch_shape(LaunchShape least, const std::uint64_t* operands) {
+  const auto number = [&](std::size_t i) { return static_cast<std::int64_t>(operands[i]); };
+  least.shared_bytes = std::max(least.shared_bytes, number(LaunchOperand::SharedBytes));
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    least.grid[axis] = number(LaunchOperand::GridX + axis);
+    least.block[axis] = number(LaunchOperand::BlockX + axis);
+  }
+  return least;
+}
+
 /// What the TensorMap node asks for, innermost dimension first.
 struct TensorMapSpec {
   static constexpr int max_rank = 5;
 
   TensorMapSpec() = default;
-  TensorMapSpec(const Node& node, const std::uint64_t* operands)
-      : address(operands[0]),
-        element(node.attribute<Type>(0)),
+  /// What the node alone says.
+  explicit TensorMapSpec(const Node& node)
+      : element(node.attribute<Type>(0)),
         rank(static_cast<std::uint8_t>(node.operands.size() / 2)),
         swizzle_bytes(node.attribute<std::uint8_t>(1)) {
+    for (int d = 0; d < rank; ++d) box[d] = node.attribute<std::uint32_t>(2 + d);
+  }
+
+  /// With the node's operands.
+  [[nodiscard]] TensorMapSpec with(const std::uint64_t* operands) const {
+    TensorMapSpec spec = *this;
+    spec.address = operands[0];
     for (int d = 0; d < rank; ++d) {
-      extents[d] = operands[1 + d];
-      strides[d] = d == 0 ? bytes_of(element) : operands[rank + d];
-      box[d] = node.attribute<std::uint32_t>(2 + d);
+      spec.extents[d] = operands[1 + d];
+      spec.strides[d] = d == 0 ? bytes_of(element) : operands[rank + d];
     }
+    return spec;
   }
 
   /// From the first byte of the tensor to just past its last.

@@ -22,6 +22,13 @@ class IrModule {
   /// The host part, as a HostFunction for a baseline CPU.
   static IrModule for_host(const Graph& graph, std::span<const OutlinedKernel> kernels);
 
+  struct HostPart {
+    const Graph& graph;
+    std::span<const OutlinedKernel> kernels;
+  };
+  /// `assembly`, and for it alone an array of HostFunctions at the label `table`.
+  static IrModule for_export(std::span<const HostPart> hosts, const std::string& table, const std::string& assembly);
+
   /// The kernels, as coroutines for the emulator. With `checks`, it sees every access to memory.
   static IrModule for_emulator(const Graph& graph, std::span<const OutlinedKernel> kernels, const Settings& settings,
                                bool checks);

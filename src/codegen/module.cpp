@@ -1,4 +1,5 @@
 // Target machines, and emitting code.
+#include "codegen/abi.hpp"
 #include "codegen/codegen.hpp"
 #include "codegen/link.hpp"
 #include "codegen/lowering.hpp"
@@ -14,6 +15,7 @@
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
 
 #include <mutex>
 
@@ -84,6 +86,7 @@ void initialize_llvm() {
     LLVMInitializeNVPTXAsmPrinter();
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
+    llvm::InitializeNativeTargetAsmParser();
     // Both settings belong to our own, hidden copy of LLVM. Shared addresses are 32 bits wide.
     llvm::cl::getRegisteredOptions()["nvptx-short-ptr"]->addOccurrence(0, "", "true");
     llvm::install_fatal_error_handler(
@@ -117,6 +120,27 @@ IrModule IrModule::for_gpu(const Graph& graph, std::span<const OutlinedKernel> k
 IrModule IrModule::for_host(const Graph& graph, std::span<const OutlinedKernel> kernels) {
   auto state = cpu_state(1);
   lower_for_host(graph, kernels, state->module);
+  return IrModule{std::move(state)};
+}
+
+IrModule IrModule::for_export(std::span<const HostPart> hosts, const std::string& table, const std::string& assembly) {
+  auto state = cpu_state(1);
+  llvm::Module& module = state->module;
+  std::vector<llvm::Constant*> functions;
+  for (const auto& [graph, kernels] : hosts) {
+    lower_for_host(graph, kernels, module);
+    llvm::Function* host = module.getFunction(host_symbol);
+    host->setName("cutejit_host");
+    host->setLinkage(llvm::GlobalValue::InternalLinkage);
+    functions.push_back(host);
+  }
+  auto* type = llvm::ArrayType::get(functions.front()->getType(), functions.size());
+  llvm::GlobalVariable* array = module.getOrInsertGlobal(table, type);
+  array->setInitializer(llvm::ConstantArray::get(type, functions));
+  array->setConstant(true);
+  array->setLinkage(llvm::GlobalValue::InternalLinkage);
+  llvm::appendToCompilerUsed(module, {array});
+  module.setModuleInlineAsm(assembly);
   return IrModule{std::move(state)};
 }
 

@@ -59,10 +59,6 @@ const Target& Target::of_device(int sm) {
   return *found;
 }
 
-bool Target::runs_on(int device_sm) const {
-  return specific ? device_sm == sm : device_sm / 10 == sm / 10 && device_sm >= sm;
-}
-
 std::string LaunchShape::problem(const Target& target) const {
   constexpr std::int64_t max_threads = 1024;
   constexpr std::int64_t max_cluster = 16;

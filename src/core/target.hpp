@@ -23,7 +23,9 @@ struct Target {
 
   static std::span<const Target> all();
 
-  [[nodiscard]] bool runs_on(int device_sm) const;
+  [[nodiscard]] bool runs_on(int device_sm) const {
+    return specific ? device_sm == sm : device_sm / 10 == sm / 10 && device_sm >= sm;
+  }
 };
 
 inline constexpr int warp_threads = 32;

@@ -1,11 +1,13 @@
 // A GPU. Memory comes from its pool and code is loaded as libraries, so both serve in any of its contexts.
 #include "driver/api.hpp"
 #include "driver/backend.hpp"
+#include "driver/context.hpp"
+#include "driver/failures.hpp"
+#include "driver/launch_config.hpp"
+#include "driver/survey.hpp"
 #include "driver/tensor_map.hpp"
 
 #include <atomic>
-#include "driver/context.hpp"
-#include "driver/failures.hpp"
 
 namespace cutejit::detail {
 namespace {
@@ -54,19 +56,13 @@ class Gpu final : public Backend {
 
   void check_pointer(const void* pointer) override {
     const ContextScope scope{context};
-    unsigned type = 0;
-    int owner = 0;
-    unsigned managed = 0;
-    std::array wanted{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                      CU_POINTER_ATTRIBUTE_IS_MANAGED};
-    std::array<void*, 3> answers{&type, &owner, &managed};
-    check_cuda(cuda().pointer_attributes(3U, wanted.data(), answers.data(), address_of(pointer)),
-               "looking up a pointer");
-    if (type == 0)
+    const PointerFacts facts{cuda().pointer_attributes, pointer};
+    check_cuda(facts.result, "looking up a pointer");
+    if (facts.type == 0)
       fail<ArgumentError>("this pointer is to ordinary host memory, which ", properties.id,
                           " cannot use. Copy it with to_device.");
-    if (type == CU_MEMORYTYPE_DEVICE && managed == 0 && owner != ordinal_) {
-      fail<ArgumentError>("this pointer is to memory of cuda:", owner, ", not of ", properties.id, ".");
+    if (facts.has_owner() && facts.owner != ordinal_) {
+      fail<ArgumentError>("this pointer is to memory of cuda:", facts.owner, ", not of ", properties.id, ".");
     }
   }
 
@@ -119,7 +115,8 @@ class Gpu final : public Backend {
     if (slot.spec != spec) {
       const ContextScope scope{context};
       slot.spec = {};
-      encode_tensor_map(spec, &slot.map);
+      static const int version = driver_version();
+      check_cuda(encode_tensor_map(cuda().encode_tensor_map, version, spec, &slot.map), "encoding a tensor map");
       slot.spec = spec;
     }
     *static_cast<CUtensorMap*>(map) = slot.map;
@@ -157,15 +154,9 @@ class GpuModule final : public Module {
     for (const OutlinedKernel& kernel : kernels_) {
       auto& [anywhere, in_primary] = functions_.emplace_back();
       gpu.failures.check(cuda().library_kernel(&anywhere, library, kernel.symbol.c_str()), doing);
-      const auto allow = [&, handle = anywhere](CUfunction_attribute what, int value) {
-        gpu.failures.check(cuda().set_kernel_attribute(what, value, handle, gpu.context.device), doing);
-      };
-      // Code from a linked library may have shared memory of its own.
-      int taken = 0;
-      gpu.failures.check(
-          cuda().kernel_attribute(&taken, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, anywhere, gpu.context.device), doing);
-      allow(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, gpu.properties.target->max_shared_bytes - taken);
-      if (gpu.properties.sm >= 90) allow(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+      gpu.failures.check(lift_limits(cuda().kernel_attribute, cuda().set_kernel_attribute, anywhere, gpu.context.device,
+                                     gpu.properties.sm, gpu.properties.target->max_shared_bytes),
+                         doing);
       gpu.failures.check(cuda().kernel_function(&in_primary, anywhere), doing);
     }
     watched_ = std::make_unique<WatchedModule>(gpu.failures, library, gpu.setup_stream, code);
@@ -180,32 +171,14 @@ class GpuModule final : public Module {
 
   void launch(const LaunchRequest& request) const override {
     const Node& node = graph_[kernels_[request.kernel].launch];
-    const LaunchShape& shape = request.shape;
-    const auto narrow = [](std::int64_t n) { return static_cast<unsigned>(n); };
-    std::array<CUlaunchAttribute, 3> attributes{};
-    CUlaunchConfig config{narrow(shape.grid[0]),      narrow(shape.grid[1]),
-                          narrow(shape.grid[2]),      narrow(shape.block[0]),
-                          narrow(shape.block[1]),     narrow(shape.block[2]),
-                          narrow(shape.shared_bytes), request.stream,
-                          attributes.data(),          0};
-    const auto add = [&](CUlaunchAttributeID id) -> CUlaunchAttributeValue& {
-      attributes[config.numAttrs].id = id;
-      return attributes[config.numAttrs++].value;
-    };
-    if (volume(shape.cluster) > 1) {
-      add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {narrow(shape.cluster[0]), narrow(shape.cluster[1]),
-                                                               narrow(shape.cluster[2])};
-    }
-    if (node.attribute<bool>(LaunchAttribute::Cooperative)) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
-    if (node.attribute<bool>(LaunchAttribute::Dependent)) {
-      add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION).programmaticStreamSerializationAllowed = 1;
-    }
-
+    const DriverLaunch config{request.shape, node.attribute<bool>(LaunchAttribute::Cooperative),
+                              node.attribute<bool>(LaunchAttribute::Dependent), request.stream};
     const ContextScope scope{gpu_.context};
     gpu_.note_stream(request.stream, scope.is_primary());
     const auto [anywhere, in_primary] = functions_[request.kernel];
-    const CUresult result = cuda().launch(
-        &config, scope.is_primary() ? in_primary : reinterpret_cast<CUfunction>(anywhere), request.parameters, nullptr);
+    const CUresult result =
+        cuda().launch(config.get(), scope.is_primary() ? in_primary : reinterpret_cast<CUfunction>(anywhere),
+                      request.parameters, nullptr);
     if (result != CUDA_SUCCESS)
       gpu_.failures.check(result, cat(file_and_line(node.where), ": launching ", kernels_[request.kernel].symbol));
     watched_->launched(request.kernel);

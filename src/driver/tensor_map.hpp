@@ -1,10 +1,56 @@
+// Encoding tensor maps. It is all inline, for exported functions too.
 #pragma once
 
 #include "codegen/abi.hpp"
 
+#include <cuda.h>
+
 namespace cutejit::detail {
 
-/// Has the driver write the tensor map for `spec`. A context must be current.
-void encode_tensor_map(const TensorMapSpec& spec, void* map);
+/// A copy only needs the size, and a reduction the type. The TF32 kinds would round what they move.
+inline CUtensorMapDataType data_type(Type element) {
+  switch (element) {
+    case Type::F16: return CU_TENSOR_MAP_DATA_TYPE_FLOAT16;
+    case Type::BF16: return CU_TENSOR_MAP_DATA_TYPE_BFLOAT16;
+    case Type::F32: return CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
+    case Type::I32: return CU_TENSOR_MAP_DATA_TYPE_INT32;
+    case Type::I64: return CU_TENSOR_MAP_DATA_TYPE_INT64;
+    default: break;
+  }
+  switch (bytes_of(element)) {
+    case 1: return CU_TENSOR_MAP_DATA_TYPE_UINT8;
+    case 2: return CU_TENSOR_MAP_DATA_TYPE_UINT16;
+    case 4: return CU_TENSOR_MAP_DATA_TYPE_UINT32;
+    default: return CU_TENSOR_MAP_DATA_TYPE_UINT64;
+  }
+}
+
+inline CUtensorMapSwizzle swizzle_mode(int bytes) {
+  switch (bytes) {
+    case 32: return CU_TENSOR_MAP_SWIZZLE_32B;
+    case 64: return CU_TENSOR_MAP_SWIZZLE_64B;
+    case 128: return CU_TENSOR_MAP_SWIZZLE_128B;
+    default: return CU_TENSOR_MAP_SWIZZLE_NONE;
+  }
+}
+
+/// Wide fetches into L2 help only where rows start on a cache line; elsewhere they fetch lines that nobody wants.
+inline CUtensorMapL2promotion promotion(const TensorMapSpec& spec) {
+  constexpr std::uint64_t line_bytes = 128;
+  return spec.rank < 2 || spec.strides[1] % line_bytes == 0 ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B
+                                                            : CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
+}
+
+/// `encode` is the driver's cuTensorMapEncodeTiled.
+CUresult encode_tensor_map(const auto& encode, int driver_version, const TensorMapSpec& spec, CUtensorMap* map) {
+  constexpr std::array<cuuint32_t, TensorMapSpec::max_rank> every_element{1, 1, 1, 1, 1};
+  const CUresult result =
+      encode(map, data_type(spec.element), spec.rank, std::bit_cast<void*>(spec.address), spec.extents.data(),
+             spec.strides.data() + 1, spec.box.data(), every_element.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+             swizzle_mode(spec.swizzle_bytes), promotion(spec), CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  // Drivers up to CUDA 13.1 set a bit that is wrong for tensors under 128 KiB. CuTe clears it too.
+  if (driver_version <= 13010 && spec.span_bytes() < (128U << 10)) map->opaque[1] &= ~(cuuint64_t{1} << 21);
+  return result;
+}
 
 }  // namespace cutejit::detail

@@ -36,7 +36,7 @@ void HostCall::carry_out(NodeId id, const std::uint64_t* operands, void* data) {
   const Node& node = graph_[id];
   switch (node.op) {
     case Op::Launch: return launch(id, operands, static_cast<void**>(data));
-    case Op::TensorMap: return backend_.encode({node, operands}, data);
+    case Op::TensorMap: return backend_.encode(TensorMapSpec{node}.with(operands), data);
     case Op::MultiProcessors: *static_cast<std::int64_t*>(data) = backend_.properties.multiprocessors; return;
     case Op::Print: std::fputs(printed_text(node, {operands, node.operands.size()}).c_str(), stdout); return;
     case Op::Guard:
@@ -47,14 +47,7 @@ void HostCall::carry_out(NodeId id, const std::uint64_t* operands, void* data) {
 
 void HostCall::launch(NodeId id, const std::uint64_t* operands, void** parameters) {
   const Node& node = graph_[id];
-  const auto number = [&](std::size_t i) { return static_cast<std::int64_t>(operands[i]); };
-  LaunchShape shape{.shared_bytes =
-                        std::max(number(LaunchOperand::SharedBytes), node.attributes[LaunchAttribute::AllocatedBytes])};
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    shape.grid[axis] = number(LaunchOperand::GridX + axis);
-    shape.block[axis] = number(LaunchOperand::BlockX + axis);
-    shape.cluster[axis] = node.attributes[LaunchAttribute::ClusterX + axis];
-  }
+  const LaunchShape shape = launch_shape(least_shape(node), operands);
   if (const std::string problem = shape.problem(target_); !problem.empty()) throw ArgumentError(problem, node.where);
   if (volume(shape.grid) == 0) return;
 

@@ -1,7 +1,7 @@
 // The programs in api/ are the contract with users, so they are built as a user would build them.
 #include "support/support.hpp"
 
-TEST_CASE("the API programs build with the system's compiler, and succeed") {
+TEST_CASE("the API programs build with the system's compiler, and succeed", "[release]") {
   const std::string name = GENERATE("first_kernel", "control_flow", "compile_options");
   CAPTURE(name);
   const test::TemporaryFolder folder;
@@ -18,7 +18,7 @@ TEST_CASE("the API programs build with the system's compiler, and succeed") {
     CHECK(folder.names() == std::vector<std::string>{name, "scale.sm_90a.cubin", "scale.sm_90a.ptx"});
 }
 
-TEST_CASE("the library needs only the C and C++ runtimes, and exports only its own names") {
+TEST_CASE("the library needs only the C and C++ runtimes, and exports only its own names", "[release]") {
   const std::string library = test::install_root() / "lib" / "libcutejit.so";
   const std::string needs = test::run_program({"readelf", "--dynamic", library}).output;
   CHECK_THAT(needs, Says("libstdc++.so.6"));

@@ -107,7 +107,7 @@ TEST_CASE("an impossible array is refused") {
   CHECK_THAT(error_of<DriverError>([] { empty<double>({1L << 45}); }), Says("out of memory"));
 }
 
-TEST_CASE("new threads call one function on their own streams") {
+TEST_CASE("new threads call one function on their own streams", "[threads]") {
   const auto triple = jit([](Tensor<int> x) { launch({.block = 32}, [&] { x(thread_idx().x) += 3; }); });
   vector<vector<int>> results(8);
   {

@@ -146,12 +146,18 @@ Outcome run_program(const std::vector<std::string>& command, std::string_view in
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_file(out)};
 }
 
+std::string system_compiler(const std::string& name) {
+  return run_program({"sh", "-c", "command -v " + name}).status == 0 ? name : "x86_64-conda-linux-gnu-" + name;
+}
+
 Outcome build_as_user(const std::vector<std::string>& arguments) {
   const std::string libraries = install_root() / "lib";
-  // Without a system compiler, the one that built the library stands in.
-  const char* compiler = run_program({"sh", "-c", "command -v g++"}).status == 0 ? "g++" : "x86_64-conda-linux-gnu-g++";
-  std::vector<std::string> command{compiler,  "-std=c++20", "-Wall",
-                                   "-Wextra", "-Werror",    "-I" + (install_root() / "include").string()};
+  std::vector<std::string> command{system_compiler("g++"),
+                                   "-std=c++20",
+                                   "-Wall",
+                                   "-Wextra",
+                                   "-Werror",
+                                   "-I" + (install_root() / "include").string()};
   command.insert(command.end(), arguments.begin(), arguments.end());
   command.insert(command.end(), {"-L" + libraries, "-lcutejit", "-Wl,-rpath," + libraries});
   return run_program(command);

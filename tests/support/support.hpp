@@ -178,6 +178,9 @@ struct Outcome {
 /// Runs a program, found on PATH, with no shell.
 Outcome run_program(const std::vector<std::string>& command, std::string_view input = {});
 
+/// `name`, or where the system lacks it, the compiler that built the library.
+std::string system_compiler(const std::string& name);
+
 /// Runs the system's g++ as a user would, with our headers and library.
 Outcome build_as_user(const std::vector<std::string>& arguments);
 

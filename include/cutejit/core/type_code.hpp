@@ -1,0 +1,20 @@
+// Element types as other libraries number them.
+#pragma once
+
+#include <cutejit/core/types.hpp>
+
+namespace cutejit::detail {
+
+/// DLPack's code of a type, times 256, plus its bits.
+constexpr int type_code(Type type) {
+  const int code = type == Type::Bool   ? 6
+                   : type == Type::BF16 ? 4
+                   : type == Type::E4M3 ? 10
+                   : type == Type::E5M2 ? 12
+                   : is_float(type)     ? 2
+                   : is_unsigned(type)  ? 1
+                                        : 0;
+  return code * 256 + 8 * bytes_of(type);
+}
+
+}  // namespace cutejit::detail

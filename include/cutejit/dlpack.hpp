@@ -1,0 +1,74 @@
+// Arrays to and from DLPack 1.1 or later, without copying. The emulator's memory is the CPU's.
+#pragma once
+
+#include <cutejit/core/type_code.hpp>
+#include <cutejit/runtime/array.hpp>
+
+#include <dlpack/dlpack.h>
+
+namespace cutejit {
+
+/// A view of `tensor`, on that tensor's device. Throws ArgumentError unless it holds `T` and is on a GPU or the CPU.
+template <Element T>
+Array<T> from_dlpack(const DLTensor& tensor, const Where& where = Where::current()) {
+  detail::at(where);
+  if (tensor.dtype.lanes != 1 || tensor.dtype.code * 256 + tensor.dtype.bits != detail::type_code(detail::type_of<T>))
+    detail::fail<ArgumentError>("this DLPack tensor does not hold ", detail::type_of<T>, '.');
+  const DLDeviceType kind = tensor.device.device_type;
+  if ((kind != kDLCPU && kind != kDLCUDA && kind != kDLCUDAManaged) || tensor.ndim < 0)
+    detail::fail<ArgumentError>(
+        "this DLPack tensor is neither on a CUDA device nor on the CPU, or has a negative rank.");
+  const DeviceScope scope{Device{kind == kDLCPU ? "emulator" : detail::cat("cuda:", tensor.device.device_id)}};
+  const auto rank = static_cast<std::size_t>(tensor.ndim);
+  const Extents shape = std::span{tensor.shape, rank};
+  return borrow(reinterpret_cast<T*>(static_cast<char*>(tensor.data) + tensor.byte_offset), shape,
+                tensor.strides != nullptr ? Extents{std::span{tensor.strides, rank}} : detail::row_major(shape), where);
+}
+
+/// The same, and the array's last copy waits for the device and calls the deleter. A read-only tensor needs a const
+/// `T`. If this throws, the tensor is still the caller's.
+template <Element T>
+Array<T> from_dlpack(DLManagedTensorVersioned* tensor, const Where& where = Where::current()) {
+  detail::at(where);
+  if (tensor == nullptr || tensor->version.major != 1) detail::fail<ArgumentError>("this is not a tensor of DLPack 1.");
+  if (!std::is_const_v<T> && (tensor->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0)
+    detail::fail<ArgumentError>("this DLPack tensor is read-only. Ask for a const element type.");
+  const Array<T> view = from_dlpack<T>(tensor->dl_tensor, where);
+  const auto release = [device = view.device()](DLManagedTensorVersioned* owned) noexcept {
+    try {
+      device.synchronize();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a fault is reported again by the next call.
+    }
+    if (owned->deleter != nullptr) owned->deleter(owned);
+  };
+  return Array<T>{{std::shared_ptr<DLManagedTensorVersioned>{tensor, release}, view.info()}};
+}
+
+/// A tensor that shares `array`'s memory until its deleter is called. It does not wait for the device.
+template <Element T>
+[[nodiscard]] DLManagedTensorVersioned* to_dlpack(const Array<T>& array) {
+  struct Owner {
+    Array<T> array;
+    DLManagedTensorVersioned tensor{};
+  };
+  if (array.info().described) throw ArgumentError("an array that is only described has no memory to share.");
+  const Device device = array.device();
+  const DLDevice place =
+      device.is_emulator() ? DLDevice{kDLCPU, 0} : DLDevice{kDLCUDA, std::stoi(device.id().substr(5))};
+  constexpr int code = detail::type_code(detail::type_of<T>);
+  auto* owner = new Owner{array};
+  owner->tensor = {{DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
+                   owner,
+                   [](DLManagedTensorVersioned* self) { delete static_cast<Owner*>(self->manager_ctx); },
+                   std::is_const_v<T> ? DLPACK_FLAG_BITMASK_READ_ONLY : 0,
+                   {const_cast<void*>(array.info().data),
+                    place,
+                    static_cast<std::int32_t>(array.shape().size()),
+                    {code / 256, code % 256, 1},
+                    const_cast<std::int64_t*>(owner->array.shape().begin()),
+                    const_cast<std::int64_t*>(owner->array.strides().begin()),
+                    0}};
+  return &owner->tensor;
+}
+
+}  // namespace cutejit

@@ -1,0 +1,78 @@
+// What an exported object says about its function, to the runtime that is in it. It holds offsets, and no pointers.
+#pragma once
+
+#include <cutejit/core/type_code.hpp>
+
+#include "codegen/abi.hpp"
+
+namespace cutejit::detail::exported {
+
+inline constexpr std::size_t max_targets = 16;
+inline constexpr std::size_t max_arguments = 64;
+inline constexpr std::size_t max_rank = 8;
+
+/// An array, at an offset from the start of the Function.
+template <class T>
+struct Slice {
+  std::size_t offset = 0;
+  std::size_t count = 0;
+};
+
+/// The C header's `cutejit_tensor`.
+struct Tensor {
+  void* data;
+  int type;
+  int rank;
+  std::array<std::int64_t, max_rank> shape;
+  std::array<std::int64_t, max_rank> strides;
+};
+
+struct Parameter {
+  enum class Kind : std::uint8_t { Tensor, Pointer, Scalar };
+  Kind kind;
+  Type type;
+  std::uint8_t rank;
+  std::uint8_t unit_mode;
+  std::uint16_t alignment;
+  bool narrow;
+  /// For the extent and then the stride of each mode: its value if that is not negative, and what divides it.
+  std::array<std::int64_t, 2 * max_rank> constants;
+  std::array<std::int64_t, 2 * max_rank> divisors;
+  std::array<char, 8> type_name;
+
+  friend bool operator==(const Parameter&, const Parameter&) = default;
+};
+
+/// A node that the host function asks for.
+struct Step {
+  NodeId node;
+  Op op;
+  Slice<char> text;  ///< A kernel's symbol, or a check's message.
+  std::size_t first_shown;
+  std::size_t operands;
+  LaunchShape least;  ///< The cluster, and the shared memory that the kernel allocates.
+  bool cooperative;
+  bool dependent;
+  TensorMapSpec map;  ///< Without what the operands give.
+};
+
+struct Variant {
+  int sm;
+  bool specific;
+  Slice<char> cubin;
+  Slice<Step> steps;
+};
+
+/// Each text ends in a zero.
+struct Function {
+  Slice<char> name;
+  Slice<char> target_names;
+  Slice<Parameter> parameters;
+  Slice<Variant> variants;
+};
+
+/// The assembly of `standalone/runtime.cpp`. It needs a Function at the label `cutejit_function`, and a HostFunction
+/// for each variant at `cutejit_hosts`. Its global symbols have CUTEJIT_NAME in their names.
+std::string_view runtime_assembly();
+
+}  // namespace cutejit::detail::exported

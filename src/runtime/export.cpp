@@ -1,0 +1,158 @@
+// An exported object holds a description of the function, a host function for each target, and a runtime for both.
+#include <cutejit/runtime/export.hpp>
+
+#include "codegen/codegen.hpp"
+#include "core/files.hpp"
+#include "core/support.hpp"
+#include "runtime/export_header.hpp"
+#include "runtime/specialisation.hpp"
+
+namespace cutejit::detail {
+namespace {
+
+using exported::Slice;
+
+/// Bytes that start with an exported::Function.
+class Description {
+ public:
+  template <class T>
+  Slice<T> add(std::span<const T> items) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    bytes_.resize((bytes_.size() / alignment + 1) * alignment);
+    const Slice<T> slice{bytes_.size(), items.size()};
+    bytes_.append(reinterpret_cast<const char*>(items.data()), items.size_bytes());
+    return slice;
+  }
+
+  /// As assembly.
+  std::string finish(const exported::Function& function) {
+    bytes_.replace(0, sizeof function, reinterpret_cast<const char*>(&function), sizeof function).push_back('\0');
+    std::string text = cat(".section .rodata\n.balign ", alignment, "\ncutejit_function:");
+    for (std::size_t i = 0; i < bytes_.size(); ++i)
+      text.append(i % 64 == 0 ? "\n.byte " : ",").append(std::to_string(static_cast<unsigned char>(bytes_[i])));
+    return text + '\n';
+  }
+
+ private:
+  static constexpr std::size_t alignment = 16;
+  std::string bytes_ = std::string(sizeof(exported::Function), '\0');
+};
+
+template <class... Parts>
+[[noreturn]] void refuse(std::string_view name, const Parts&... parts) {
+  throw ArgumentError(cat(quote(name), " cannot be exported: ", parts...));
+}
+
+std::vector<exported::Parameter> parameters_of(const CompiledFunction& function) {
+  std::vector<exported::Parameter> parameters;
+  for (const Signature::Entry& entry : function.specialisation().signature.entries()) {
+    if (entry.kind == Argument::Kind::Constant) continue;
+    if (entry.kind == Argument::Kind::Scalar && is_narrow_float(entry.type))
+      refuse(function.name(), "C has no ", entry.type, ". Take a Float32, and convert it in the kernel.");
+    const ArrayTraits& traits = entry.traits;
+    exported::Parameter& parameter =
+        parameters.emplace_back(exported::Parameter{static_cast<exported::Parameter::Kind>(entry.kind),
+                                                    entry.type,
+                                                    traits.rank,
+                                                    traits.unit_mode,
+                                                    traits.alignment,
+                                                    traits.narrow,
+                                                    {},
+                                                    {},
+                                                    {}});
+    std::ranges::transform(entry.layout, parameter.constants.begin(), &Assumed::constant);
+    std::ranges::transform(entry.layout, parameter.divisors.begin(), &Assumed::divisor);
+    to_string(entry.type).copy(parameter.type_name.data(), parameter.type_name.size() - 1);
+  }
+  if (parameters.size() > exported::max_arguments)
+    refuse(function.name(), "it has more than ", exported::max_arguments, " run-time parameters.");
+  return parameters;
+}
+
+/// The nodes for which the host function calls back.
+std::vector<NodeId> host_steps(const Graph& graph) {
+  constexpr std::array performed{Op::Launch, Op::TensorMap, Op::MultiProcessors, Op::Print, Op::Guard, Op::Require};
+  std::vector<NodeId> steps;
+  graph.walk(root_region, [&](NodeId id) {
+    if (std::ranges::count(performed, graph[id].op) != 0 && !graph.is_inside(graph[id], Op::Launch))
+      steps.push_back(id);
+  });
+  return steps;
+}
+
+exported::Variant variant_of(const Specialisation& function, Description& description) {
+  Program& program = *function.program;
+  const Graph& graph = program.graph();
+  if (!function.bound_words.empty()) refuse(graph.name, "it has captured a stream. Make that a parameter.");
+  std::vector<exported::Step> steps;
+  for (const NodeId id : host_steps(graph)) {
+    const Node& node = graph[id];
+    if (node.op == Op::Print) refuse(graph.name, "its host part prints, at ", file_and_line(node.where), '.');
+    exported::Step& step =
+        steps.emplace_back(exported::Step{id, node.op, {}, 0, node.operands.size(), {}, false, false, {}});
+    if (node.op == Op::Launch) {
+      step.text = description.add<char>(std::ranges::find(program.kernels(), id, &OutlinedKernel::launch)->symbol);
+      step.least = least_shape(node);
+      step.cooperative = node.attribute<bool>(LaunchAttribute::Cooperative);
+      step.dependent = node.attribute<bool>(LaunchAttribute::Dependent);
+    } else if (node.op == Op::TensorMap) {
+      step.map = TensorMapSpec{node};
+    } else if (node.op != Op::MultiProcessors) {
+      step.text = description.add<char>(node.text);
+      step.first_shown = first_shown_operand(node);
+    }
+  }
+  return {program.target().sm, program.target().specific, description.add<char>(program.cubin()),
+          description.add<exported::Step>(steps)};
+}
+
+std::string runtime_for(std::string_view name, bool tvm_ffi) {
+  constexpr std::string_view placeholder = "CUTEJIT_NAME";
+  std::string text{exported::runtime_assembly()};
+  if (constexpr std::string_view global = ".globl\t__tvm_ffi_"; !tvm_ffi) text.replace(text.find(global), 6, ".local");
+  for (std::size_t at = 0; (at = text.find(placeholder, at)) != std::string::npos; at += name.size())
+    text.replace(at, placeholder.size(), name);
+  return text;
+}
+
+}  // namespace
+}  // namespace cutejit::detail
+
+void cutejit::export_to_c(const std::filesystem::path& folder, const std::vector<CompiledFunction>& targets) {
+  using namespace detail;
+  if (targets.empty() || targets.size() > exported::max_targets)
+    throw ArgumentError(cat("an export takes from 1 to ", exported::max_targets, " targets."));
+  const std::string name{targets.front().name()};
+  if (identifier(name) != name) refuse(name, "its name is not a C identifier, such as ", identifier(name), '.');
+  const auto parameters = parameters_of(targets.front());
+
+  Description description;
+  std::vector<exported::Variant> variants;
+  std::vector<IrModule::HostPart> hosts;
+  std::vector<std::string> arches;
+  for (const CompiledFunction& target : targets) {
+    if (target.name() != name || parameters_of(target) != parameters)
+      refuse(name, "its compile for ", target.arch(), " has another name or other arguments than the first.");
+    const Specialisation& function = target.specialisation();
+    variants.push_back(variant_of(function, description));
+    hosts.push_back({function.program->graph(), function.program->kernels()});
+    arches.emplace_back(target.arch());
+  }
+  const std::string arch_list = join(arches, ", ");
+  const std::string data = description.finish({description.add<char>(name), description.add<char>(arch_list),
+                                               description.add<exported::Parameter>(parameters),
+                                               description.add<exported::Variant>(variants)});
+  const bool tvm_ffi = targets.front().specialisation().program->settings().tvm_ffi;
+  IrModule module = IrModule::for_export(hosts, "cutejit_hosts", runtime_for(name, tvm_ffi) + data);
+  module.optimize();
+  if (std::ranges::any_of(module.undefined_functions(), [](const auto& f) { return f.starts_with("cutejit."); }))
+    refuse(name, "its host part converts floats of under 32 bits. Do that in the kernel.");
+  try {
+    std::filesystem::create_directories(folder);
+    publish_file(folder / (name + ".o"), std::move(module).emit());
+    publish_file(folder / (name + ".h"), c_header(name, arch_list, parameters));
+  } catch (const std::system_error& error) {
+    throw CompilationError(cat("cannot write in ", quote(folder.string()), ": ", error.code().message(), '.'),
+                           {.stage = "export"});
+  }
+}

@@ -1,0 +1,53 @@
+"""Opens a report in Firefox, through geckodriver, and picks a line. Arguments: the command, and the sample."""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import urllib.request
+from pathlib import Path
+
+STATE = """return {
+  title: document.title,
+  images: document.images.length,
+  fetched: performance.getEntriesByType('resource').length,
+  source: document.getElementById('source').textContent,
+  lit: Object.fromEntries([...document.querySelectorAll('.code')].map(
+    pane => [pane.id, [...pane.querySelectorAll('.lit')].map(row => row.textContent).join(' ')])),
+}"""
+
+
+def check(port, page):
+    def ask(path, body=None, method="POST"):
+        data = None if body is None else json.dumps(body).encode()
+        request = urllib.request.Request(f"http://127.0.0.1:{port}/session{path}", data, method=method)
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=300) as reply:
+            return json.load(reply)["value"]
+
+    browser = (
+        "/" + ask("", {"capabilities": {"alwaysMatch": {"moz:firefoxOptions": {"args": ["-headless"]}}}})["sessionId"]
+    )
+    try:
+        ask(f"{browser}/url", {"url": page.as_uri()})
+        row = ask(f"{browser}/element", {"using": "xpath", "value": "//*[@id='source']/div[contains(., '2.5F')]"})
+        ask(f"{browser}/element/{next(iter(row.values()))}/click", {})
+        state = ask(f"{browser}/execute/sync", {"script": STATE, "args": []})
+    finally:
+        ask(browser, method="DELETE")
+    assert "<b>one" in state["title"], state["title"]
+    assert state["images"] == 0 and state["fetched"] == 0
+    assert "</script><img src=x" in state["source"]
+    for pane, text in {"source": "2.5F", "graph": "mul(", "ptx": "mul.rn.f32", "sass": "FMUL"}.items():
+        assert text in state["lit"][pane], state["lit"]
+    assert "special_register" not in state["lit"]["graph"]
+
+
+with tempfile.TemporaryDirectory() as folder:
+    subprocess.run([sys.argv[1], "dump", "--out", folder, "--", sys.argv[2], "<b>one"], check=True)
+    command = ["geckodriver", "--port", "0", "--profile-root", folder]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as driver:
+        try:
+            check(re.search(r":(\d+)$", driver.stdout.readline())[1], next(Path(folder).glob("*/report.html")))
+        finally:
+            driver.terminate()

@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Builds and runs a user's project outside the checkout, with the system's g++ where there is one.
+# usage: consume.sh tarball|git SOURCE BUILD PREFIX_PATH
+set -euo pipefail
+how=$1 source=$2 build=$3 dependencies=$4
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+cp -r "$source/tests/package/consumer" "$source/examples" .
+CC=$(command -v gcc || command -v x86_64-conda-linux-gnu-gcc)
+CXX=$(command -v g++ || command -v x86_64-conda-linux-gnu-g++)
+export CC CXX CUTE_CACHE_DIR=$work/cache
+
+if [[ $how == tarball ]]; then
+  cpack --config "$build/CPackConfig.cmake" -B packed >/dev/null
+  mkdir "moved here"
+  tar -xf packed/*.tar.gz -C "moved here" --strip-components=1
+  prefix="$work/moved here"
+  [[ -f $prefix/share/doc/cutejit/THIRD_PARTY.md ]]
+  if grep -rlF "$source" "$prefix"; then echo "These name the checkout." && exit 1; fi
+  setting=-DCMAKE_PREFIX_PATH=$prefix
+  cmake -G Ninja -S consumer -B out -DEXAMPLES="$work/examples" "$setting"
+
+  ln -s "$prefix" plain
+  read -ra flags <<<"$(PKG_CONFIG_PATH=plain/lib/pkgconfig pkg-config --cflags --libs cutejit)"
+  "$CXX" -std=c++20 examples/01_hello.cpp "${flags[@]}" -o hello
+  LD_LIBRARY_PATH=$prefix/lib ./hello
+else
+  mkdir repository
+  cp -r "$source"/{CMakeLists.txt,LICENSE,THIRD_PARTY.md,cmake,include,share,src} repository
+  git -C repository init --quiet --initial-branch main
+  git -C repository add .
+  git -C repository -c user.name=test -c user.email=test@example.invalid commit --quiet --message sources
+  cmake -G Ninja -S consumer -B out -DEXAMPLES="$work/examples" -DCUTEJIT_URL="file://$work/repository" \
+    -DCMAKE_PREFIX_PATH="$dependencies"
+fi
+cmake --build out --target app --parallel "$(nproc)"
+env -i CUTE_NO_CACHE=1 out/app

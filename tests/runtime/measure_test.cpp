@@ -1,0 +1,51 @@
+#include <cutejit/runtime/measure.hpp>
+
+#include "support/sample.hpp"
+
+using namespace cute;
+
+namespace {
+
+const auto fill_by = jit("fill_by", [](int threads, Tensor<int> x) {
+  launch({.grid = ceil_div(size(x), threads), .block = threads}, [&] {
+    const Index i = block_idx().x * threads + thread_idx().x;
+    if_(i < size(x), [&] { x(i) = 5; });
+  });
+});
+
+}  // namespace
+
+TEST_CASE("benchmark runs the work, and orders its figures") {
+  const auto x = zeros<int>({64});
+  const Timing timing = benchmark([&] { fill_by(32, x); }, {.seconds = 0.01, .cold_cache = GENERATE(false, true)});
+  CHECK(timing.samples > 0);
+  CHECK(timing.min_us <= timing.median_us);
+  CHECK(timing.median_us <= timing.max_us);
+  CHECK(x.to_host() == std::vector(64, 5));
+}
+
+TEST_CASE("autotune passes over what cannot run, and remembers the winner for each shape", "[threads]") {
+  const test::Sample sample;
+  const auto x = zeros<int>({64});
+  const auto tune = [&](const Array<int>& array) {
+    return test::output_of([&] { CHECK(autotune(fill_by, {2048, 64, 4096}, array) == 64); }, 2);
+  };
+  CHECK_THAT(tune(x), Says("fill_by"));
+  const auto untouched = zeros<int>({64});
+  CHECK(tune(untouched).empty());
+  CHECK(untouched.to_host()[0] == 0);
+  CHECK_THAT(tune(zeros<int>({640})), Says("fill_by"));
+  CHECK_THAT(error_of<Error>([&] { autotune(fill_by, {2048}, x); }), Says("2048"));
+}
+
+TEST_CASE("a described array fills the cache for a real one") {
+  const test::Sample sample;
+  precompile(fill_by, {}, 48, describe<int>({64}));
+  const auto before = sample.cache.names();
+  CHECK(!before.empty());
+  const auto x = zeros<int>({640});
+  fill_by(48, x);
+  CHECK(x.to_host() == std::vector(640, 5));
+  CHECK(sample.cache.names() == before);
+  CHECK_THAT(error_of<ArgumentError>([&] { fill_by(48, describe<int>({64})); }), Says("data"));
+}
