@@ -27,6 +27,7 @@ dependencies:
   - alsa-lib
   - geckodriver
   - cutlass
+  - cuda-crt-dev_linux-64 # For CuTe.
   - dlpack
   - pkg-config
   - mpich

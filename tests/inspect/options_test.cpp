@@ -83,7 +83,8 @@ TEST_CASE("the options for code change the code") {
   const KernelReport squeezed = built({PtxasOptions{"--maxrregcount=24"}}, 60).kernels()[0];
   CHECK(squeezed.registers <= 24);
   CHECK_THAT(squeezed.warnings.at(0), Says("spill"));
-  CHECK_THAT(Sample::run({"CUTE_PTXAS_OPTIONS=-v"}), Says("registers", "one gives 10"));
+  const Sample sample;
+  CHECK_THAT(Sample::run({"CUTE_PTXAS_OPTIONS=-v", "CUTE_KEEP_CUBIN=1"}), Says("registers", "one gives 10"));
 }
 
 TEST_CASE("the files asked for are written, on a cache hit too") {
@@ -171,7 +172,8 @@ TEST_CASE("hooks see each stage and each compile, while they live") {
 
 TEST_CASE("a compilation error has its stage, log, code, settings and remedies") {
   try {
-    CHECK(test::trace_kernel([] { inline_ptx<void()>("no.such.instruction;", [] {})(); }).cubin().empty());
+    std::ignore = test::trace_kernel([] { inline_ptx<void()>("no.such.instruction;", [] {})(); }).cubin();
+    FAIL("it was assembled");
   } catch (const CompilationError& error) {
     CHECK(error.details().stage == "assemble");
     CHECK_THAT(error.details().log, Says("error"));
@@ -197,7 +199,8 @@ TEST_CASE("a kernel calls a function from LLVM IR, and a change to that is compi
   const auto after = test::trace_kernel(print, 1, {LinkLibraries{path}});
   CHECK(after.key() != before);
   CHECK_THAT(string{after.ptx()}, Says("4321"));
-  CHECK_THAT(error_of<CompilationError>([] { call_triple({}); }), Says("triple", "LinkLibraries"));
+  CHECK_THAT(error_of<CompilationError>([&] { std::ignore = test::trace_kernel(print).cubin(); }),
+             Says("triple", "LinkLibraries"));
 }
 
 TEST_CASE("a kernel calls a function from PTX") {

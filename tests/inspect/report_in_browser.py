@@ -1,10 +1,15 @@
-"""Opens a report in Firefox, through geckodriver, and picks a line. Arguments: the command, and the sample."""
+"""Opens a report in Firefox, through geckodriver, and picks a line.
 
+Arguments: the command, the sample, and optionally a file for a screenshot.
+"""
+
+import base64
 import json
 import re
 import subprocess
 import sys
 import tempfile
+import urllib.error
 import urllib.request
 from pathlib import Path
 
@@ -21,18 +26,25 @@ STATE = """return {
 def check(port, page):
     def ask(path, body=None, method="POST"):
         data = None if body is None else json.dumps(body).encode()
-        request = urllib.request.Request(f"http://127.0.0.1:{port}/session{path}", data, method=method)
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=300) as reply:
-            return json.load(reply)["value"]
+        request = urllib.request.Request(
+            f"http://127.0.0.1:{port}/session{path}", data, {"Content-Type": "application/json"}, method=method
+        )
+        try:
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=300) as reply:
+                return json.load(reply)["value"]
+        except urllib.error.HTTPError as error:
+            sys.exit(error.read().decode())
 
-    browser = (
-        "/" + ask("", {"capabilities": {"alwaysMatch": {"moz:firefoxOptions": {"args": ["-headless"]}}}})["sessionId"]
-    )
+    # Conda's firefox command is a script, which geckodriver refuses.
+    options = {"args": ["-headless"], "binary": str(Path(sys.prefix, "bin/FirefoxApp/firefox"))}
+    browser = "/" + ask("", {"capabilities": {"alwaysMatch": {"moz:firefoxOptions": options}}})["sessionId"]
     try:
         ask(f"{browser}/url", {"url": page.as_uri()})
         row = ask(f"{browser}/element", {"using": "xpath", "value": "//*[@id='source']/div[contains(., '2.5F')]"})
         ask(f"{browser}/element/{next(iter(row.values()))}/click", {})
         state = ask(f"{browser}/execute/sync", {"script": STATE, "args": []})
+        if len(sys.argv) > 3:
+            Path(sys.argv[3]).write_bytes(base64.b64decode(ask(f"{browser}/screenshot", method="GET")))
     finally:
         ask(browser, method="DELETE")
     assert "<b>one" in state["title"], state["title"]

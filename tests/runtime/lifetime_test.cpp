@@ -57,7 +57,7 @@ TEST_CASE("compiles run side by side, and a future carries its error", "[threads
   for (int i = 0; i < 12; ++i) futures[i].get()(x, i % 6);
   CHECK(x.to_host()[0] == 30);
   auto failing = compile_async(add, {PtxasOptions{"--no-such"}}, x, 1);
-  CHECK_THAT(error_of<CompilationError>([&] { CHECK(failing.get().cubin().empty()); }), Says("no-such"));
+  CHECK_THAT(error_of<CompilationError>([&] { std::ignore = failing.get().cubin(); }), Says("no-such"));
 }
 
 TEST_CASE("memory that cannot be had is a typed error") {

@@ -41,11 +41,12 @@ TEST_CASE("autotune passes over what cannot run, and remembers the winner for ea
 TEST_CASE("a described array fills the cache for a real one") {
   const test::Sample sample;
   precompile(fill_by, {}, 48, describe<int>({64}));
-  const auto before = sample.cache.names();
-  CHECK(!before.empty());
+  std::string stages;
+  const StageHook each{[&](const StageEvent& event) { stages += event.stage; }};
+  const CompileHook for_gpu{[](const CompiledFunction& function) { CHECK(!function.cubin().empty()); }};
   const auto x = zeros<int>({640});
   fill_by(48, x);
   CHECK(x.to_host() == std::vector(640, 5));
-  CHECK(sample.cache.names() == before);
-  CHECK_THAT(error_of<ArgumentError>([&] { fill_by(48, describe<int>({64})); }), Says("data"));
+  CHECK_THAT(stages, Says("cache hit") && !Says("assemble"));
+  CHECK_THAT(error_of<ArgumentError>([&] { fill_by(48, describe<int>({64})); }), Says("only describes"));
 }

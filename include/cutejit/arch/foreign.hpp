@@ -67,8 +67,10 @@ class ForeignFunction<R(Args...)> {
 
   auto operator()(detail::ForeignArgument<Args>... args, const Where& where = Where::current()) const {
     detail::at(where);
-    return [&]<detail::InRegister... Rs>(std::tuple<Rs...>* /*types*/) {
-      const detail::Refs results = code_.call({args.ref...}, {detail::type_of<Rs>...});
+    const std::initializer_list<detail::Ref> operands{args.ref...};
+    return [&]<detail::InRegister... Rs>(std::tuple<Rs...>* /*results*/) {
+      const std::initializer_list<detail::Type> types{detail::type_of<Rs>...};
+      const detail::Refs results = code_.call(operands, types);
       [[maybe_unused]] auto next = results.begin();
       if constexpr (Element<R>) {
         return Value<R>{*next};

@@ -25,6 +25,9 @@ constexpr bool is_unsigned(Type t) { return t >= Type::U8 && t <= Type::U64; }
 constexpr bool is_integer(Type t) { return is_signed(t) || is_unsigned(t); }
 constexpr bool is_float(Type t) { return t >= Type::E4M3 && t <= Type::F64; }
 
+// A concept cannot compare types itself: nvcc would try our operators, whose constraints lead back to it.
+constexpr bool is_element(Type t) { return t != Type::Void && t != Type::Index; }
+
 /// The formats that are stored as they are but computed with as `float`.
 constexpr bool is_narrow_float(Type t) { return t >= Type::E4M3 && t <= Type::TF32; }
 
@@ -88,6 +91,6 @@ using float_e5m2_t = detail::NarrowFloat<detail::Type::E5M2, std::uint8_t>;
 
 /// What arrays, tensors and values hold: `bool`, the integers, `float`, `double` and the narrow formats above.
 template <class T>
-concept Element = detail::type_of<T> != detail::Type::Void && std::is_trivially_copyable_v<T>;
+concept Element = detail::is_element(detail::type_of<T>);
 
 }  // namespace cutejit

@@ -93,41 +93,41 @@ struct Located {
 };
 
 /// Gives `Self` its operators. They are friends, not free templates, so that one parameter need not be deduced and can
-/// pick up the caller's line.
+/// pick up the caller's line. With `auto` parameters, nvcc would see only the first of them.
 template <class Self>
 class Operators {
   using Me = Located<Self>;
 
   // clang-format off
-  friend auto operator+(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::Add>{}, a.value, b); }
-  friend auto operator-(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::Sub>{}, a.value, b); }
-  friend auto operator*(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::Mul>{}, a.value, b); }
-  friend auto operator/(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::Div>{}, a.value, b); }
-  friend auto operator%(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::Rem>{}, a.value, b); }
-  friend auto operator&(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::And>{}, a.value, b); }
-  friend auto operator|(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::Or>{}, a.value, b); }
-  friend auto operator^(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::Xor>{}, a.value, b); }
-  friend auto operator<<(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::Shl>{}, a.value, b); }
-  friend auto operator>>(Me a, const Numeric auto& b) { return lift(a.where, Arithmetic<Op::Shr>{}, a.value, b); }
-  friend auto operator<(Me a, const Numeric auto& b) { return lift(a.where, Comparison<Op::Lt>{}, a.value, b); }
-  friend auto operator<=(Me a, const Numeric auto& b) { return lift(a.where, Comparison<Op::Le>{}, a.value, b); }
-  friend auto operator>(Me a, const Numeric auto& b) { return lift(a.where, Comparison<Op::Lt>{}, b, a.value); }
-  friend auto operator>=(Me a, const Numeric auto& b) { return lift(a.where, Comparison<Op::Le>{}, b, a.value); }
+  template <Numeric B> friend auto operator+(Me a, const B& b) { return lift(a.where, Arithmetic<Op::Add>{}, a.value, b); }
+  template <Numeric B> friend auto operator-(Me a, const B& b) { return lift(a.where, Arithmetic<Op::Sub>{}, a.value, b); }
+  template <Numeric B> friend auto operator*(Me a, const B& b) { return lift(a.where, Arithmetic<Op::Mul>{}, a.value, b); }
+  template <Numeric B> friend auto operator/(Me a, const B& b) { return lift(a.where, Arithmetic<Op::Div>{}, a.value, b); }
+  template <Numeric B> friend auto operator%(Me a, const B& b) { return lift(a.where, Arithmetic<Op::Rem>{}, a.value, b); }
+  template <Numeric B> friend auto operator&(Me a, const B& b) { return lift(a.where, Arithmetic<Op::And>{}, a.value, b); }
+  template <Numeric B> friend auto operator|(Me a, const B& b) { return lift(a.where, Arithmetic<Op::Or>{}, a.value, b); }
+  template <Numeric B> friend auto operator^(Me a, const B& b) { return lift(a.where, Arithmetic<Op::Xor>{}, a.value, b); }
+  template <Numeric B> friend auto operator<<(Me a, const B& b) { return lift(a.where, Arithmetic<Op::Shl>{}, a.value, b); }
+  template <Numeric B> friend auto operator>>(Me a, const B& b) { return lift(a.where, Arithmetic<Op::Shr>{}, a.value, b); }
+  template <Numeric B> friend auto operator<(Me a, const B& b) { return lift(a.where, Comparison<Op::Lt>{}, a.value, b); }
+  template <Numeric B> friend auto operator<=(Me a, const B& b) { return lift(a.where, Comparison<Op::Le>{}, a.value, b); }
+  template <Numeric B> friend auto operator>(Me a, const B& b) { return lift(a.where, Comparison<Op::Lt>{}, b, a.value); }
+  template <Numeric B> friend auto operator>=(Me a, const B& b) { return lift(a.where, Comparison<Op::Le>{}, b, a.value); }
 
-  friend auto operator+(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::Add>{}, a, b.value); }
-  friend auto operator-(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::Sub>{}, a, b.value); }
-  friend auto operator*(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::Mul>{}, a, b.value); }
-  friend auto operator/(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::Div>{}, a, b.value); }
-  friend auto operator%(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::Rem>{}, a, b.value); }
-  friend auto operator&(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::And>{}, a, b.value); }
-  friend auto operator|(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::Or>{}, a, b.value); }
-  friend auto operator^(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::Xor>{}, a, b.value); }
-  friend auto operator<<(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::Shl>{}, a, b.value); }
-  friend auto operator>>(Element auto a, Me b) { return lift(b.where, Arithmetic<Op::Shr>{}, a, b.value); }
-  friend auto operator<(Element auto a, Me b) { return lift(b.where, Comparison<Op::Lt>{}, a, b.value); }
-  friend auto operator<=(Element auto a, Me b) { return lift(b.where, Comparison<Op::Le>{}, a, b.value); }
-  friend auto operator>(Element auto a, Me b) { return lift(b.where, Comparison<Op::Lt>{}, b.value, a); }
-  friend auto operator>=(Element auto a, Me b) { return lift(b.where, Comparison<Op::Le>{}, b.value, a); }
+  template <Element A> friend auto operator+(A a, Me b) { return lift(b.where, Arithmetic<Op::Add>{}, a, b.value); }
+  template <Element A> friend auto operator-(A a, Me b) { return lift(b.where, Arithmetic<Op::Sub>{}, a, b.value); }
+  template <Element A> friend auto operator*(A a, Me b) { return lift(b.where, Arithmetic<Op::Mul>{}, a, b.value); }
+  template <Element A> friend auto operator/(A a, Me b) { return lift(b.where, Arithmetic<Op::Div>{}, a, b.value); }
+  template <Element A> friend auto operator%(A a, Me b) { return lift(b.where, Arithmetic<Op::Rem>{}, a, b.value); }
+  template <Element A> friend auto operator&(A a, Me b) { return lift(b.where, Arithmetic<Op::And>{}, a, b.value); }
+  template <Element A> friend auto operator|(A a, Me b) { return lift(b.where, Arithmetic<Op::Or>{}, a, b.value); }
+  template <Element A> friend auto operator^(A a, Me b) { return lift(b.where, Arithmetic<Op::Xor>{}, a, b.value); }
+  template <Element A> friend auto operator<<(A a, Me b) { return lift(b.where, Arithmetic<Op::Shl>{}, a, b.value); }
+  template <Element A> friend auto operator>>(A a, Me b) { return lift(b.where, Arithmetic<Op::Shr>{}, a, b.value); }
+  template <Element A> friend auto operator<(A a, Me b) { return lift(b.where, Comparison<Op::Lt>{}, a, b.value); }
+  template <Element A> friend auto operator<=(A a, Me b) { return lift(b.where, Comparison<Op::Le>{}, a, b.value); }
+  template <Element A> friend auto operator>(A a, Me b) { return lift(b.where, Comparison<Op::Lt>{}, b.value, a); }
+  template <Element A> friend auto operator>=(A a, Me b) { return lift(b.where, Comparison<Op::Le>{}, b.value, a); }
   // clang-format on
 
   friend auto operator-(Me a) { return lift(a.where, Negation{}, a.value); }

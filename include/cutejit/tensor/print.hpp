@@ -62,7 +62,8 @@ template <std::convertible_to<std::string> Format, Printable... Xs>
 void printf(const Format& format, const std::type_identity_t<detail::FirstShown<detail::all_native<Xs...>>>& first,
             const Xs&... rest) {
   detail::at(first.where);
-  detail::print_when_run(format, {first.shown, detail::Shown(rest)...});
+  const std::initializer_list<detail::Shown> all{first.shown, detail::Shown(rest)...};  // Named, for nvcc.
+  detail::print_when_run(format, all);
 }
 
 /// Under `using namespace cutejit` this also gets the calls that are meant for C's printf. Outside a trace, it passes
