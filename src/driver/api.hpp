@@ -59,6 +59,7 @@ struct DriverApi {
   DriverFunction<decltype(cuPointerGetAttributes)> pointer_attributes = "cuPointerGetAttributes";
   DriverFunction<decltype(cuStreamCreate)> create_stream = "cuStreamCreate";
   DriverFunction<decltype(cuStreamDestroy_v2)> destroy_stream = "cuStreamDestroy_v2";
+  DriverFunction<decltype(cuStreamIsCapturing)> capture_status = "cuStreamIsCapturing";
   DriverFunction<decltype(cuStreamGetFlags)> stream_flags = "cuStreamGetFlags";
   DriverFunction<decltype(cuStreamSynchronize)> synchronize_stream = "cuStreamSynchronize";
   DriverFunction<decltype(cuEventCreate)> create_event = "cuEventCreate";

@@ -41,10 +41,9 @@ void FailureWatch::check(CUresult result, std::string_view doing) {
 WatchedModule::WatchedModule(FailureWatch& watch, CUlibrary library, CUstream stream, const DeviceCode& code)
     : watch_(watch), graph_(code.graph), kernels_(code.kernels), launched_(kernels_.size()) {
   CUdeviceptr channel = 0;
-  const bool may_check = graph_.any_in(root_region, [&](const Node& node) {
-    return is_checked_on_gpu(node, true) && graph_.is_inside(node, Op::Launch);
-  });
-  if (may_check && cuda().library_global(&channel, nullptr, library, FailedCheck::symbol) == CUDA_SUCCESS) {
+  // Asking for a symbol that is not there would show as an error in compute-sanitizer.
+  if (code.bytes.find(FailedCheck::symbol) != std::string_view::npos &&
+      cuda().library_global(&channel, nullptr, library, FailedCheck::symbol) == CUDA_SUCCESS) {
     void* memory = nullptr;
     check_cuda(cuda().allocate_host(&memory, sizeof(FailedCheck), unsigned{CU_MEMHOSTALLOC_DEVICEMAP}),
                "allocating host memory");

@@ -129,7 +129,11 @@ class Gpu final : public Backend {
     // A handle may come back as another stream, so only our own are remembered.
     if (stream == nullptr || used_non_blocking_stream_ || stream == newest_stream_) return;
     unsigned flags = 0;
-    if (cuda().stream_flags(stream, &flags) == CUDA_SUCCESS && flags == CU_STREAM_NON_BLOCKING)
+    // A graph may be launched on any stream, and asking for the flags would end its capture.
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    cuda().capture_status(stream, &capture);
+    if (capture != CU_STREAM_CAPTURE_STATUS_NONE ||
+        (cuda().stream_flags(stream, &flags) == CUDA_SUCCESS && flags == CU_STREAM_NON_BLOCKING))
       used_non_blocking_stream_ = true;
   }
 

@@ -5,6 +5,7 @@ Arguments: the command, the sample, and optionally a file for a screenshot.
 
 import base64
 import json
+import os
 import re
 import subprocess
 import sys
@@ -55,10 +56,11 @@ def check(port, page):
     assert "special_register" not in state["lit"]["graph"]
 
 
-with tempfile.TemporaryDirectory() as folder:
+with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
     subprocess.run([sys.argv[1], "dump", "--out", folder, "--", sys.argv[2], "<b>one"], check=True)
     command = ["geckodriver", "--port", "0", "--profile-root", folder]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as driver:
+    variables = os.environ | {"HOME": folder, "LD_LIBRARY_PATH": f"{sys.prefix}/lib"}  # For GTK.
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=variables) as driver:
         try:
             check(re.search(r":(\d+)$", driver.stdout.readline())[1], next(Path(folder).glob("*/report.html")))
         finally:

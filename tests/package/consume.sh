@@ -17,7 +17,9 @@ if [[ $how == tarball ]]; then
   tar -xf packed/*.tar.gz -C "moved here" --strip-components=1
   prefix="$work/moved here"
   [[ -f $prefix/share/doc/cutejit/THIRD_PARTY.md ]]
-  if grep -rlF "$source" "$prefix"; then echo "These name the checkout." && exit 1; fi
+  if grep -rIlF "$source" "$prefix" || readelf -d "$prefix"/{bin/cutejit,lib/libcutejit.so} | grep -F "$source"; then
+    echo "These depend on the checkout." && exit 1
+  fi
   setting=-DCMAKE_PREFIX_PATH=$prefix
   cmake -G Ninja -S consumer -B out -DEXAMPLES="$work/examples" "$setting"
 
