@@ -49,7 +49,7 @@ template <Element T>
 [[nodiscard]] DLManagedTensorVersioned* to_dlpack(const Array<T>& array) {
   struct Owner {
     Array<T> array;
-    DLManagedTensorVersioned tensor{};
+    DLManagedTensorVersioned tensor{};  // NOLINT(bugprone-invalid-enum-default-initialization): it is set below.
   };
   if (array.info().described) throw ArgumentError("an array that is only described has no memory to share.");
   const Device device = array.device();

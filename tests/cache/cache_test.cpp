@@ -41,13 +41,16 @@ TEST_CASE("200 writers killed at random moments leave nothing that loads wrongly
   const detail::DiskCache cache = open_cache();
   constexpr std::size_t bytes = 300'000;
   constexpr int keys = 4;
-  std::mt19937 random{1};
-  for (int writer = 0; writer < 200; ++writer) {
-    const pid_t child = fork();
-    for (int i = 0; child == 0; i = (i + 1) % keys) {
+  const auto write_until_killed = [&] {
+    for (int i = 0;; i = (i + 1) % keys) {
       fs::remove(sample.cache.path() / (detail::to_hex(key_for(i)) + ".cutejit"));
       std::ignore = cache.fetch(key_for(i), [&] { return entry_for(i, bytes); });
     }
+  };
+  std::mt19937 random{1};
+  for (int writer = 0; writer < 200; ++writer) {
+    const pid_t child = fork();
+    if (child == 0) write_until_killed();
     REQUIRE(child > 0);
     std::this_thread::sleep_for(std::chrono::microseconds{random() % 5000});
     kill(child, SIGKILL);
