@@ -4,8 +4,10 @@
 #endif
 #include <cutejit/kernels.hpp>
 
-#include <dlfcn.h>
+#ifndef CUTE_FIRST
 #include <cute/tensor.hpp>
+#endif
+#include <dlfcn.h>
 
 int main(int /*argc*/, char** argv) {
   void* llvm = dlopen(argv[1], RTLD_NOW | RTLD_GLOBAL);

@@ -16,15 +16,16 @@ TEMPLATE_TEST_CASE("warps and blocks reduce in groups", "", int, float, double) 
       out(i) += group <= 32 ? warp_reduce(x + pass, Plus{}, group) : block_reduce(x + pass, Plus{}, group);
     out(192 + i) = block_reduce(x, [](const auto& a, const auto& b) { return max(a, b); }, group);
   });
-  CHECK(found == tabulate<TestType>(384, [&](int i) {
-          int sum = group;
-          int most = 0;
-          for (int j = i % 192 / group * group, end = j + group; j < end; ++j) {
-            sum += 2 * (j * 7 % 31);
-            most = std::max(most, j * 7 % 31);
-          }
-          return i < 192 ? sum : most;
-        }));
+  const auto expected = tabulate<TestType>(384, [&](int i) {
+    int sum = group;
+    int most = 0;
+    for (int j = i % 192 / group * group, end = j + group; j < end; ++j) {
+      sum += 2 * (j * 7 % 31);
+      most = std::max(most, j * 7 % 31);
+    }
+    return i < 192 ? sum : most;
+  });
+  CHECK(found == expected);
 }
 
 TEST_CASE("a cluster reduces a tensor element by element") {
