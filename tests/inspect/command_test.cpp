@@ -53,9 +53,11 @@ TEST_CASE("inspect and diff read cubins, and refuse other files") {
 TEST_CASE("ncu shows the user's source") {
   test::need_gpu();
   if (test::run_program({"sh", "-c", "command -v ncu"}).status != 0) SKIP("ncu is not on PATH");
-  const auto outcome = test::run_program({"env", "CUTE_LINEINFO=1", "ncu", "--section", "SourceCounters", "--page",
-                                          "source", "--print-source", "cuda,sass", test::program("sample"), "one"});
-  CHECK_THAT(outcome.output, Says("sample.cpp", "FMUL"));
+  const auto outcome =
+      test::run_program({"env", "CUTE_LINEINFO=1", "ncu", "--section", "SourceCounters", "--page", "source",
+                         "--print-source", "cuda,sass", "--import-source", "yes", "--source-folders",
+                         test::data_folder() / "programs", test::program("sample"), "one"});
+  CHECK_THAT(outcome.output, Says("sample.cpp", "const Index i = thread_idx().x;", "FMUL"));
 }
 
 TEST_CASE("doctor checks the installation, and gives remedies") {
@@ -63,6 +65,11 @@ TEST_CASE("doctor checks the installation, and gives remedies") {
   CHECK_THAT(Sample::tool({"doctor"}).output, Says("LLVM", "driver", sample.cache.path().string(), "a kernel ran"));
   std::filesystem::permissions(sample.cache.path(), std::filesystem::perms::all);
   CHECK_THAT(Sample::tool({"doctor"}).output, Says("PROBLEM", "chmod go-w"));
+}
+
+TEST_CASE("the calculator answers each line of its input") {
+  CHECK_THAT(Sample::tool({"layout", "-"}, "size((_2, 3):(1, 2))\r\nsize(\r\ncosize(4:2)").output,
+             Catch::Matchers::Matches("6\nerror: .*\n7\n"));
 }
 
 TEST_CASE("layouts are drawn") {

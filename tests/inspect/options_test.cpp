@@ -1,6 +1,9 @@
 // Each option and variable has its effect.
 #include "support/sample.hpp"
 
+#include <set>
+#include <thread>
+
 using namespace cute;
 using std::string;
 using std::vector;
@@ -142,6 +145,29 @@ TEST_CASE("CUDA_TOOLKIT_PATH says where nvdisasm is") {
   CHECK_THAT(built({}).sass(), Says("from the toolkit"));
 }
 
+TEST_CASE("the cache is under XDG_CACHE_HOME by default") {
+  const test::TemporaryFolder home;
+  CHECK_THAT(Sample::run({"-u", "CUTE_CACHE_DIR", "XDG_CACHE_HOME=" + home.path().string()}), Says("compiled"));
+  CHECK(home.names() == vector<string>{"cutejit"});
+}
+
+TEST_CASE("CUTE_EMULATOR_WORKERS says how many threads run blocks", "[threads]") {
+  const DeviceScope scope{Device{"emulator"}};
+  const auto threads_with = [](const char* workers) {
+    const test::ScopedVariable variable{"CUTE_EMULATOR_WORKERS", workers};
+    const auto ids = test::run<std::uint64_t>({.grid = 64}, 64, [](const Tensor<std::uint64_t>& out) {
+      out(block_idx().x) = inline_ptx<std::uint64_t()>("mov.u64 %0, 0;", []() -> std::uint64_t {
+        std::this_thread::sleep_for(std::chrono::milliseconds{5});
+        return std::hash<std::thread::id>{}(std::this_thread::get_id());
+      })();
+    });
+    return std::set(ids.begin(), ids.end()).size();
+  };
+  CHECK(threads_with("1") == 1);
+  const std::size_t several = threads_with("3");
+  CHECK((several == 2 || several == 3));
+}
+
 TEST_CASE("the debug trace has a switch for each section, and is saved") {
   const Sample sample;
   CHECK_THAT(Sample::run({"CUTE_DEBUG=1"}),
@@ -217,4 +243,6 @@ TEST_CASE("a kernel calls a function from PTX") {
   ret;
 })");
   CHECK(call_triple({LinkLibraries{path}}) == 7);
+  const test::ScopedVariable variable{"CUTE_LINK_LIBRARIES", path};
+  CHECK(call_triple({}) == 7);
 }
