@@ -28,12 +28,15 @@ dependencies:
   - geckodriver
   - cutlass
   - cuda-crt-dev_linux-64 # For CuTe.
+  - cuda-nvcc-impl # Compiles the headers.
   - dlpack
+  - fmt
   - pkg-config
   - mpich
   - clangxx=22 # Compiles the headers, and the fuzzers.
   - compiler-rt=22
   - python=3.12
+  - python-clang=22 # Finds names without a doc comment.
   - numpy
   - pip
   # Tools.

@@ -70,31 +70,34 @@ class Epilogue {
         mine_(to_shared_.get_slice(thread)),
         pipeline_(chunk_stages, NamedBarrier{1 + consumer, warpgroup}, thread == 0) {}
 
-  /// `c` holds the coordinates of the consumer's (rows, tile_n) part of the tile.
-  void store(const Tensor<float>& accumulators, const Tensor<Coord>& c) const {
+  /// The consumer's (rows, tile_n) part of the tile starts at `row` and `column` of C.
+  void store(const Tensor<float>& accumulators, const Index& row, const Index& column) const {
+    auto c = domain_offset({row, column}, plan_.store_c.coordinates());
     // A thread's accumulators run through the columns in order, so each chunk is a run of them.
     auto rounded = partition_fragment_C<bf16>(chunk_mma_, {rows, chunk_n});
     auto chunks = logical_divide(accumulators, size(rounded));
     for (int chunk = 0; chunk < size<1>(chunks); ++chunk) {
       auto buffer = buffers_(_, _, chunk % chunk_stages);
-      rounded = cast<bf16>(chunks(_, chunk));
       pipeline_.producer_acquire();
-      copy(to_shared_, mine_.retile(rounded), mine_.partition_D(buffer));
+      if_(column + chunk * chunk_n < size<1>(plan_.c), [&] {
+        rounded = cast<bf16>(chunks(_, chunk));
+        copy(to_shared_, mine_.retile(rounded), mine_.partition_D(buffer));
+      });
       auto place = local_tile(c, {rows, chunk_n}, {0, chunk});
       pipeline_.producer_commit([&] { if_(plan_.whole_n > 0, [&] { copy(plan_.store_c, buffer, place); }); });
-      store_ragged_end(buffer, place(0)[0].index(), place(0)[1].index());
     }
+    store_ragged_end(row + thread_, column);
   }
 
   void finish() const { pipeline_.producer_tail(); }
 
  private:
-  /// Threads store the last columns of C, where those are less than a vector.
-  void store_ragged_end(const Tensor<bf16>& buffer, const Index& row, const Index& column) const {
-    if_(plan_.whole_n / chunk_n == column / chunk_n && thread_ < min(rows, size<0>(plan_.c) - row), [&] {
-      for (auto n : range(size<1>(plan_.c) % vector).unroll(1)) {
-        plan_.c(row + thread_, plan_.whole_n + n) = buffer(thread_, plan_.whole_n % chunk_n + n);
-      }
+  /// Threads store the last columns of C, where those are less than a vector. No later chunk has overwritten them.
+  void store_ragged_end(const Index& row, const Index& column) const {
+    const Index first = plan_.whole_n;
+    if_(first / tile_n == column / tile_n && thread_ < rows && row < size<0>(plan_.c), [&] {
+      for (auto n : range(first, size<1>(plan_.c)).unroll(1))
+        plan_.c(row, n) = buffers_(thread_, n % chunk_n, first / chunk_n % chunk_stages);
     });
   }
 
@@ -128,8 +131,7 @@ void consume(const Plan& plan, const SharedMemory& shared, TmaLoadPipeline& pipe
     }
     wgmma_wait(0);
     pipeline.consumer_release();
-    epilogue.store(accumulators,
-                   local_tile(plan.store_c.coordinates(), {rows, tile_n}, {tile.m * consumers + consumer, tile.n}));
+    epilogue.store(accumulators, tile.m * tile_m + consumer * rows, tile.n * tile_n);
   }
   epilogue.finish();
 }
@@ -149,7 +151,7 @@ void hopper_gemm_body(const Tensor<bf16>& a, const Tensor<bf16>& b, const Tensor
       .c = c,
       .whole_n = whole_n,
       .tiles = {ceil_div(size<0>(c), tile_m), ceil_div(size<1>(c), tile_n), {.cluster = pair}},
-      .k_tiles = ceil_div(size<1>(a), tile_k),
+      .k_tiles = max(ceil_div(size<1>(a), tile_k), 1),  // TMA refuses K = 0. Now the compiler knows it too.
   };
 
   launch({.grid = plan.tiles.grid(),

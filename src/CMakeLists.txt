@@ -12,7 +12,7 @@ target_include_directories(cutejit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 target_include_directories(cutejit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${CUTEJIT_CUDA_INCLUDE} ${CUTEJIT_XXHASH_INCLUDE})
 # The prefix keeps the checkout's path out of the library.
 target_compile_options(cutejit PRIVATE
-  -fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}=cutejit/src -fno-semantic-interposition)
+  -fmacro-prefix-map=${PROJECT_SOURCE_DIR}=cutejit -fno-semantic-interposition)
 # They run once, while tracing, and have many instantiations.
 set_source_files_properties(kernels/gemm.cpp kernels/attention.cpp kernels/rows.cpp PROPERTIES COMPILE_OPTIONS -O1)
 set_source_files_properties(codegen/link.cpp PROPERTIES COMPILE_DEFINITIONS CUTEJIT_LIBDEVICE="${CUTEJIT_LIBDEVICE}")
@@ -47,7 +47,7 @@ file(GLOB tool_sources CONFIGURE_DEPENDS tool/*.cpp)
 add_executable(cutejit-tool ${tool_sources})
 target_include_directories(cutejit-tool PRIVATE .)
 target_compile_definitions(cutejit-tool PRIVATE CUTEJIT_VERSION="${PROJECT_VERSION}")
-target_compile_options(cutejit-tool PRIVATE -O0 -fmacro-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}=cutejit/src)
+target_compile_options(cutejit-tool PRIVATE -O0 -fmacro-prefix-map=${PROJECT_SOURCE_DIR}=cutejit)
 target_link_libraries(cutejit-tool PRIVATE cutejit CLI11::CLI11)
 target_link_options(cutejit-tool PRIVATE ${CUTEJIT_LINK_SPECS})
 set_target_properties(cutejit-tool PROPERTIES OUTPUT_NAME cutejit)

@@ -41,7 +41,7 @@ Array<T> from_dlpack(DLManagedTensorVersioned* tensor, const Where& where = Wher
     }
     if (owned->deleter != nullptr) owned->deleter(owned);
   };
-  return Array<T>{{std::shared_ptr<DLManagedTensorVersioned>{tensor, release}, view.info()}};
+  return Array<T>{{std::shared_ptr<DLManagedTensorVersioned>{tensor, release}, detail::info_of(view)}};
 }
 
 /// A tensor that shares `array`'s memory until its deleter is called. It does not wait for the device.
@@ -51,7 +51,7 @@ template <Element T>
     Array<T> array;
     DLManagedTensorVersioned tensor{};  // NOLINT(bugprone-invalid-enum-default-initialization): it is set below.
   };
-  if (array.info().described) throw ArgumentError("an array that is only described has no memory to share.");
+  if (detail::info_of(array).described) throw ArgumentError("an array that is only described has no memory to share.");
   const Device device = array.device();
   const DLDevice place =
       device.is_emulator() ? DLDevice{kDLCPU, 0} : DLDevice{kDLCUDA, std::stoi(device.id().substr(5))};
@@ -61,7 +61,7 @@ template <Element T>
                    owner,
                    [](DLManagedTensorVersioned* self) { delete static_cast<Owner*>(self->manager_ctx); },
                    std::is_const_v<T> ? DLPACK_FLAG_BITMASK_READ_ONLY : 0,
-                   {const_cast<void*>(array.info().data),
+                   {const_cast<void*>(detail::info_of(array).data),
                     place,
                     static_cast<std::int32_t>(array.shape().size()),
                     {code / 256, code % 256, 1},

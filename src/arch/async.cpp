@@ -33,7 +33,7 @@ void cp_async_wait(int pending, const Where& where) { issue(where, Op::AsyncWait
 
 void cp_async_arrive(const Mbarrier& barrier, const Where& where) {
   detail::at(where);
-  issue(where, Op::AsyncArrive, {barrier.storage().address().pointer()});
+  issue(where, Op::AsyncArrive, {detail::address_of(barrier.storage()).pointer()});
 }
 
 void wait_for_prior_grid(const Where& where) { issue(where, Op::GridDependency, {}, {1}); }

@@ -30,7 +30,7 @@ constexpr std::int64_t mbarrier_limit = (1 << 20) - 1;
 
 detail::Ref place(const Mbarrier& barrier, const Where& where) {
   detail::at(where);
-  return barrier.storage().address().pointer();
+  return detail::address_of(barrier.storage()).pointer();
 }
 
 detail::Refs with_bytes(const Mbarrier& barrier, const Index& bytes, const Where& where) {
@@ -52,7 +52,7 @@ void sync_threads(const Where& where) { issue(where, Op::Barrier, {word(0)}); }
 
 Int32 sync_threads_count(const Boolean& condition, const Where& where) {
   detail::at(where);
-  return Int32{detail::emit(Op::BarrierCount, detail::Type::I32, {condition.ref()})};
+  return Int32{detail::emit(Op::BarrierCount, detail::Type::I32, {detail::ref_of(condition)})};
 }
 
 Boolean sync_threads_and(const Boolean& condition, const Where& where) {
@@ -72,8 +72,8 @@ void grid_sync(const Where& where) {
 NamedBarrier::NamedBarrier(const Index& id, const Index& threads, const Where& where) {
   detail::at(where);
   detail::expect_within(id, 0, detail::named_barriers - 1, "a barrier's number");
-  detail::require((threads > 0 && threads <= 1024 && threads % detail::warp_threads == 0).ref(),
-                  "a barrier counts whole warps of one block, so not {} threads.", {threads.ref()},
+  detail::require(detail::ref_of(threads > 0 && threads <= 1024 && threads % detail::warp_threads == 0),
+                  "a barrier counts whole warps of one block, so not {} threads.", {detail::ref_of(threads)},
                   detail::Requirement::Assertion);
   operands_ = {word(id), word(threads)};
 }
@@ -101,7 +101,7 @@ void mbarrier_init_fence(const Where& where) {
 
 Mbarrier::Mbarrier(const Pointer<std::uint64_t>& storage, const Where& where) : storage_(storage) {
   detail::at(where);
-  detail::expect_shared(storage.address(), "an mbarrier");
+  detail::expect_shared(detail::address_of(storage), "an mbarrier");
 }
 
 void Mbarrier::init(const Index& arrivals, const Where& where) const {

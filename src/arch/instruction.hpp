@@ -12,12 +12,12 @@ inline void issue(const Where& where, Op op, const Refs& operands = {}, Attribut
 }
 
 /// An operand that the hardware takes as 32 bits.
-inline Ref word(const Index& value) { return convert(value.ref(), Type::U32); }
+inline Ref word(const Index& value) { return convert(ref_of(value), Type::U32); }
 
 /// Has `low <= value <= high` checked wherever that costs the GPU nothing.
 inline void expect_within(const Index& value, std::int64_t low, std::int64_t high, std::string_view what) {
-  require((value >= low && value <= high).ref(), cat(what, " must be from ", low, " to ", high, ", not {}."),
-          {value.ref()}, Requirement::Assertion);
+  require(ref_of(value >= low && value <= high), cat(what, " must be from ", low, " to ", high, ", not {}."),
+          {ref_of(value)}, Requirement::Assertion);
 }
 
 }  // namespace cutejit::detail

@@ -13,7 +13,7 @@ using detail::Type;
 
 /// A register that counts up to `limit`.
 Index special(SpecialRegister first, int axis, const Index& limit) {
-  const std::int64_t last = detail::facts_of(limit.ref()).max - 1;
+  const std::int64_t last = detail::facts_of(detail::ref_of(limit)).max - 1;
   if (last <= 0) return 0;
   const detail::Ref value = detail::emit(Op::Special, Type::Index, {}, {static_cast<int>(first) + axis});
   detail::Builder::current().refine(value, {0, last});
@@ -35,7 +35,7 @@ Index volume(const Dim3& sides) { return sides.x * sides.y * sides.z; }
 Index uniform(const Index& value) {
   if (value.is_constant()) return value;
   const Index broadcast = shuffle(UInt32{value}, 0);
-  return Index{detail::assume_facts(broadcast.ref(), detail::facts_of(value.ref()))};
+  return Index{detail::assume_facts(detail::ref_of(broadcast), detail::facts_of(detail::ref_of(value)))};
 }
 
 template <class T>
@@ -118,7 +118,9 @@ UInt32 dynamic_smem_size(const Where& where) {
 UInt64 clock64(const Where& where) { return probe<std::uint64_t>(detail::HardwareRegister::Clock, where); }
 UInt64 global_timer(const Where& where) { return probe<std::uint64_t>(detail::HardwareRegister::Time, where); }
 
-void nanosleep(const UInt32& nanoseconds, const Where& where) { detail::issue(where, Op::Sleep, {nanoseconds.ref()}); }
+void nanosleep(const UInt32& nanoseconds, const Where& where) {
+  detail::issue(where, Op::Sleep, {detail::ref_of(nanoseconds)});
+}
 
 Index sm_count(const Where& where) {
   detail::at(where);

@@ -12,7 +12,7 @@ Type bits_like(Type type) { return type == Type::Bool ? type : integer_type(byte
 
 Ref vote(VoteMode mode, const Boolean& condition, const UInt32& mask, const Where& where) {
   at(where);
-  return emit(Op::Vote, mode == VoteMode::Ballot ? Type::U32 : Type::Bool, {mask.ref(), condition.ref()},
+  return emit(Op::Vote, mode == VoteMode::Ballot ? Type::U32 : Type::Bool, {ref_of(mask), ref_of(condition)},
               {static_cast<int>(mode)});
 }
 
@@ -21,7 +21,7 @@ Ref vote(VoteMode mode, const Boolean& condition, const UInt32& mask, const Wher
 UInt32 match(const Operand& value, bool all, const UInt32& mask) {
   const Type type = value.ref.type;
   const Ref bits = convert(bitcast(value.ref, bits_like(type)), bytes_of(type) == 8 ? Type::U64 : Type::U32);
-  return UInt32{emit(Op::Match, Type::U32, {mask.ref(), bits}, {all})};
+  return UInt32{emit(Op::Match, Type::U32, {ref_of(mask), bits}, {all})};
 }
 
 Ref shuffle(ShuffleMode mode, Ref value, const Index& lane, const Lanes& lanes) {
@@ -30,7 +30,7 @@ Ref shuffle(ShuffleMode mode, Ref value, const Index& lane, const Lanes& lanes) 
   }
   const Index clamp = ((warp_threads - lanes.width) << 8) | (mode == ShuffleMode::Up ? 0 : warp_threads - 1);
   const auto exchange = [&](const UInt32& part) {
-    const Refs operands{lanes.mask.ref(), part.ref(), word(lane), word(clamp)};
+    const Refs operands{ref_of(lanes.mask), ref_of(part), word(lane), word(clamp)};
     return UInt64{UInt32{emit(Op::Shuffle, Type::U32, operands, {static_cast<int>(mode)})}};
   };
 
@@ -39,7 +39,7 @@ Ref shuffle(ShuffleMode mode, Ref value, const Index& lane, const Lanes& lanes) 
   const UInt64 sent{convert(bitcast(value, bits), Type::U64)};
   UInt64 received = exchange(sent);
   if (bytes_of(type) == 8) received = received | (exchange(sent >> 32) << 32);
-  return bitcast(convert(received.ref(), bits), type);
+  return bitcast(convert(ref_of(received), bits), type);
 }
 
 }  // namespace detail
@@ -65,7 +65,9 @@ UInt32 active_mask(const Where& where) {
   return UInt32{detail::emit(detail::Op::ActiveMask, detail::Type::U32)};
 }
 
-void sync_warp(const UInt32& mask, const Where& where) { detail::issue(where, detail::Op::SyncWarp, {mask.ref()}); }
+void sync_warp(const UInt32& mask, const Where& where) {
+  detail::issue(where, detail::Op::SyncWarp, {detail::ref_of(mask)});
+}
 
 Boolean elect_one(const Where& where) {
   detail::at(where);

@@ -22,7 +22,7 @@ Ref start_of(const View& view) {
                      ComposedLayout{view.address.swizzle, view.layout}, ". Use a TMA copy.");
   }
   const Index bytes = bytes_in(view);
-  require((bytes % unit == 0).ref(), "a bulk copy moves a multiple of 16 bytes, not {}.", {bytes.ref()});
+  require(ref_of(bytes % unit == 0), "a bulk copy moves a multiple of 16 bytes, not {}.", {ref_of(bytes)});
   return vector_address(view.address, unit, "tensor of a bulk copy").pointer(bytes);
 }
 
@@ -32,8 +32,8 @@ Refs operands_for(const View& from, const View& to) {
   if (!same_function(from.layout, to.layout) && !(is_in_order(from.layout) && is_in_order(to.layout))) {
     fail<TraceError>("a bulk copy cannot reorder elements, from ", from.layout, " to ", to.layout, ".");
   }
-  require((bytes_in(from) == bytes_in(to)).ref(), "cannot copy {} bytes to a tensor of {}.",
-          {bytes_in(from).ref(), bytes_in(to).ref()});
+  require(ref_of(bytes_in(from) == bytes_in(to)), "cannot copy {} bytes to a tensor of {}.",
+          {ref_of(bytes_in(from)), ref_of(bytes_in(to))});
   return operands;
 }
 
@@ -54,7 +54,7 @@ void bulk_load(const View& from, const View& to, const Mbarrier& barrier) {
         "map_shared_rank.");
   }
   Refs operands = operands_for(from, to);
-  operands.push_back(barrier.storage().address().pointer());
+  operands.push_back(address_of(barrier.storage()).pointer());
   emit(Op::BulkLoad, Type::Void, operands, {static_cast<int>(from.address.hint)});
 }
 

@@ -47,28 +47,28 @@ void copy_async(const View& from, const View& to, const Boolean& wanted) {
   if (from.address.space() != Space::Global) fail<TraceError>("the source of cp.async must be in global memory.");
   const int bytes = bytes_in(to);
   const Index read = select(wanted, Index{bytes}, 0);
-  const Refs operands{to.address.pointer(bytes), from.address.pointer(read), convert(read.ref(), Type::U32)};
+  const Refs operands{to.address.pointer(bytes), from.address.pointer(read), convert(ref_of(read), Type::U32)};
   emit(Op::AsyncCopy, Type::Void, operands, {bytes, static_cast<int>(from.address.hint)});
 }
 
 void copy_once(const CopyAtom& atom, const View& from, const View& to) {
-  switch (atom.kind) {
-    case CopyAtom::Kind::Universal: store_all(to, load_all(from)); break;
-    case CopyAtom::Kind::Async:
-    case CopyAtom::Kind::AsyncZeroFill: copy_async(from, to, true); break;
-    case CopyAtom::Kind::LoadMatrix: {
+  switch (atom.detail.kind) {
+    case CopyInstruction::Kind::Universal: store_all(to, load_all(from)); break;
+    case CopyInstruction::Kind::Async:
+    case CopyInstruction::Kind::AsyncZeroFill: copy_async(from, to, true); break;
+    case CopyInstruction::Kind::LoadMatrix: {
       expect_shared(from.address, "the source of ldmatrix");
       const int count = bytes_in(to) / 4;
       const Refs words =
-          emit_results(Op::LoadMatrix, Type::U32, count, {from.address.pointer(16)}, {count, atom.transpose});
-      store_all(to, unpack_registers(words, atom.element));
+          emit_results(Op::LoadMatrix, Type::U32, count, {from.address.pointer(16)}, {count, atom.detail.transpose});
+      store_all(to, unpack_registers(words, atom.detail.element));
       break;
     }
-    case CopyAtom::Kind::StoreMatrix: {
+    case CopyInstruction::Kind::StoreMatrix: {
       expect_shared(to.address, "the destination of stmatrix");
       Refs operands = pack_registers(load_all(from));
       operands.insert(operands.begin(), to.address.pointer(16));
-      emit(Op::StoreMatrix, Type::Void, operands, {atom.transpose});
+      emit(Op::StoreMatrix, Type::Void, operands, {atom.detail.transpose});
       break;
     }
   }
@@ -76,15 +76,15 @@ void copy_once(const CopyAtom& atom, const View& from, const View& to) {
 
 /// There is one predicate, or one for each value.
 void copy_once_if(const CopyAtom& atom, std::span<const Ref> predicates, const View& from, const View& to) {
-  if (atom.kind >= CopyAtom::Kind::LoadMatrix)
+  if (atom.detail.kind >= CopyInstruction::Kind::LoadMatrix)
     fail<TraceError>("ldmatrix and stmatrix need the whole warp, so they take no predicate.");
-  const bool fills = atom.kind == CopyAtom::Kind::AsyncZeroFill;
+  const bool fills = atom.detail.kind == CopyInstruction::Kind::AsyncZeroFill;
   if (fills && predicates.size() == 1) return copy_async(from, to, Boolean{predicates[0]});
   if_(all_of(predicates), [&] { copy_once(atom, from, to); }).else_([&] {
     for (std::size_t i = 0; predicates.size() > 1 && i < predicates.size(); ++i) {
       const Address place = to.address.advanced(to.layout(i));
       if_(Boolean{predicates[i]}, [&] { place.store(from.address.advanced(from.layout(i)).load()); }).else_([&] {
-        if (fills) place.store(Ref{0, 0, atom.element});
+        if (fills) place.store(Ref{0, 0, atom.detail.element});
       });
     }
   });
@@ -109,7 +109,7 @@ CopyAtom copy_atom(Type element, UniversalCopy operation) {
                      ".");
   }
   const Layout values = make_layout(make_shape(1, bits / element_bits));
-  return {CopyAtom::Kind::Universal, element, false, values, values};
+  return {{CopyInstruction::Kind::Universal, element, false}, values, values};
 }
 
 CopyAtom copy_atom(Type element, CpAsync operation) {
@@ -117,23 +117,23 @@ CopyAtom copy_atom(Type element, CpAsync operation) {
     fail<TraceError>("cp.async moves 32, 64 or 128 bits, not ", operation.bits, ".");
   }
   CopyAtom atom = copy_atom(element, UniversalCopy{operation.bits});
-  atom.kind = operation.zero_fill ? CopyAtom::Kind::AsyncZeroFill : CopyAtom::Kind::Async;
+  atom.detail.kind = operation.zero_fill ? CopyInstruction::Kind::AsyncZeroFill : CopyInstruction::Kind::Async;
   return atom;
 }
 
 CopyAtom copy_atom(Type element, LdMatrix operation) {
   const auto [rows, registers] = matrix_layouts(element, operation.matrices, operation.transpose);
-  return {CopyAtom::Kind::LoadMatrix, element, operation.transpose, rows, registers};
+  return {{CopyInstruction::Kind::LoadMatrix, element, operation.transpose}, rows, registers};
 }
 
 CopyAtom copy_atom(Type element, StMatrix operation) {
   const auto [rows, registers] = matrix_layouts(element, operation.matrices, operation.transpose);
-  return {CopyAtom::Kind::StoreMatrix, element, operation.transpose, registers, rows};
+  return {{CopyInstruction::Kind::StoreMatrix, element, operation.transpose}, registers, rows};
 }
 
 void copy_with_atom(const CopyAtom& atom, const View& from, const View& to, const Refs& predicates) {
-  if (from.address.element != atom.element) {
-    fail<TraceError>("the atom copies ", atom.element, ", and the tensors hold ", from.address.element, ".");
+  if (from.address.element != atom.detail.element) {
+    fail<TraceError>("the atom copies ", atom.detail.element, ", and the tensors hold ", from.address.element, ".");
   }
   const View source = by_instruction(from, atom.source_layout);
   const View destination = by_instruction(to, atom.destination_layout);

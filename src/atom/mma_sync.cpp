@@ -44,7 +44,10 @@ MmaAtom mma_atom(Type a, Type b, Type c, int k) {
     const Layout values{{run, rows / 8, columns / (4 * run)}, {rows, 8, rows * 4 * run}};
     return make_layout(Layout{{4, 8}, {rows * run, 1}}, coalesce(values));
   };
-  return {MmaAtom::Kind::Sync,  a, b, c, {m, mma_n, k}, fragment(m, k, packed), fragment(mma_n, k, packed),
+  return {{MmaInstruction::Kind::Sync, a, b, c},
+          {m, mma_n, k},
+          fragment(m, k, packed),
+          fragment(mma_n, k, packed),
           fragment(m, mma_n, 2)};
 }
 
@@ -53,24 +56,26 @@ MmaAtom fma_atom(Type a, Type b, Type c) {
     fail<TraceError>("no multiply-add takes ", a, " by ", b, " into ", c, ".");
   }
   const Layout one{{1, 1}, {0, 0}};
-  return {MmaAtom::Kind::Fma, a, b, c, {1, 1, 1}, one, one, one};
+  return {{MmaInstruction::Kind::Fma, a, b, c}, {1, 1, 1}, one, one, one};
 }
 
 void issue_mma(const MmaAtom& atom, const MmaOperands& operands) {
-  const bool by_warp = atom.kind == MmaAtom::Kind::Sync;
-  if (by_warp && is_float(atom.a_type) && bytes_of(atom.a_type) == 1) require_target(89, "mma.sync on 8-bit floats");
+  const bool by_warp = atom.detail.kind == MmaInstruction::Kind::Sync;
+  if (by_warp && is_float(atom.detail.a_type) && bytes_of(atom.detail.a_type) == 1)
+    require_target(89, "mma.sync on 8-bit floats");
   Refs a = load_all(operands.a);
   Refs b = load_all(operands.b);
   Refs c = load_all(operands.c);
-  if (operands.accumulate.ref() != constant(true)) {
-    for (Ref& value : c) value = choose(operands.accumulate.ref(), value, {0, 0, value.type});
+  if (ref_of(operands.accumulate) != constant(true)) {
+    for (Ref& value : c) value = choose(ref_of(operands.accumulate), value, {0, 0, value.type});
   }
   Attributes attributes;
   for (const Tuple& extent : atom.shape_mnk.modes()) attributes.push_back(extent.index().value());
-  for (const Type type : {atom.a_type, atom.b_type, atom.c_type}) attributes.push_back(static_cast<int>(type));
+  for (const Type type : {atom.detail.a_type, atom.detail.b_type, atom.detail.c_type})
+    attributes.push_back(static_cast<int>(type));
 
   // Halves are packed in pairs. Wider accumulators are registers as they are.
-  const bool packs_c = by_warp && atom.c_type == Type::F16;
+  const bool packs_c = by_warp && atom.detail.c_type == Type::F16;
   if (packs_c) c = pack_registers(c);
   if (by_warp) {
     a = in_registers(a);
@@ -89,7 +94,7 @@ void issue_mma(const MmaAtom& atom, const MmaOperands& operands) {
       sums[0] = multiply_add(inputs[0], inputs[1], inputs[2]);
     }
   });
-  store_all(operands.c, packs_c ? unpack_registers(c, atom.c_type) : c);
+  store_all(operands.c, packs_c ? unpack_registers(c, atom.detail.c_type) : c);
 }
 
 }  // namespace cutejit::detail

@@ -95,6 +95,10 @@ detail::Slice ThrMma::partition(MmaOperand operand, const Layout& layout, const 
   return {shared_out[1], detail::offset_of(shared_out[0], thread_)};
 }
 
+Shape detail::accumulator_shape(const TiledMma& mma, const Shape& tile) {
+  return mma.distribute(MmaOperand::C, make_layout(tile))[1].shape();
+}
+
 TiledMma make_tiled_mma(const MmaAtom& atom, const Layout& atoms_mnk, const Tiler& permutation_mnk,
                         const Where& where) {
   detail::at(where);
@@ -102,9 +106,9 @@ TiledMma make_tiled_mma(const MmaAtom& atom, const Layout& atoms_mnk, const Tile
 }
 
 void detail::gemm(const MmaAtom& atom, const View& c, const View& a, const View& b, const Boolean& accumulate) {
-  const View vmk = checked_operand('A', a, atom.a_type, atom.a_layout);
-  const View vnk = checked_operand('B', b, atom.b_type, atom.b_layout);
-  const View vmn = checked_operand('C', c, atom.c_type, atom.c_layout);
+  const View vmk = checked_operand('A', a, atom.detail.a_type, atom.a_layout);
+  const View vnk = checked_operand('B', b, atom.detail.b_type, atom.b_layout);
+  const View vmn = checked_operand('C', c, atom.detail.c_type, atom.c_layout);
   const Index m_steps = size<1>(vmn.layout);
   const Index n_steps = size<2>(vmn.layout);
   const Index k_steps = size<2>(vmk.layout);
@@ -115,7 +119,7 @@ void detail::gemm(const MmaAtom& atom, const View& c, const View& a, const View&
   }
   if (size(vmn.layout).is(0)) return;
   const MmaOperands operands{vmn, vmk, vnk, accumulate};
-  atom.kind >= MmaAtom::Kind::Wgmma ? issue_wgmma(atom, operands) : issue_mma(atom, operands);
+  atom.detail.kind >= MmaInstruction::Kind::Wgmma ? issue_wgmma(atom, operands) : issue_mma(atom, operands);
 }
 
 }  // namespace cutejit

@@ -89,26 +89,26 @@ void TmaPlan::encode(const View& global) {
                      ".");
   }
   const Index skipped = address.offset * bytes;
-  require((skipped % global_alignment == 0).ref(),
+  require(ref_of(skipped % global_alignment == 0),
           "TMA needs a tensor that is aligned to 16 bytes, and this one starts {} bytes into its array.",
-          {skipped.ref()});
+          {ref_of(skipped)});
 
   Refs operands{address.pointer()};
   for (const int axis : axes_) {
     const Index& extent = shape_[axis].index();
-    require((extent >= 1 && extent <= 0x7fffffff).ref(),
-            cat("TMA needs extents from 1 to 2^31-1, and mode ", axis, " has {}."), {extent.ref()});
-    operands.push_back(extent.ref());
+    require(ref_of(extent >= 1 && extent <= 0x7fffffff),
+            cat("TMA needs extents from 1 to 2^31-1, and mode ", axis, " has {}."), {ref_of(extent)});
+    operands.push_back(ref_of(extent));
   }
   for (const int axis : std::span{axes_}.subspan(1)) {
     const Index stride =
         select(shape_[axis].index() == 1, global_alignment, global.layout.stride()[axis].index() * bytes);
     const Condition addressable = stride % global_alignment == 0 && stride >= 0 && stride < std::int64_t{1} << 40;
-    require(addressable.ref(),
+    require(ref_of(addressable),
             cat("TMA cannot address this tensor: the stride of mode ", axis,
                 ", {} bytes, is not a multiple of 16 below 2^40. Pad it to {} bytes."),
-            {stride.ref(), round_up(stride, global_alignment).ref()});
-    operands.push_back(stride.ref());
+            {ref_of(stride), ref_of(round_up(stride, global_alignment))});
+    operands.push_back(ref_of(stride));
   }
   Attributes attributes{static_cast<int>(address.element), hardware_swizzle_bytes(tile_.swizzle, address.element)};
   attributes.insert(attributes.end(), box_.begin(), box_.end());
@@ -144,7 +144,7 @@ void TmaPlan::for_each_box(const Tensor<Coord>& global, const Index& part,
     steps.resize(origin.size(), index_constant(0));
     Refs coordinates;
     for (const int axis : axes_)
-      coordinates.push_back(convert((origin[axis].index() + Index{steps[axis]}).ref(), Type::I32));
+      coordinates.push_back(convert(ref_of(origin[axis].index() + Index{steps[axis]}), Type::I32));
     issue(first, std::move(coordinates));
   }
 }
@@ -176,8 +176,8 @@ void TmaPlan::load(const Tensor<Coord>& from, const View& to, const Mbarrier& ba
   }
   const Address start = checked_tile(to);
   for_each_box(from, part, [&](const Index& first, Refs operands) {
-    operands.insert(operands.begin(), {map_, start.advanced(first).pointer(), barrier.storage().address().pointer(),
-                                       convert(receivers.ref(), Type::U16)});
+    operands.insert(operands.begin(), {map_, start.advanced(first).pointer(), address_of(barrier.storage()).pointer(),
+                                       convert(ref_of(receivers), Type::U16)});
     emit(Op::TmaLoad, Type::Void, operands, {static_cast<int>(hint_), multicast_.blocks > 1});
   });
 }
@@ -188,10 +188,10 @@ void TmaPlan::store(const View& from, const Tensor<Coord>& to, std::optional<Red
   }
   if (multicast_.blocks > 1) fail<TraceError>("a TMA store cannot multicast. Make a second copy without it.");
   const Index row_bytes = shape_[axes_.front()].index() * bytes_of(from.address.element);
-  require((row_bytes % global_alignment == 0).ref(),
+  require(ref_of(row_bytes % global_alignment == 0),
           "a TMA store writes 16 bytes at a time, so it would overrun the tensor's rows, which are {} bytes long. "
           "Make the copy for their first {} bytes, and let threads store the rest.",
-          {row_bytes.ref(), (row_bytes - row_bytes % global_alignment).ref()});
+          {ref_of(row_bytes), ref_of(row_bytes - row_bytes % global_alignment)});
   Attributes attributes{static_cast<int>(hint_)};
   if (reduction) attributes.push_back(static_cast<int>(*reduction));
   const Address start = checked_tile(from);

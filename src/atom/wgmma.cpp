@@ -66,13 +66,13 @@ Descriptor describe(const View& view, char name, std::int64_t rows) {
   const std::uint64_t high = (mode << 62) | (field(geometry->stride) << 32);
 
   // The steps of one tile differ only in a constant, which is added last so that they share the rest.
-  const Sum offset = split_sum(start.offset.ref());
+  const Sum offset = split_sum(ref_of(start.offset));
   const int unit = core_bytes / bytes;
   const std::int64_t step = offset.constant % unit == 0 ? offset.constant : 0;
   const UInt32 base{convert(start.base, Type::U32)};
   const Int32 moved = Int32{start.offset - step} >> std::countr_zero(static_cast<unsigned>(unit));
   const UInt32 first_word = ((base & 0x3ffff) >> 4) + moved + static_cast<std::uint32_t>(low + step / unit);
-  return {(UInt64{first_word} | high).ref(), geometry->major};
+  return {ref_of(UInt64{first_word} | high), geometry->major};
 }
 
 }  // namespace
@@ -90,10 +90,7 @@ MmaAtom wgmma_atom(Type a, Type b, Type c, int n, OperandSource a_source) {
   const Layout values =
       packed == 1 ? layout_from("(2,2):(8,256)") : layout_from('(', packed, ",2,2):(64,8,", wgmma_m * k / 2, ')');
   const bool from_registers = a_source == OperandSource::Registers;
-  return {.kind = from_registers ? MmaAtom::Kind::WgmmaFromRegisters : MmaAtom::Kind::Wgmma,
-          .a_type = a,
-          .b_type = b,
-          .c_type = c,
+  return {.detail = {from_registers ? MmaInstruction::Kind::WgmmaFromRegisters : MmaInstruction::Kind::Wgmma, a, b, c},
           .shape_mnk = {wgmma_m, n, k},
           .a_layout = from_registers ? make_layout(threads, values) : whole_tile(wgmma_m),
           .b_layout = whole_tile(n),
@@ -117,7 +114,7 @@ void issue_wgmma(const MmaAtom& atom, const MmaOperands& operands) {
   }
   // An instruction that wrote one of A's registers after the fence would make the assembler serialise the batch.
   Refs a_registers;
-  if (atom.kind == MmaAtom::Kind::WgmmaFromRegisters) {
+  if (atom.detail.kind == MmaInstruction::Kind::WgmmaFromRegisters) {
     a_registers = pack_registers(load_all(operands.a));
     for (Ref& word : a_registers) word = emit(Op::Pin, Type::U32, {word});
     emit(Op::WgmmaFence, Type::Void);
@@ -125,7 +122,7 @@ void issue_wgmma(const MmaAtom& atom, const MmaOperands& operands) {
   const std::int64_t columns = size(atom.shape_mnk[1]).value();
   operands.for_each_step([&](int m, int n, int k) {
     const Descriptor b = describe(slice_view(operands.b, {_, n, k}), 'B', columns);
-    Refs inputs{c.base, k == 0 ? operands.accumulate.ref() : constant(true), b.bits};
+    Refs inputs{c.base, k == 0 ? ref_of(operands.accumulate) : constant(true), b.bits};
     Major a_major = Major::K;
     if (a_registers.empty()) {
       const Descriptor a = describe(slice_view(operands.a, {_, m, k}), 'A', wgmma_m);
@@ -134,8 +131,8 @@ void issue_wgmma(const MmaAtom& atom, const MmaOperands& operands) {
     } else {
       std::ranges::copy(values_at(a_registers, operands.a, m, k), std::back_inserter(inputs));
     }
-    Attributes attributes{columns, static_cast<int>(atom.a_type), static_cast<int>(atom.b_type), a_major == Major::MN,
-                          b.major == Major::MN};
+    Attributes attributes{columns, static_cast<int>(atom.detail.a_type), static_cast<int>(atom.detail.b_type),
+                          a_major == Major::MN, b.major == Major::MN};
     const View sums = slice_view(operands.c, {_, m, n});
     for (const Ref slot : all_offsets(sums.layout)) attributes.push_back(sums.address.offset.value() + slot.integer());
     const auto [first, last] = std::ranges::minmax(std::span{attributes}.subspan(WgmmaAttribute::FirstSlot));

@@ -103,7 +103,7 @@ void Lowering::define_from_parameter(NodeId id, llvm::Value* parameter) {
 }
 
 llvm::Value* Lowering::slot(NodeId variable, llvm::Value* index) {
-  return ir_.CreateInBoundsGEP(type_of(graph_[variable].type), value(variable), index);
+  return ir_.CreateInBoundsGEP(storage_type(graph_[variable].type), value(variable), index);
 }
 
 llvm::Value* Lowering::to_vector(llvm::ArrayRef<llvm::Value*> elements) {
@@ -189,15 +189,16 @@ void Lowering::lower(NodeId id) {
     case Op::Variable: return lower_variable(id);
     case Op::Read: {
       llvm::Value* place = slot(node.operands[0], operand(node, 1));
-      llvm::Value* held = ir_.CreateLoad(type_of(node.type), place);
+      llvm::Value* held = ir_.CreateLoad(storage_type(node.type), place);
       llvm::Value* guarded = through_variable(node.operands[0], id, held);
       // With both left alive LLVM would copy the register.
       if (guarded != held) ir_.CreateStore(guarded, place);
-      return define(id, guarded);
+      return define(id, ir_.CreateTruncOrBitCast(guarded, type_of(node.type)));
     }
     case Op::Write: {
       llvm::Value* stored = through_variable(node.operands[0], id, operand(node, 2));
-      ir_.CreateStore(stored, slot(node.operands[0], operand(node, 1)));
+      ir_.CreateStore(ir_.CreateZExtOrBitCast(stored, storage_type(graph_.operand(node, 2).type)),
+                      slot(node.operands[0], operand(node, 1)));
       return;
     }
     case Op::Advance: return define(id, advance(node));
@@ -217,9 +218,12 @@ llvm::Value* Lowering::through_variable(NodeId variable, NodeId access, llvm::Va
 }
 
 void Lowering::lower_variable(NodeId id) {
-  llvm::Type* element = type_of(graph_[id].type);
+  llvm::Type* element = storage_type(graph_[id].type);  // An array of single bits would stay in memory.
   const auto slots = graph_[id].attribute<std::uint64_t>(0);
   values_[id] = allocate(llvm::ArrayType::get(element, slots));
+  // LLVM drops other unseen zeros, but cannot tell that a wgmma ignores these. They cost the assembler a tenth of its
+  // time.
+  if (accumulators_.contains(id) && !needs_zeros(graph_, id)) return;
   for (std::uint64_t i = 0; i < slots; ++i) {
     llvm::Value* zero = through_variable(id, id, llvm::Constant::getNullValue(element));
     ir_.CreateStore(zero, slot(id, ir_.getInt64(i)));

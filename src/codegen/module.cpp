@@ -9,6 +9,7 @@
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/OptBisect.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/CommandLine.h>
@@ -20,6 +21,19 @@
 #include <mutex>
 
 namespace cutejit::detail {
+
+namespace {
+
+/// It would move arithmetic on accumulators past the next wgmma, which then needs copies of them all.
+class NoSinking final : public llvm::OptPassGate {
+ public:
+  [[nodiscard]] bool isEnabled() const override { return true; }
+  [[nodiscard]] bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) const override {
+    return pass != "machine-sink";
+  }
+};
+
+}  // namespace
 
 struct IrModule::State {
   State(const std::string& triple, std::string_view cpu, std::string_view features, int level, Pipeline passes);
@@ -34,6 +48,7 @@ struct IrModule::State {
     throw CompilationError(message, std::move(details));
   }
 
+  NoSinking no_sinking;
   llvm::LLVMContext context;
   llvm::Module module{"cutejit", context};
   std::unique_ptr<llvm::TargetMachine> machine;
@@ -87,8 +102,10 @@ void initialize_llvm() {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
     llvm::InitializeNativeTargetAsmParser();
-    // Both settings belong to our own, hidden copy of LLVM. Shared addresses are 32 bits wide.
+    // These settings belong to our own, hidden copy of LLVM. Shared addresses are 32 bits wide.
     llvm::cl::getRegisteredOptions()["nvptx-short-ptr"]->addOccurrence(0, "", "true");
+    // This one is the counterpart of NoSinking. Kernels without wgmma still have the back end's sinking.
+    llvm::cl::getRegisteredOptions()["instcombine-code-sinking"]->addOccurrence(0, "", "false");
     llvm::install_fatal_error_handler(
         [](void*, const char* reason, bool) { throw InternalError(cat("LLVM gave up: ", reason)); });
   });
@@ -112,6 +129,8 @@ IrModule IrModule::for_gpu(const Graph& graph, std::span<const OutlinedKernel> k
   auto state = std::make_unique<State>("nvptx64-nvidia-cuda", settings.target->name, "+ptx90", settings.opt_level,
                                        Pipeline::Gpu);
   state->settings = &settings;
+  if (graph.any_in(root_region, [](const Node& node) { return node.op == Op::Wgmma; }))
+    state->context.setOptPassGate(state->no_sinking);
   lower_for_gpu(graph, kernels, settings, state->module);
   link_ir(state->module, libraries, settings);
   return IrModule{std::move(state)};

@@ -59,7 +59,8 @@ class NvptxLowering final : public Lowering {
   void lower_load_matrix(NodeId id);
   void lower_store_matrix(const Node& node);
   void lower_mma(NodeId id);
-  void lower_wgmma(const Node& node);
+  void lower_wgmma(NodeId id);
+  void emit_wgmmas();
 
   // In nvptx_foreign.cpp.
   enum class Purity : std::uint8_t { Pure, Effects };
@@ -73,6 +74,7 @@ class NvptxLowering final : public Lowering {
 
   const OutlinedKernel& kernel_;
   const Settings& settings_;
+  std::vector<NodeId> wgmmas_;  ///< Those that are not yet emitted.
   const bool stores_atomically_ = graph_.any_in(graph_[kernel_.launch].regions[0], [](const Node& node) {
     return node.op == Op::Atomic && node.attribute<AtomicKind>(AtomicAttribute::Kind) == AtomicKind::Store;
   });

@@ -110,7 +110,7 @@ void NvptxLowering::lower_instruction(NodeId id) {
     case Op::StoreMatrix: return lower_store_matrix(node);
     case Op::Mma: return lower_mma(id);
     case Op::Pin: return define(id, guard_accumulator(id, operand(node, 0)));
-    case Op::Wgmma: return lower_wgmma(node);
+    case Op::Wgmma: return lower_wgmma(id);
     case Op::WgmmaFence: return nvvm("wgmma.fence.sync.aligned");
     case Op::WgmmaCommit: return nvvm("wgmma.commit_group.sync.aligned");
     case Op::WgmmaWait: return nvvm("wgmma.wait_group.sync.aligned", {ir_.getInt64(node.attributes[0])});

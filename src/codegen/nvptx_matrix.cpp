@@ -1,6 +1,9 @@
 // The tensor cores, and the loads that feed them.
-#include <llvm/IR/InlineAsm.h>
 #include "codegen/nvptx.hpp"
+
+#include <llvm/IR/InlineAsm.h>
+
+#include <map>
 
 namespace cutejit::detail {
 namespace {
@@ -14,6 +17,23 @@ std::string mma_types(const MmaShape& mma) {
   if (mma.a == Type::F16) return cat(mma.c, '.', mma.c);
   if (is_float(mma.a) && bytes_of(mma.a) == 1) return cat(mma.c, '.', mma.a, '.', mma.b, '.', mma.c);
   return mma.a == mma.b ? ptx_type(mma.a) : cat(ptx_type(mma.a), '.', ptx_type(mma.b));
+}
+
+bool has_a_in_registers(const Node& wgmma) { return wgmma.operands.size() > 4; }
+
+/// The node's operands after its variable are numbered from `first`.
+std::string wgmma_text(const Node& node, Type c, const std::string& accumulators, std::size_t first) {
+  const auto a = node.attribute<Type>(WgmmaAttribute::TypeA);
+  const auto b = node.attribute<Type>(WgmmaAttribute::TypeB);
+  std::string modifiers = c == Type::I32 ? "" : ", 1, 1";
+  if (bytes_of(a) == 2 && !has_a_in_registers(node))
+    modifiers += cat(", ", node.attributes[WgmmaAttribute::TransposeA]);
+  if (bytes_of(a) == 2) modifiers += cat(", ", node.attributes[WgmmaAttribute::TransposeB]);
+  return cat("{ .reg .pred p; setp.ne.b32 p, $", first, ", 0; wgmma.mma_async.sync.aligned.m64n",
+             node.attributes[WgmmaAttribute::N], 'k', 32 / bytes_of(a), '.', ptx_type(c), '.', ptx_type(a), '.',
+             ptx_type(b), " {", accumulators, "}, ",
+             has_a_in_registers(node) ? cat('{', placeholders(first + 2, 4), '}') : placeholders(first + 2, 1), ", $",
+             first + 1, ", p", modifiers, "; }");
 }
 
 }  // namespace
@@ -43,51 +63,63 @@ void NvptxLowering::lower_mma(NodeId id) {
   define_results(id, std::move(results));
 }
 
-void NvptxLowering::lower_wgmma(const Node& node) {
-  const NodeId variable = node.operands[0];
+/// LLVM's time for an asm grows with the square of its operands. So wgmmas that follow each other, and have one
+/// variable for their accumulators, share one.
+void NvptxLowering::lower_wgmma(NodeId id) {
+  wgmmas_.push_back(id);
+  const std::vector<NodeId>& body = graph_.regions[graph_[id].parent].body;
+  const auto next = std::find_if(std::ranges::find(body, id) + 1, body.end(),
+                                 [&](NodeId later) { return graph_[later].op > Op::Unpack; });
+  const NodeId variable = graph_[id].operands[0];
+  const bool goes_on = next != body.end() && graph_[*next].op == Op::Wgmma && graph_[*next].operands[0] == variable;
+  if (!goes_on || graph_[variable].type == Type::F16) emit_wgmmas();  // Each may pair its halves differently.
+}
+
+void NvptxLowering::emit_wgmmas() {
+  const std::vector<NodeId> batch = std::exchange(wgmmas_, {});
+  const NodeId variable = graph_[batch.front()].operands[0];
   const Type c = graph_[variable].type;
-  const auto a = node.attribute<Type>(WgmmaAttribute::TypeA);
-  const auto b = node.attribute<Type>(WgmmaAttribute::TypeB);
 
   // The accumulators go in and come out as tied registers, two to a register if they are halves.
   const std::size_t packed = 4 / bytes_of(c);
   llvm::Type* register_type = c == Type::F32 ? ir_.getFloatTy() : ir_.getInt32Ty();
+  std::map<std::int64_t, std::size_t> registers;  // By their first slot.
+  std::vector<std::vector<std::string>> accumulators;
   Values slots;
-  Values held;
-  for (const std::int64_t index : std::span{node.attributes}.subspan(WgmmaAttribute::FirstSlot)) {
-    slots.push_back(slot(variable, ir_.getInt64(index)));
-    held.push_back(ir_.CreateLoad(type_of(c), slots.back()));
-  }
-  const std::size_t count = slots.size() / packed;
   Values arguments;
-  std::string outputs;
-  std::string inputs;
-  for (std::size_t i = 0; i < count; ++i) {
-    arguments.push_back(ir_.CreateBitCast(to_vector(llvm::ArrayRef(held).slice(i * packed, packed)), register_type));
-    outputs += c == Type::F32 ? "=f," : "=r,";
-    inputs += cat(i, ',');
+  for (const NodeId id : batch) {
+    auto& names = accumulators.emplace_back();
+    for (auto rest = std::span{graph_[id].attributes}.subspan(WgmmaAttribute::FirstSlot); !rest.empty();
+         rest = rest.subspan(packed)) {
+      const auto [known, is_new] = registers.try_emplace(rest.front(), registers.size());
+      names.push_back(cat('$', known->second));
+      if (!is_new) continue;
+      Values held;
+      for (const std::int64_t index : rest.first(packed))
+        held.push_back(ir_.CreateLoad(type_of(c), slots.emplace_back(slot(variable, ir_.getInt64(index)))));
+      arguments.push_back(ir_.CreateBitCast(to_vector(held), register_type));
+    }
   }
-  const bool a_in_registers = node.operands.size() > 4;
-  arguments.append({ir_.CreateZExt(operand(node, 1), ir_.getInt32Ty()), operand(node, 2)});
-  arguments.append(operands(node, 3));
-  inputs += a_in_registers ? "r,l,r,r,r,r" : "r,l,l";
+  const std::size_t count = registers.size();
+  std::string constraints;
+  for (std::size_t i = 0; i < count; ++i) constraints += c == Type::F32 ? "=f," : "=r,";
+  for (std::size_t i = 0; i < count; ++i) constraints += cat(i, ',');
 
-  std::string modifiers = c == Type::I32 ? "" : ", 1, 1";
-  if (bytes_of(a) == 2 && !a_in_registers) modifiers += cat(", ", node.attributes[WgmmaAttribute::TransposeA]);
-  if (bytes_of(a) == 2) modifiers += cat(", ", node.attributes[WgmmaAttribute::TransposeB]);
-  const std::size_t rest = 2 * count;
-  const std::string text = cat("{ .reg .pred p; setp.ne.b32 p, $", rest, ", 0; wgmma.mma_async.sync.aligned.m64n",
-                               node.attributes[WgmmaAttribute::N], 'k', 32 / bytes_of(a), '.', ptx_type(c), '.',
-                               ptx_type(a), '.', ptx_type(b), " {", placeholders(0, count), "}, ",
-                               a_in_registers ? cat('{', placeholders(rest + 2, 4), '}') : placeholders(rest + 2, 1),
-                               ", $", rest + 1, ", p", modifiers, "; }");
+  std::vector<std::string> lines;
+  for (std::size_t i = 0; i < batch.size(); ++i) {
+    const Node& node = graph_[batch[i]];
+    lines.push_back(wgmma_text(node, c, join(accumulators[i], ", "), count + arguments.size()));
+    arguments.push_back(ir_.CreateZExt(operand(node, 1), ir_.getInt32Ty()));
+    arguments.append(operands(node, 2));
+    constraints += has_a_in_registers(node) ? "r,l,r,r,r,r," : "r,l,l,";
+  }
 
-  llvm::SmallVector<llvm::Type*> types;
+  Types types;
   for (const llvm::Value* argument : arguments) types.push_back(argument->getType());
   auto* signature = llvm::FunctionType::get(
       llvm::StructType::get(ir_.getContext(), llvm::ArrayRef(types).take_front(count)), types, false);
   llvm::CallInst* results =
-      ir_.CreateCall(llvm::InlineAsm::get(signature, text, outputs + inputs + ",~{memory}", true), arguments);
+      ir_.CreateCall(llvm::InlineAsm::get(signature, join(lines, "\n\t"), constraints + "~{memory}", true), arguments);
   results->setConvergent();
   for (std::size_t i = 0; i < slots.size(); ++i) {
     llvm::Value* result = ir_.CreateExtractValue(results, i / packed);

@@ -35,7 +35,7 @@ bool is_value(const OptionRow& row, const std::string& word) {
 
 }  // namespace
 
-std::string LinkLibraries::text() const {
+std::string detail::PathsOption::text() const {
   std::string text;
   for (const std::string& path : paths_) {
     if (!text.empty()) text += ',';

@@ -26,7 +26,7 @@ struct LaunchRequest {
   LaunchShape shape;
   CUstream_st* stream;
   void** parameters;
-  std::span<const Buffer> buffers;
+  std::span<const Buffer> buffers;  ///< Only the emulator is given them.
 };
 
 /// Compiled kernels. The graph and the kernels outlive the module that is loaded from them.

@@ -4,12 +4,12 @@
 #include <cutejit/core/type_code.hpp>
 
 #include "codegen/abi.hpp"
+#include "driver/array_contract.hpp"
 
 namespace cutejit::detail::exported {
 
 inline constexpr std::size_t max_targets = 16;
 inline constexpr std::size_t max_arguments = 64;
-inline constexpr std::size_t max_rank = 8;
 
 /// An array, at an offset from the start of the Function.
 template <class T>
@@ -23,21 +23,15 @@ struct Tensor {
   void* data;
   int type;
   int rank;
-  std::array<std::int64_t, max_rank> shape;
-  std::array<std::int64_t, max_rank> strides;
+  std::array<std::int64_t, max_array_rank> shape;
+  std::array<std::int64_t, max_array_rank> strides;
 };
 
 struct Parameter {
   enum class Kind : std::uint8_t { Tensor, Pointer, Scalar };
   Kind kind;
   Type type;
-  std::uint8_t rank;
-  std::uint8_t unit_mode;
-  std::uint16_t alignment;
-  bool narrow;
-  /// For the extent and then the stride of each mode: its value if that is not negative, and what divides it.
-  std::array<std::int64_t, 2 * max_rank> constants;
-  std::array<std::int64_t, 2 * max_rank> divisors;
+  ArrayContract contract;
   std::array<char, 8> type_name;
 
   friend bool operator==(const Parameter&, const Parameter&) = default;

@@ -34,11 +34,11 @@ class DriverLaunch {
   static unsigned narrow(std::int64_t n) { return static_cast<unsigned>(n); }
 
   CUlaunchAttributeValue& add(CUlaunchAttributeID id) {
-    attributes_[config_.numAttrs].id = id;
+    attributes_[config_.numAttrs] = {.id = id, .pad{}, .value{}};
     return attributes_[config_.numAttrs++].value;
   }
 
-  std::array<CUlaunchAttribute, 3> attributes_{};
+  std::array<CUlaunchAttribute, 3> attributes_;  ///< Most launches have none, so each is cleared as it is added.
   CUlaunchConfig config_;
 };
 

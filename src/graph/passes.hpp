@@ -42,4 +42,7 @@ struct OutlinedKernel {
 /// The kernels of a canonical graph, in program order.
 std::vector<OutlinedKernel> outline(const Graph& graph);
 
+/// False if each slot of `variable` is certainly written before it is read.
+bool needs_zeros(const Graph& graph, NodeId variable);
+
 }  // namespace cutejit::detail

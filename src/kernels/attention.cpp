@@ -24,15 +24,16 @@ void attention(const Tensor<T>& q, const Tensor<T>& k, const Tensor<T>& v, const
             "in mode {}, Q, K, V and O have the extents {}, {}, {} and {}, which do not agree.", mode, extent(q),
             extent(k), extent(v), extent(o));
   }
-  if_(size(o) == 0, [] { return_(); });
-  require(size<1>(q) % size<1>(k) == 0, "{} heads do not make {} equal groups.", size<1>(q), size<1>(k));
-  require(scale > 0, "the scale of attention must be positive.");
-  require(!config.tma || size<3>(q) <= config.size, "the head size is {}, and the config is for {}.", size<3>(q),
-          config.size);
-  const auto reordered = [](const Tensor<T>& x) { return select(x, {2, 3, 1, 0}); };
-  const AttentionOperands<T> operands{reordered(q), reordered(k),  reordered(v), reordered(o),
-                                      scale,        config.causal, modifier};
-  config.tma ? HopperAttention{operands, config}.run() : portable_attention(operands, config);
+  if_(size(o) != 0, [&] {
+    require(size<1>(q) % size<1>(k) == 0, "{} heads do not make {} equal groups.", size<1>(q), size<1>(k));
+    require(scale > 0, "the scale of attention must be positive.");
+    require(!config.tma || size<3>(q) <= config.size, "the head size is {}, and the config is for {}.", size<3>(q),
+            config.size);
+    const auto reordered = [](const Tensor<T>& x) { return select(x, {2, 3, 1, 0}); };
+    const AttentionOperands<T> operands{reordered(q), reordered(k),  reordered(v), reordered(o),
+                                        scale,        config.causal, modifier};
+    config.tma ? HopperAttention{operands, config}.run() : portable_attention(operands, config);
+  });
 }
 
 template void attention(const Tensor<bfloat16_t>&, const Tensor<bfloat16_t>&, const Tensor<bfloat16_t>&,
@@ -69,7 +70,7 @@ AttentionConfig choose_attention(const AttentionProblem& p) {
 
 std::pair<kernels::AttentionConfig, float> detail::plan_attention(kernels::AttentionProblem problem,
                                                                   const kernels::AttentionCall& call, Device device) {
-  problem.hopper = default_arch(device) == "sm_90a";
+  problem.hopper = targets_hopper(device);
   problem.sm_count = device.sm_count();
   kernels::AttentionConfig config = call.config ? *call.config : choose_attention(problem);
   config.causal = call.causal;

@@ -23,13 +23,14 @@ class HopperAttention {
             make_tma_copy(with_cache_hint(operands.q, CacheHint::EvictFirst), layout({tile_queries_, config.size}))),
         load_k_(make_tma_copy(operands.k, layout({config.tile_keys, config.size}))),
         load_v_(make_tma_copy(operands.v, layout({config.tile_keys, config.size}))),
-        store_(operands.o, config.size, 2048) {}
+        store_(operands.o, config.size, 1) {}
 
   void run() const {
     const int threads = config_.consumers * warpgroup;
     launch_early({.grid = tiles_.grid(), .block = warpgroup + threads, .min_blocks = 1}, [&] {
       if_(thread_idx().x == 32, [&] {
-        for (const TmaCopy<T>* tma : {&load_q_, &load_k_, &load_v_, &store_.tma()}) tma->prefetch_descriptor();
+        for (const TmaCopy<T>* tma : {&load_q_, &load_k_, &load_v_}) tma->prefetch_descriptor();
+        store_.prefetch_descriptors();
       });
       const auto q = make_smem_tensor<T>(layout({tile_queries_, config_.size, 1}));
       const auto k = make_smem_tensor<T>(layout({config_.tile_keys, config_.size, config_.stages}));
@@ -168,11 +169,11 @@ class HopperAttention {
       wgmma_wait(0);
       rings.v.pipeline.consumer_release();
 
-      int written = 0;
       store_.drain();
-      const auto place = local_tile(store_.tma().coordinates()(_, _, work.head, work.batch), {16, config_.size},
-                                    {work.tile * (tile_queries_ / 16) + warp, 0});
-      store_.store(out(_, _, _, warp), place, written, [&](int i) { return output(i) * normaliser[i / 2 % 2]; });
+      const StorePlace place{{work.tile * tile_queries_ + 16 * warp, 0, work.head, work.batch}};
+      const auto normalised = [&](int i) { return output(i) * normaliser[i / 2 % 2]; };
+      for (int piece = 0; piece < store_.pieces(); ++piece)
+        store_.store(piece, normalised, out(_, _, warp), place, piece);
     });
     if (turns) if_(consumer == 0, [&] { own_turn.sync(); });
     store_.drain();

@@ -20,13 +20,29 @@ void check(const GemmConfig& c, int parts) {
   const int sharers = c.pingpong ? 1 : c.consumers;
   const bool has_tile = c.consumers >= 1 && c.consumers <= 3 &&
                         (c.tile_m == 64 * sharers || c.tile_m == 128 * sharers) && c.tile_n > 0 &&
-                        c.tile_n % (16 * parts) == 0 && c.tile_k_bytes > 0 && c.tile_k_bytes % 128 == 0 &&
-                        (parts == 1 || c.tile_k_bytes == 128) && (!c.pingpong || c.consumers == 2);
+                        c.tile_n % (8 * parts) == 0 && c.tile_k_bytes > 0 && c.tile_k_bytes % 128 == 0 &&
+                        (parts == 1 || (c.tile_k_bytes == 128 && !c.swap_ab)) && (!c.pingpong || c.consumers == 2);
   const bool has_cluster =
       c.cluster_m >= 1 && c.cluster_n >= 1 && c.split_k >= 1 &&
       (c.split_k == 1 || (c.cluster_m * c.cluster_n == 1 && !c.pingpong && 4 * c.consumers % c.split_k == 0));
-  if (!has_tile || !has_cluster || gemm_stages(c) < 2)
+  if (!has_tile || !has_cluster || GemmMemory{c}.stages < 2)
     throw ArgumentError("the GEMM has no config " + to_string(c) + ". gemm_candidates lists those that it has.");
+}
+
+template <class T, class C>
+void run(const GemmOperands<T, C>& operands, const GemmConfig& config) {
+  if (!config.tma) return portable_gemm(operands, config.aligned);
+  check(config, static_cast<int>(operands.b.size()));
+  if (!config.swap_ab) return HopperGemm{operands, config}.run();
+
+  const kernels::GatedEpilogue& epilogue = operands.epilogue;
+  const auto swapped = [&](const Float32& sum, const Float32& unused, const GemmPlace& place) {
+    return epilogue(sum, unused, {place.n, place.m, place.batch, place.columns, place.rows});
+  };
+  HopperGemm{GemmOperands<T, C>{
+                 operands.b.front(), {operands.a}, select(operands.c, {1, 0, 2}), epilogue ? swapped : epilogue},
+             config}
+      .run();
 }
 
 template <class T, class C>
@@ -46,19 +62,7 @@ void launch_gemm(const Tensor<T>& a, const std::vector<Tensor<T>>& bs, const Ten
     require(size<2>(x) == size<2>(z) && size<2>(y) == size<2>(z), "A, B and C have {}, {} and {} batches.", size<2>(x),
             size<2>(y), size<2>(z));
   }
-  if_(size(c) == 0, [] { return_(); });
-  if (!config.tma) return portable_gemm(operands, config.aligned);
-  check(config, static_cast<int>(bs.size()));
-  if (bs.size() == 2 || !operands.c.stride()[0].index().is(1)) return HopperGemm{operands, config}.run();
-
-  // The kernel writes rows, so for a column-major C it computes C^T = B * A^T.
-  const auto swapped = [&](const Float32& sum, const Float32& unused, const GemmPlace& place) {
-    return epilogue(sum, unused, {place.n, place.m, place.batch, place.columns, place.rows});
-  };
-  HopperGemm{GemmOperands<T, C>{
-                 operands.b.front(), {operands.a}, select(operands.c, {1, 0, 2}), epilogue ? swapped : epilogue},
-             config}
-      .run();
+  if_(size(c) != 0, [&] { run(operands, config); });
 }
 
 }  // namespace
@@ -66,9 +70,9 @@ void launch_gemm(const Tensor<T>& a, const std::vector<Tensor<T>>& bs, const Ten
 
 namespace cutejit {
 
-Float32 detail::ScaledEpilogue::operator()(const Float32& sum, const kernels::GemmPlace& place, const Tensor<float>& a,
-                                           const Tensor<float>& b) const {
-  const auto scale = [](const Tensor<float>& scales, const Index& row, const Index& rows) {
+Float32 detail::ScaledEpilogue::operator()(const Float32& sum, const kernels::GemmPlace& place,
+                                           const Tensor<const float>& a, const Tensor<const float>& b) const {
+  const auto scale = [](const Tensor<const float>& scales, const Index& row, const Index& rows) {
     require(size(scales) == 1 || size(scales) == rows, "there are {} scales for {} rows.", size(scales), rows);
     return Float32{with_cache_hint(scales, CacheHint::ReadOnly)(min(row, size(scales) - 1))};
   };

@@ -2,8 +2,7 @@
 // warpgroups multiply. TMA fills and clips at ragged edges, so the main loop has no predicates.
 #pragma once
 
-#include "kernels/gemm_kernels.hpp"
-#include "kernels/warp_store.hpp"
+#include "kernels/gemm_writer.hpp"
 
 namespace cutejit::detail::ready {
 
@@ -13,10 +12,11 @@ class HopperGemm {
   HopperGemm(const GemmOperands<T, C>& operands, const kernels::GemmConfig& config)
       : operands_(operands),
         config_(config),
+        memory_(config),
         tile_k_(config.tile_k_bytes / static_cast<int>(sizeof(T))),
         width_(config.tile_n / static_cast<int>(operands.b.size())),
-        rows_(config.pingpong ? config.tile_m : config.tile_m / config.consumers),
-        k_tiles_(ceil_div(size<1>(operands.a), tile_k_ * config.split_k)),
+        rows_(consumer_rows(config)),
+        k_tiles_(max(ceil_div(size<1>(operands.a), tile_k_ * config.split_k), 1)),
         tiles_m_(round_up(ceil_div(size<0>(operands.c), config.tile_m), config.cluster_m)),
         // Blocks that split K take neighbouring rows of the schedule, and one tile each.
         tiles_(tiles_m_ * size<2>(operands.c) * config.split_k, ceil_div(size<1>(operands.c), width_),
@@ -26,7 +26,7 @@ class HopperGemm {
         load_a_(make_tma_copy(operands.a, a_layout({config.tile_m, tile_k_}), Multicast{config.cluster_n, 1})) {
     for (const Tensor<T>& b : operands.b)
       load_b_.push_back(make_tma_copy(b, b_layout({width_, tile_k_}), Multicast{config.cluster_m, 0}));
-    if (config.aligned) store_.emplace(operands.c, width_, store_ring_bytes);
+    if (config.aligned) store_.emplace(operands.c, width_, memory_.store_buffers);
   }
 
   void run() const {
@@ -35,10 +35,10 @@ class HopperGemm {
       if_(thread_idx().x == 32, [&] {
         load_a_.prefetch_descriptor();
         for (const TmaCopy<T>& load : load_b_) load.prefetch_descriptor();
-        if (store_) store_->tma().prefetch_descriptor();
+        if (store_) store_->prefetch_descriptors();
       });
-      const auto a = make_smem_tensor<T>(a_layout({config_.tile_m, tile_k_, gemm_stages(config_)}));
-      const auto b = make_smem_tensor<T>(b_layout({config_.tile_n, tile_k_, gemm_stages(config_)}));
+      const auto a = make_smem_tensor<T>(a_layout({config_.tile_m, tile_k_, memory_.stages}));
+      const auto b = make_smem_tensor<T>(b_layout({config_.tile_n, tile_k_, memory_.stages}));
       std::optional<OrderedPipeline> turns;
       if (config_.pingpong) turns.emplace(2, warpgroup);
       TmaLoadPipeline pipeline{
@@ -60,11 +60,26 @@ class HopperGemm {
   }
 
  private:
+  struct Span {
+    Index start;
+    Index overlap;  ///< With the tile before.
+  };
+
   struct Work {
-    Index m;
-    Index n;
+    Span rows;
+    Span columns;
     Index batch;
     Index first_k;
+  };
+
+  /// What a consumer's main loop works with.
+  struct Multiplication {
+    TiledMma mma;
+    Tensor<float> sums;
+    Tensor<T> a;
+    Tensor<T> b;
+    TmaLoadPipeline& pipeline;
+    const TileWriter<T, C>& writer;
   };
 
   [[nodiscard]] ComposedLayout a_layout(const Shape& shape) const { return swizzled<T>(major_of(operands_.a), shape); }
@@ -73,10 +88,21 @@ class HopperGemm {
     return swizzled<T>(major, shape, major == Major::K ? tile_k_ : width_);
   }
 
+  /// TMA fills zeros several times more slowly than it loads. So a tile that would reach past the end of `mode` moves
+  /// back, by a multiple of `unit`.
+  [[nodiscard]] Span span_of(const Index& tile, int length, int mode, int unit) const {
+    const Index start = tile * length;
+    const Index beyond = max(start + length - size(operands_.c.shape()[mode]), 0);
+    const Index overlap = store_ ? min(beyond, start) / unit * unit : 0;
+    return {max(start - overlap, 0), overlap};
+  }
+
   [[nodiscard]] Work work_of(const TileCoord& tile) const {
     const Index row = tile.m / config_.split_k;
     const bool batched = !size<2>(operands_.c).is(1);
-    return {batched ? row % tiles_m_ : row, tile.n, batched ? row / tiles_m_ : 0, tile.m % config_.split_k * k_tiles_};
+    return {span_of(batched ? row % tiles_m_ : row, config_.tile_m, 0, overlap_rows),
+            span_of(tile.n, width_, 1, overlap_columns), batched ? row / tiles_m_ : 0,
+            tile.m % config_.split_k * k_tiles_};
   }
 
   void produce(const Tensor<T>& a, const Tensor<T>& b, TmaLoadPipeline& pipeline) const {
@@ -85,12 +111,12 @@ class HopperGemm {
       for (auto k : range(work.first_k, work.first_k + k_tiles_).unroll(1)) {
         const auto [stage, barrier] = pipeline.producer_acquire();
         const auto load = [&, barrier = barrier](const TmaCopy<T>& tma, const Index& row, const Tensor<T>& to) {
-          copy(tma.with(barrier), local_tile(tma.coordinates()(_, _, work.batch), product_each(to.shape()), {row, k}),
-               to);
+          const auto rest = domain_offset({row, 0}, tma.coordinates()(_, _, work.batch));
+          copy(tma.with(barrier), local_tile(rest, product_each(to.shape()), {0, k}), to);
         };
-        load(load_a_, work.m, a(_, _, stage));
+        load(load_a_, work.rows.start, a(_, _, stage));
         for (std::size_t part = 0; part < load_b_.size(); ++part)
-          load(load_b_[part], work.n, local_tile(b(_, _, stage), {width_, tile_k_}, {part, 0}));
+          load(load_b_[part], work.columns.start, local_tile(b(_, _, stage), {width_, tile_k_}, {part, 0}));
       }
     }
   }
@@ -104,8 +130,8 @@ class HopperGemm {
     const auto b = mine.partition_B(shared_b);                                            // (V,N,K,stage)
     const auto sums = partition_fragment_C(mma, {rows_, config_.tile_n});
     const Index warp = warp_idx() - 4;
-    const std::optional ring =
-        store_ ? std::optional{store_->allocate(4 * config_.consumers)(_, _, _, warp)} : std::nullopt;
+    TileWriter<T, C> writer{operands_, config_, store_, warp};
+    const Multiplication product{mma, sums, a, b, pipeline, writer};
     Var<int> turn;
     for (auto tile : tiles_) {
       if (turns) {
@@ -117,40 +143,62 @@ class HopperGemm {
         turns->wait(consumer);
       }
       const auto pass_turn = [&] { turns ? turns->arrive(consumer) : void(); };
-      sizeof(T) == 1 && !config_.fast_accumulation ? multiply_in_steps(mma, sums, a, b, pipeline, pass_turn)
-                                                   : multiply(mma, sums, a, b, pipeline, pass_turn);
+      sums_in_steps(config_, sizeof(T)) ? multiply_in_steps(product, pass_turn) : multiply(product, pass_turn);
       const Condition is_mine = config_.split_k == 1 ? Condition{true} : gather(sums, warp);
-      if_(is_mine, [&] { finish(sums, work_of(tile), share * (rows_ / 16) + warp % 4, ring); });
+      const auto [rows, columns, batch, first_k] = work_of(tile);
+      const Index row = share * rows_ + warp % 4 * 16;
+      const WarpPlace place{{rows.start + row, columns.start, batch}, rows.overlap - row, columns.overlap};
+      if_(is_mine, [&] { writer.write(sums, place); });
     }
-    if (store_) store_->drain();
+    writer.finish();
   }
 
-  void multiply(const TiledMma& mma, const Tensor<float>& sums, const Tensor<T>& a, const Tensor<T>& b,
-                TmaLoadPipeline& pipeline, const std::function<void()>& all_started) const {
-    for (auto k : range(k_tiles_).unroll(1)) {
-      const Index stage = pipeline.consumer_wait();
+  void multiply(const Multiplication& product, const std::function<void()>& all_started) const {
+    const auto& [mma, sums, a, b, pipeline, writer] = product;
+    const bool trims = config_.trim_k && config_.split_k == 1;
+    const Index steps = trims ? max(size<1>(operands_.a) / tile_k_, 1) : k_tiles_;
+    // The first step stands apart, so that the assembler sees that the last tile's sums are dead, and reuses their
+    // registers.
+    const auto start_step = [&](bool accumulate) {
+      const Index stage = product.pipeline.consumer_wait();
       wgmma_fence();
-      gemm(mma, sums, a(_, _, _, stage), b(_, _, _, stage), {.accumulate = k > 0});
+      gemm(product.mma, product.sums, product.a(_, _, _, stage), product.b(_, _, _, stage), {.accumulate = accumulate});
       wgmma_commit();
+    };
+    start_step(false);
+    writer.send_held(0, steps);
+    for (auto k : range(1, steps).unroll(1)) {
+      start_step(true);
       wgmma_wait(1);  // This step stays in flight, and the one before is done with its stage.
-      if_(k > 0, [&] { pipeline.consumer_release(); });
+      pipeline.consumer_release();
+      writer.send_held(k, steps);
     }
+    const Condition has_tail = trims ? steps < k_tiles_ : Condition{false};
+    if_(has_tail, [&] {
+      const Index stage = product.pipeline.consumer_wait();
+      for (auto slice : range(ceil_div(size<1>(operands_.a) % tile_k_, tile_k_ / size<2>(product.a))).unroll(1)) {
+        wgmma_fence();
+        gemm(product.mma, product.sums, product.a(_, _, slice, stage), product.b(_, _, slice, stage));
+        wgmma_commit();
+      }
+    });
     all_started();
     wgmma_wait(0);
     pipeline.consumer_release();
+    if_(has_tail, [&] { product.pipeline.consumer_release(); });
   }
 
-  /// The tensor cores keep too few bits of a long sum of 8-bit floats, so each stage's is added on the ordinary cores.
-  void multiply_in_steps(const TiledMma& mma, const Tensor<float>& sums, const Tensor<T>& a, const Tensor<T>& b,
-                         TmaLoadPipeline& pipeline, const std::function<void()>& all_started) const {
+  void multiply_in_steps(const Multiplication& product, const std::function<void()>& all_started) const {
+    const auto& [mma, sums, a, b, pipeline, writer] = product;
     const auto step = partition_fragment_C(mma, {64, config_.tile_n});
     clear(sums);
-    for ([[maybe_unused]] auto k : range(k_tiles_).unroll(1)) {
+    for (auto k : range(k_tiles_).unroll(1)) {
       const Index stage = pipeline.consumer_wait();
       for (int m = 0; m < rows_ / 64; ++m) {
         wgmma_fence();
         gemm(mma, step, local_tile(a(_, _, _, stage), {_, 1, _}, {0, m, 0}), b(_, _, _, stage), {.accumulate = false});
         wgmma_commit();
+        if (m == 0) writer.send_held(k, k_tiles_);
         wgmma_wait(0);
         if (m + 1 == rows_ / 64) pipeline.consumer_release();
         sums(_, m, 0) += step(_, 0, 0);
@@ -177,41 +225,9 @@ class HopperGemm {
     return is_mine;
   }
 
-  /// The warp's first 16 rows are the `strip`th of the tile. A thread's accumulators run through the columns in order,
-  /// so the second half of a gated tile is the second half of those.
-  void finish(const Tensor<float>& sums, const Work& work, const Index& strip,
-              const std::optional<Tensor<C>>& ring) const {
-    const ThrMma lane = make_tiled_mma(make_mma_atom<half_t>()).get_slice(lane_idx());
-    const auto all = make_identity_tensor(operands_.c.shape())(_, _, work.batch);
-    int written = 0;
-    if (store_) store_->drain();
-    for (int m = 0; m < rows_ / 64; ++m) {
-      const auto block = local_tile(all, {16, width_}, {work.m * (config_.tile_m / 16) + strip + 4 * m, work.n});
-      const auto places = lane.partition_C(block);
-      const auto write = [&, before = written](bool inside) {
-        std::vector<Float32> results;
-        const auto result = [&](int i) {
-          while (std::ssize(results) <= i) {
-            const auto next = std::ssize(results);
-            results.push_back(operands_.result(sums(next, m, 0), sums(next + (config_.tile_n - width_) / 2, m, 0),
-                                               places(next), inside));
-          }
-          return results[i];
-        };
-        // Where registers allow, all results come before any store, so that the loads of the user's lambda overlap.
-        if (inside && size(sums) <= 128) result(width_ / 2 - 1);
-        written = before;
-        if (store_ && ring) return store_->store(*ring, block, written, result);
-        for (int i = 0; i < width_ / 2; ++i) operands_.store_if_inside(result(i), places(i));
-      };
-      const Condition is_whole =
-          operands_.epilogue && store_ ? elem_less(block(15, width_ - 1), operands_.c.shape()) : Condition{false};
-      if_(is_whole, [&] { write(true); }).else_([&] { write(false); });
-    }
-  }
-
   const GemmOperands<T, C>& operands_;
   kernels::GemmConfig config_;
+  GemmMemory memory_;
   int tile_k_;
   int width_;  ///< Of a tile of C.
   int rows_;   ///< Of each consumer.

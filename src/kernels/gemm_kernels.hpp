@@ -1,6 +1,8 @@
 // The two GEMM kernels, and what they are given.
 #pragma once
 
+#include <cutejit/kernels/gemm.hpp>
+
 #include "kernels/support.hpp"
 
 namespace cutejit::detail::ready {
@@ -26,9 +28,5 @@ struct GemmOperands {
     if_(elem_less(place, c.shape()), [&] { c(place) = value; });
   }
 };
-
-/// The bytes of a consumer warp's buffers for C, and the stages that fit beside those.
-inline constexpr int store_ring_bytes = 4096;
-int gemm_stages(const kernels::GemmConfig& config);
 
 }  // namespace cutejit::detail::ready

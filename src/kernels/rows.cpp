@@ -107,9 +107,9 @@ Tensor<T> for_each_column(const Tensor<T>& values, const Tensor<T>& x) {
   return with_cache_hint(coalesce(values), CacheHint::ReadOnly);
 }
 
-template <class T, class... More>
-RowConfig config_for(const RowCall& call, const Array<T>& x, const More&... more) {
-  return call.config ? *call.config : kernels::choose_rows({x, more...}, default_arch(x.device()).starts_with("sm_90"));
+RowConfig config_for(const RowCall& call, kernels::RowProblem problem, Device device) {
+  problem.hopper = targets_hopper(device);
+  return call.config ? *call.config : choose_rows(problem);
 }
 
 }  // namespace
@@ -118,9 +118,11 @@ RowConfig config_for(const RowCall& call, const Array<T>& x, const More&... more
 namespace cutejit::kernels {
 
 using namespace detail::ready;
+using detail::without_const;
 
-RowConfig choose_rows(std::initializer_list<OperandFacts> operands, bool hopper) {
-  const OperandFacts& x = *operands.begin();
+RowConfig choose_rows(const RowProblem& problem) {
+  const auto& [x, y, weight, bias, hopper] = problem;
+  const std::array operands{x, y, weight.value_or(x), bias.value_or(x)};
   if (x.shape.size() == 0) return {};
   const bool aligned = std::ranges::all_of(operands, [](const OperandFacts& any) {
     return any.shape.size() > 0 && aligned_mode(any) == 0 && has_whole_vectors(any);
@@ -164,25 +166,26 @@ void layer_norm(const Tensor<T>& x, const Tensor<T>& weight, const Tensor<T>& bi
 }
 
 template <RowElement T>
-void softmax(const Array<T>& x, const Array<T>& y, const RowCall& call) {
+void softmax(const Array<const T>& x, const Array<T>& y, const RowCall& call) {
   static const auto function =
       jit("softmax", [](RowConfig config, Tensor<T> in, Tensor<T> out) { softmax(in, out, config); }, 0);
-  function.on(call.stream)(config_for(call, x, y), x, y);
+  function.on(call.stream)(config_for(call, {x, y}, y.device()), without_const(x), y);
 }
 
 template <RowElement T>
-void rms_norm(const Array<T>& x, const Array<T>& weight, const Array<T>& y, const RowCall& call) {
+void rms_norm(const Array<const T>& x, const Array<const T>& weight, const Array<T>& y, const RowCall& call) {
   static const auto function = jit(
       "rms_norm",
       [](RowConfig config, Tensor<T> in, Tensor<T> w, Tensor<T> out, Float32 epsilon) {
         rms_norm(in, w, out, epsilon, config);
       },
       0);
-  function.on(call.stream)(config_for(call, x, weight, y), x, weight, y, call.epsilon);
+  function.on(call.stream)(config_for(call, {x, y, weight}, y.device()), without_const(x), without_const(weight), y,
+                           call.epsilon);
 }
 
 template <RowElement T>
-void layer_norm(const Array<T>& x, const Array<T>& weight, const Array<T>& bias, const Array<T>& y,
+void layer_norm(const Array<const T>& x, const Array<const T>& weight, const Array<const T>& bias, const Array<T>& y,
                 const RowCall& call) {
   static const auto function = jit(
       "layer_norm",
@@ -190,7 +193,8 @@ void layer_norm(const Array<T>& x, const Array<T>& weight, const Array<T>& bias,
         layer_norm(in, w, b, out, epsilon, config);
       },
       0);
-  function.on(call.stream)(config_for(call, x, weight, bias, y), x, weight, bias, y, call.epsilon);
+  function.on(call.stream)(config_for(call, {x, y, weight, bias}, y.device()), without_const(x), without_const(weight),
+                           without_const(bias), y, call.epsilon);
 }
 
 // Every type is in the library.
@@ -199,9 +203,10 @@ void layer_norm(const Array<T>& x, const Array<T>& weight, const Array<T>& bias,
   template void rms_norm(const Tensor<T>&, const Tensor<T>&, const Tensor<T>&, const Float32&, const RowConfig&);  \
   template void layer_norm(const Tensor<T>&, const Tensor<T>&, const Tensor<T>&, const Tensor<T>&, const Float32&, \
                            const RowConfig&);                                                                      \
-  template void softmax(const Array<T>&, const Array<T>&, const RowCall&);                                         \
-  template void rms_norm(const Array<T>&, const Array<T>&, const Array<T>&, const RowCall&);                       \
-  template void layer_norm(const Array<T>&, const Array<T>&, const Array<T>&, const Array<T>&, const RowCall&);
+  template void softmax(const Array<const T>&, const Array<T>&, const RowCall&);                                   \
+  template void rms_norm(const Array<const T>&, const Array<const T>&, const Array<T>&, const RowCall&);           \
+  template void layer_norm(const Array<const T>&, const Array<const T>&, const Array<const T>&, const Array<T>&,   \
+                           const RowCall&);
 CUTEJIT_INSTANTIATE(bfloat16_t)
 CUTEJIT_INSTANTIATE(half_t)
 CUTEJIT_INSTANTIATE(float)

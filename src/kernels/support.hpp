@@ -1,9 +1,10 @@
 // What the ready kernels share. Like them, it uses only the public language.
 #pragma once
 
-#include <cutejit/kernels/gemm.hpp>
+#include <cutejit/kernels/operand.hpp>
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 namespace cutejit::detail::ready {

@@ -20,7 +20,8 @@ Ref rotate(Ref x, Ref count, bool left) {
 
 UInt32 byte_perm(const UInt32& low, const UInt32& high, const UInt32& selector, const Where& where) {
   detail::at(where);
-  return UInt32{detail::math(detail::Fn::BytePermute, {low.ref(), high.ref(), (selector & 0x7777).ref()})};
+  return UInt32{detail::math(detail::Fn::BytePermute,
+                             {detail::ref_of(low), detail::ref_of(high), detail::ref_of(selector & 0x7777)})};
 }
 
 }  // namespace cutejit

@@ -17,9 +17,9 @@ Branches::~Branches() noexcept(false) {
 
 void Branches::add_branch(const Boolean& condition, Trace body, const Where& where) {
   at(where);
-  RegionScope region{Op::If, {condition.ref()}};
-  if (!decided_ && condition.ref() != constant(false)) body();
-  decided_ = decided_ || condition.ref() == constant(true);
+  RegionScope region{Op::If, {ref_of(condition)}};
+  if (!decided_ && ref_of(condition) != constant(false)) body();
+  decided_ = decided_ || ref_of(condition) == constant(true);
   last_ = region.close();
 }
 
@@ -60,7 +60,8 @@ void jump(Op op, const Where& where) {
 }  // namespace detail
 
 Range::Range(const Index& start, const Index& stop, const Index& step, const Where& where)
-    : bounds_{start.ref(), stop.ref(), step.ref()}, where_(detail::user_location(where)) {}
+    : bounds_{detail::ref_of(start), detail::ref_of(stop), detail::ref_of(step)},
+      where_(detail::user_location(where)) {}
 
 Range Range::unroll(int times) const {
   constexpr int most = 1024;
@@ -73,7 +74,7 @@ Range Range::unroll(int times) const {
 
 detail::LoopIterator Range::begin() const {
   detail::at(where_);
-  detail::require((Index{bounds_[2]} != 0).ref(), "the step of this range is zero, so it would never end.");
+  detail::require(detail::ref_of(Index{bounds_[2]} != 0), "the step of this range is zero, so it would never end.");
   return {bounds_, unroll_, where_};
 }
 

@@ -27,11 +27,11 @@ void trace_launch(const std::string& name, const LaunchConfig& config, Trace bod
   }
   if (config.dependent) require_target(90, "a dependent launch");
 
-  Ref stream = config.stream.traced();
+  Ref stream = ref_of(config.stream);
   if (stream.is_constant() && stream.bits != 0) stream = builder.bind_word(stream.bits);
   RegionScope region{Op::Launch,
-                     {config.grid.x.ref(), config.grid.y.ref(), config.grid.z.ref(), config.block.x.ref(),
-                      config.block.y.ref(), config.block.z.ref(), config.smem.ref(), stream},
+                     {ref_of(config.grid.x), ref_of(config.grid.y), ref_of(config.grid.z), ref_of(config.block.x),
+                      ref_of(config.block.y), ref_of(config.block.z), ref_of(config.smem), stream},
                      {shape.cluster[0], shape.cluster[1], shape.cluster[2], config.cooperative, config.dependent,
                       config.min_blocks, 0},
                      name};
@@ -39,9 +39,9 @@ void trace_launch(const std::string& name, const LaunchConfig& config, Trace bod
   at(where);
   const Index allocated = builder.kernel().attributes[LaunchAttribute::AllocatedBytes];
   require(
-      (config.smem == 0 || config.smem >= allocated).ref(),
+      ref_of(config.smem == 0 || config.smem >= allocated),
       "the launch reserves {} bytes of shared memory, and the kernel allocates {}. Leave smem out to have them summed.",
-      {config.smem.ref(), allocated.ref()});
+      {ref_of(config.smem), ref_of(allocated)});
   region.close();
 }
 

@@ -115,10 +115,10 @@ void fail_not_constant(std::string_view what, std::string_view remedy) {
 Index assume(const Index& x, std::int64_t divisor, const Where& where) {
   detail::at(where);
   if (divisor <= 0) detail::fail<TraceError>("assume needs a positive divisor, not ", divisor, ".");
-  detail::require((x % divisor == 0).ref(),
-                  detail::cat("{} is assumed to be a multiple of ", divisor, ", and it is not."), {x.ref()},
+  detail::require(detail::ref_of(x % divisor == 0),
+                  detail::cat("{} is assumed to be a multiple of ", divisor, ", and it is not."), {detail::ref_of(x)},
                   detail::Requirement::Assertion);
-  return Index{detail::assume_facts(x.ref(), {.divisor = divisor})};
+  return Index{detail::assume_facts(detail::ref_of(x), {.divisor = divisor})};
 }
 
 std::string to_string(const Index& index) { return index.is_constant() ? std::to_string(index.value()) : "?"; }

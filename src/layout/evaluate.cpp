@@ -20,7 +20,7 @@ class Evaluator {
     if (coord.is_underscore()) {
       kept_.emplace_back(shape, stride);
     } else if (coord.is_leaf()) {
-      add(coord.index().ref(), shape, stride);
+      add(ref_of(coord.index()), shape, stride);
     } else if (rank(coord) == rank(shape)) {
       for (int i = 0; i < rank(coord); ++i) visit(coord[i], shape[i], stride[i]);
     } else {
@@ -34,11 +34,11 @@ class Evaluator {
     if (shape.is_leaf()) {
       if (stride.axis() >= std::ssize(offset_.axes)) offset_.axes.resize(stride.axis() + 1, index_constant(0));
       Ref& sum = stride.axis() < 0 ? offset_.linear : offset_.axes[stride.axis()];
-      sum = binary(Op::Add, sum, times(Index{index}, stride.index()).ref());
+      sum = ref_of(plus(Index{sum}, times(Index{index}, stride.index())));
       return;
     }
     for (int i = 0; i + 1 < rank(shape); ++i) {
-      const Ref extent = size(shape[i]).ref();
+      const Ref extent = ref_of(size(shape[i]));
       add(binary(Op::Rem, index, extent), shape[i], stride[i]);
       index = binary(Op::Div, index, extent);
     }

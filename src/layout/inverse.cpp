@@ -59,7 +59,7 @@ Layout complement(const Layout& layout, const Index& cotarget, const Where& wher
   }
   detail::expect(cotarget >= 0, [&] { return cat("the cotarget of a complement is negative: ", cotarget, "."); });
   const Index slack = span - reached;
-  gaps.push_back({ceil_div(cotarget + slack, span), span});
+  gaps.push_back({ceil_div(detail::plus(cotarget, slack), span), span});
   return detail::layout_of(detail::merge(gaps));
 }
 
@@ -111,7 +111,7 @@ std::int64_t max_common_vector(const Layout& a, const Layout& b, const Where& wh
     for (const auto& [mode, position] : modes) {
       if (!mode.stride.is_constant() || mode.stride.value() <= 0 || run % mode.stride.value() != 0) continue;
       const std::int64_t used = run / mode.stride.value();
-      const std::int64_t extent = detail::facts_of(mode.extent.ref()).divisor;
+      const std::int64_t extent = detail::facts_of(detail::ref_of(mode.extent)).divisor;
       if (extent > used && extent % used == 0) return {extent / used, position * used};
     }
     return {1, 0};

@@ -114,7 +114,7 @@ std::vector<Layout> split(const Layout& layout) {
 void expect(const Condition& condition, FunctionRef<std::string()> problem) {
   if (condition.is_certain()) return;
   if (condition.is_constant()) fail<LayoutError>(problem());
-  require(condition.ref(), problem());
+  require(ref_of(condition), problem());
 }
 
 }  // namespace detail

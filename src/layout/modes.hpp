@@ -32,6 +32,7 @@ Tuple nest_like(const Tuple& profile, std::span<const Tuple>& values);
 
 /// The product. Throws LayoutError if constants overflow.
 Index times(const Index& a, const Index& b);
+Index plus(const Index& a, const Index& b);
 
 /// Throws LayoutError now if `condition` is certainly false, and has it checked at run time if it is uncertain.
 void expect(const Condition& condition, FunctionRef<std::string()> problem);

@@ -16,7 +16,7 @@ std::int64_t Swizzle::period() const { return bits_ == 0 ? 1 : std::int64_t{1} <
 Index Swizzle::operator()(const Index& offset) const {
   if (bits_ == 0) return offset;
   // Whole periods of the constant part pass through, and can become an instruction's immediate.
-  const detail::Sum sum = detail::split_sum(offset.ref());
+  const detail::Sum sum = detail::split_sum(detail::ref_of(offset));
   const std::int64_t periods = sum.constant & -period();
   const Index rest = Index{sum.variable} + (sum.constant - periods);
   const Index source = rest & (((std::int64_t{1} << bits_) - 1) << (base_ + std::max(shift_, 0)));

@@ -41,7 +41,14 @@ Index times(const Index& a, const Index& b) {
   if (a.is_constant() && b.is_constant() && __builtin_mul_overflow(a.value(), b.value(), &product)) {
     fail<LayoutError>(a, " times ", b, " overflows a 64-bit index.");
   }
-  return Index{binary(Op::Mul, a.ref(), b.ref())};
+  return Index{binary(Op::Mul, ref_of(a), ref_of(b))};
+}
+
+Index plus(const Index& a, const Index& b) {
+  std::int64_t sum = 0;
+  if (a.is_constant() && b.is_constant() && __builtin_add_overflow(a.value(), b.value(), &sum))
+    fail<LayoutError>(a, " plus ", b, " overflows a 64-bit index.");
+  return Index{binary(Op::Add, ref_of(a), ref_of(b))};
 }
 
 Index product(const Tuple& tuple) {
@@ -73,7 +80,8 @@ const Tuple& Tuple::operator[](int mode) const {
 }
 
 bool Tuple::equals(const Tuple& other) const {
-  return kind_ == other.kind_ && axis_ == other.axis_ && value_.ref() == other.value_.ref() && modes_ == other.modes_;
+  return kind_ == other.kind_ && axis_ == other.axis_ && detail::ref_of(value_) == detail::ref_of(other.value_) &&
+         modes_ == other.modes_;
 }
 
 int depth(const Tuple& tuple) {

@@ -4,15 +4,13 @@
 #include "codegen/codegen.hpp"
 
 #include <dlfcn.h>
+#include <llvm/ExecutionEngine/JITEventListener.h>
 #include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
 #include <llvm/ExecutionEngine/Orc/Core.h>
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
-#include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
-
-#include <llvm/ExecutionEngine/JITEventListener.h>
 #include <llvm/ExecutionEngine/Orc/RTDyldObjectLinkingLayer.h>
+#include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
 #include <llvm/ExecutionEngine/SectionMemoryManager.h>
-#include <atomic>
 
 namespace cutejit::detail {
 namespace {
@@ -46,58 +44,47 @@ class CLibrary final : public orc::DefinitionGenerator {
   }
 };
 
-struct Linker {
-  Linker() { debugged_layer.registerJITEventListener(*llvm::JITEventListener::createGDBRegistrationListener()); }
-
-  orc::ExecutionSession session{checked(orc::SelfExecutorProcessControl::Create())};
-  orc::ObjectLinkingLayer layer{session};
-  orc::RTDyldObjectLinkingLayer debugged_layer{
-      session, [](const llvm::MemoryBuffer&) { return std::make_unique<llvm::SectionMemoryManager>(); }};
-  std::atomic<std::uint64_t> libraries = 0;
-
-  /// Never destroyed: functions with static lifetime unload their code during exit.
-  static Linker& instance() {
-    initialize_llvm();
-    static auto* const linker = new Linker;
-    return *linker;
-  }
-};
+std::unique_ptr<orc::ObjectLayer> make_layer(orc::ExecutionSession& session, bool for_debugger) {
+  if (!for_debugger) return std::make_unique<orc::ObjectLinkingLayer>(session);
+  auto layer = std::make_unique<orc::RTDyldObjectLinkingLayer>(
+      session, [](const llvm::MemoryBuffer&) { return std::make_unique<llvm::SectionMemoryManager>(); });
+  layer->registerJITEventListener(*llvm::JITEventListener::createGDBRegistrationListener());
+  return layer;
+}
 
 }  // namespace
 
+/// A session keeps a little of every library that it has ever held, so each object has its own.
 struct LoadedObject::State {
-  State() = default;
+  explicit State(bool for_debugger) : layer(make_layer(session, for_debugger)) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
-  ~State() {
-    llvm::consumeError(linker.session.removeJITDylib(library));
-    linker.session.getSymbolStringPool()->clearDeadEntries();
-  }
+  ~State() { llvm::consumeError(session.endSession()); }
 
-  Linker& linker = Linker::instance();
-  orc::JITDylib& library = linker.session.createBareJITDylib(std::to_string(++linker.libraries));
+  orc::ExecutionSession session{checked(orc::SelfExecutorProcessControl::Create())};
+  std::unique_ptr<orc::ObjectLayer> layer;
+  orc::JITDylib& library = session.createBareJITDylib("object");
 };
 
-LoadedObject::LoadedObject(std::string_view object, std::span<const Symbol> imports, bool for_debugger)
-    : state_(std::make_unique<State>()) {
+LoadedObject::LoadedObject(std::string_view object, std::span<const Symbol> imports, bool for_debugger) {
+  initialize_llvm();
+  state_ = std::make_unique<State>(for_debugger);
   orc::SymbolMap symbols;
   const auto provide = [&](const Symbol& symbol) {
-    symbols[state_->linker.session.intern(symbol.name)] = definition(symbol.address);
+    symbols[state_->session.intern(symbol.name)] = definition(symbol.address);
   };
   provide({Imports::narrow, narrow_float});
   provide({Imports::widen, widen_float});
   for (const Symbol& symbol : imports) provide(symbol);
   check(state_->library.define(orc::absoluteSymbols(std::move(symbols))));
   state_->library.addGenerator(std::make_unique<CLibrary>());
-  orc::ObjectLayer* layer = &state_->linker.layer;
-  if (for_debugger) layer = &state_->linker.debugged_layer;
-  check(layer->add(state_->library, llvm::MemoryBuffer::getMemBufferCopy(object)));
+  check(state_->layer->add(state_->library, llvm::MemoryBuffer::getMemBufferCopy(object)));
 }
 
 LoadedObject::~LoadedObject() = default;
 
 void* LoadedObject::address_of(std::string_view name) const {
-  return checked(state_->linker.session.lookup({&state_->library}, name)).getAddress().toPtr<void*>();
+  return checked(state_->session.lookup({&state_->library}, name)).getAddress().toPtr<void*>();
 }
 
 }  // namespace cutejit::detail

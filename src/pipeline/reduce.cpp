@@ -43,8 +43,8 @@ Refs reduce_threads(Among among, Refs values, const Reducer& reducer, int thread
     fail<TraceError>("a reduction takes a power of two up to 32 threads",
                      among == Among::Warp ? "" : ", or whole warps", ", not ", threads, ".");
   }
-  require((block % threads == 0).ref(), cat("a block of {} threads does not divide into groups of ", threads, "."),
-          {block.ref()});
+  require(ref_of(block % threads == 0), cat("a block of {} threads does not divide into groups of ", threads, "."),
+          {ref_of(block)});
 
   const int lanes = std::min(threads, warp_threads);
   for (Ref& value : values) value = within_lanes(value, reducer, lanes);

@@ -7,7 +7,7 @@ RingPosition::RingPosition(int stages, int least) : stages_(stages) {
   if (stages < least) fail<TraceError>("this pipeline needs at least ", least, " stages, not ", stages, ".");
 }
 
-Index RingPosition::stage() const { return Index{assume_facts(Index{stage_}.ref(), {0, stages_ - 1})}; }
+Index RingPosition::stage() const { return Index{assume_facts(ref_of(Index{stage_}), {0, stages_ - 1})}; }
 
 void RingPosition::advance() {
   const Boolean wraps = stage_ == stages_ - 1;

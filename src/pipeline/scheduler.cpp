@@ -9,7 +9,7 @@ constexpr std::int64_t most_tiles = 0x7fffffff;
 
 /// For a number that cannot exceed the count of tiles. It keeps the divisions in 32 bits.
 Index bounded(const Index& value, std::int64_t least = 0) {
-  return Index{detail::assume_facts(value.ref(), {least, most_tiles})};
+  return Index{detail::assume_facts(detail::ref_of(value), {least, most_tiles})};
 }
 
 }  // namespace
@@ -26,8 +26,8 @@ PersistentTileScheduler::PersistentTileScheduler(const Index& tiles_m, const Ind
   }
   const auto countable = [](const Index& tiles) { return tiles >= 0 && tiles <= most_tiles; };
   const Condition few_enough = countable(tiles_m) && countable(tiles_n) && countable(tiles_m * tiles_n);
-  detail::require(few_enough.ref(), "a scheduler hands out 0 to 2^31-1 tiles, not {} by {}.",
-                  {tiles_m.ref(), tiles_n.ref()});
+  detail::require(detail::ref_of(few_enough), "a scheduler hands out 0 to 2^31-1 tiles, not {} by {}.",
+                  {detail::ref_of(tiles_m), detail::ref_of(tiles_n)});
   rows_ = ceil_div(bounded(tiles_m), cluster.x);
   columns_ = ceil_div(bounded(tiles_n), cluster.y);
   work_ = bounded(rows_ * columns_);
@@ -40,8 +40,10 @@ PersistentTileScheduler::Iterator PersistentTileScheduler::begin(const Where& wh
   const Dim3& cluster = config_.cluster;
   const Condition as_planned = Index{launched.grid[1]} == cluster.y && Index{launched.grid[2]} == 1 &&
                                launched.cluster[0] == cluster.x && launched.cluster[1] == cluster.y;
-  detail::require(as_planned.ref(), "this kernel must be launched with the scheduler's grid() and cluster().");
-  return {*this, {cluster_idx().x.ref(), work_.ref(), cluster_dim().x.ref()}, detail::here()};
+  detail::require(detail::ref_of(as_planned),
+                  "this kernel must be launched with the scheduler's grid() and cluster().");
+  return {
+      *this, {detail::ref_of(cluster_idx().x), detail::ref_of(work_), detail::ref_of(cluster_dim().x)}, detail::here()};
 }
 
 TileCoord PersistentTileScheduler::tile(const Index& number) const {

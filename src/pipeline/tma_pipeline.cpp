@@ -41,9 +41,10 @@ TmaLoadPipeline::TmaLoadPipeline(const TmaLoadPipelineConfig& config, const deta
       released_(sizes.stages) {
   const Dim3 block = block_dim();
   const Index consumers = config.consumer_threads;
-  detail::require(
-      (consumers > 0 && consumers % detail::warp_threads == 0 && consumers <= block.x * block.y * block.z).ref(),
-      "a pipeline's consumers are whole warps of the block, so not {} threads.", {consumers.ref()});
+  detail::require(detail::ref_of(consumers > 0 && consumers % detail::warp_threads == 0 &&
+                                 consumers <= block.x * block.y * block.z),
+                  "a pipeline's consumers are whole warps of the block, so not {} threads.",
+                  {detail::ref_of(consumers)});
   if_(thread_rank() == 0, [&] {
     for (int stage = 0; stage < sizes.stages; ++stage) {
       full(stage).init(1);

@@ -1,5 +1,6 @@
 #include <cutejit/runtime/array.hpp>
 
+#include "driver/array_contract.hpp"
 #include "driver/backend.hpp"
 
 #include <algorithm>
@@ -16,40 +17,24 @@ void Extents::push_back(std::int64_t number) {
 namespace detail {
 namespace {
 
-/// More than any device holds, and small enough that sums of bytes cannot overflow.
-constexpr std::int64_t most_elements = std::int64_t{1} << 48;
-
 std::string text_of(const Extents& numbers) { return cat('(', join(numbers, ","), ')'); }
-
-/// The product, or just past the limit.
-std::int64_t capped_product(std::int64_t a, std::int64_t b) {
-  std::int64_t product = 0;
-  return __builtin_mul_overflow(a, b, &product) ? most_elements + 1 : std::min(product, most_elements + 1);
-}
 
 }  // namespace
 
 ArrayInfo::ArrayInfo(const void* pointer, Type type, const Extents& extents, const Extents& steps, Device owner)
     : data(pointer), element(type), shape(extents), strides(steps), device(owner) {
-  const auto refuse = [&](std::string_view problem) {
-    fail<ArgumentError>("the array of shape ", text_of(shape), ' ', problem, ".");
-  };
-  if (shape.size() != strides.size()) refuse(cat("cannot have the strides ", text_of(strides)));
-  for (std::size_t i = 0; i < shape.size(); ++i) {
-    if (shape[i] < 0) refuse("has a negative extent");
-    if (strides[i] < 0) refuse(cat("has a negative stride in ", text_of(strides)));
-    size = capped_product(size, shape[i]);
-    span += capped_product(std::max<std::int64_t>(shape[i] - 1, 0), strides[i]);
-    if (std::max({size, span, shape[i]}) > most_elements) refuse("is beyond the limit of 2^48 elements");
-  }
-  if (size == 0) span = 0;
+  ArrayGeometry geometry{0, shape, strides};
+  if (const char* problem = shape.size() == strides.size() ? geometry.measure() : "needs as many of each")
+    fail<ArgumentError>("the array of shape ", text_of(shape), " and strides ", text_of(strides), ' ', problem, ".");
+  size = geometry.size;
+  span = geometry.span;
 }
 
 void ArrayInfo::download(void* host, std::int64_t count) const {
   if (count == 0) return;
   if (described) fail<ArgumentError>("this array only describes one, and has no elements.");
   const std::size_t bytes = bytes_of(element);
-  if (strides == row_major(shape)) return device.backend().download(host, data, count * bytes);
+  if (strides == row_major(shape)) return backend_of(device).download(host, data, count * bytes);
   const auto offset_of = [&](std::int64_t rest) {
     std::int64_t offset = 0;
     for (std::size_t mode = shape.size(); mode-- > 0; rest /= shape[mode]) offset += rest % shape[mode] * strides[mode];
@@ -58,7 +43,7 @@ void ArrayInfo::download(void* host, std::int64_t count) const {
   std::int64_t last = 0;
   for (std::int64_t i = 0; i < count; ++i) last = std::max(last, offset_of(i));
   std::vector<std::byte> whole((last + 1) * bytes);
-  device.backend().download(whole.data(), data, whole.size());
+  backend_of(device).download(whole.data(), data, whole.size());
   for (std::int64_t i = 0; i < count; ++i)
     std::memcpy(static_cast<std::byte*>(host) + i * bytes, &whole[offset_of(i) * bytes], bytes);
 }
@@ -108,7 +93,7 @@ ArrayInfo checked_foreign(const ArrayInfo& array) {
     fail<ArgumentError>("the pointer of an array of ", array.element, " is not aligned to ", bytes_of(array.element),
                         " bytes.");
   }
-  array.device.backend().check_pointer(array.data);
+  backend_of(array.device).check_pointer(array.data);
   return array;
 }
 
@@ -131,7 +116,7 @@ Allocation allocate_array(Type element, const Extents& shape, const std::span<co
                         text_of(shape), ".");
   }
   if (bytes == 0) return {nullptr, array};
-  Backend& backend = array.device.backend();
+  Backend& backend = backend_of(array.device);
   void* memory = backend.allocate(bytes, contents == nullptr ? nullptr : contents->data(), clear);
   array.data = memory;
   return {std::shared_ptr<void>{memory, [&backend](void* p) { backend.release(p); }}, array};

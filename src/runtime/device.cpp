@@ -82,12 +82,12 @@ double Device::time(detail::Trace work, Stream stream) const {
   return backend_->milliseconds_for(work, stream.handle());
 }
 
-DeviceScope::DeviceScope(Device device) : previous_(std::exchange(scoped, &device.backend())) {}
+DeviceScope::DeviceScope(Device device) : previous_(std::exchange(scoped, &detail::backend_of(device))) {}
 DeviceScope::~DeviceScope() { scoped = previous_; }
 
-UniqueStream::UniqueStream(Device device) : handle_(device.backend().create_stream(), Destroy{device}) {}
-void UniqueStream::synchronize() const { handle_.get_deleter().device.backend().synchronize(handle_.get()); }
-void UniqueStream::Destroy::operator()(CUstream_st* handle) const { device.backend().destroy_stream(handle); }
+UniqueStream::UniqueStream(Device device) : handle_(detail::backend_of(device).create_stream(), Destroy{device}) {}
+void UniqueStream::synchronize() const { detail::backend_of(handle_.get_deleter().device).synchronize(handle_.get()); }
+void UniqueStream::Destroy::operator()(CUstream_st* handle) const { detail::backend_of(device).destroy_stream(handle); }
 
 std::string_view default_arch(Device device) {
   const auto chosen = detail::environment("CUTE_ARCH");

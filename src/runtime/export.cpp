@@ -45,23 +45,12 @@ template <class... Parts>
 
 std::vector<exported::Parameter> parameters_of(const CompiledFunction& function) {
   std::vector<exported::Parameter> parameters;
-  for (const Signature::Entry& entry : function.specialisation().signature.entries()) {
+  for (const Signature::Entry& entry : specialisation_of(function).signature.entries()) {
     if (entry.kind == Argument::Kind::Constant) continue;
     if (entry.kind == Argument::Kind::Scalar && is_narrow_float(entry.type))
       refuse(function.name(), "C has no ", entry.type, ". Take a Float32, and convert it in the kernel.");
-    const ArrayTraits& traits = entry.traits;
-    exported::Parameter& parameter =
-        parameters.emplace_back(exported::Parameter{static_cast<exported::Parameter::Kind>(entry.kind),
-                                                    entry.type,
-                                                    traits.rank,
-                                                    traits.unit_mode,
-                                                    traits.alignment,
-                                                    traits.narrow,
-                                                    {},
-                                                    {},
-                                                    {}});
-    std::ranges::transform(entry.layout, parameter.constants.begin(), &Assumed::constant);
-    std::ranges::transform(entry.layout, parameter.divisors.begin(), &Assumed::divisor);
+    exported::Parameter& parameter = parameters.emplace_back(
+        exported::Parameter{static_cast<exported::Parameter::Kind>(entry.kind), entry.type, entry.contract, {}});
     to_string(entry.type).copy(parameter.type_name.data(), parameter.type_name.size() - 1);
   }
   if (parameters.size() > exported::max_arguments)
@@ -133,7 +122,7 @@ void cutejit::export_to_c(const std::filesystem::path& folder, const std::vector
   for (const CompiledFunction& target : targets) {
     if (target.name() != name || parameters_of(target) != parameters)
       refuse(name, "its compile for ", target.arch(), " has another name or other arguments than the first.");
-    const Specialisation& function = target.specialisation();
+    const Specialisation& function = detail::specialisation_of(target);
     variants.push_back(variant_of(function, description));
     hosts.push_back({function.program->graph(), function.program->kernels()});
     arches.emplace_back(target.arch());
@@ -142,7 +131,7 @@ void cutejit::export_to_c(const std::filesystem::path& folder, const std::vector
   const std::string data = description.finish({description.add<char>(name), description.add<char>(arch_list),
                                                description.add<exported::Parameter>(parameters),
                                                description.add<exported::Variant>(variants)});
-  const bool tvm_ffi = targets.front().specialisation().program->settings().tvm_ffi;
+  const bool tvm_ffi = detail::specialisation_of(targets.front()).program->settings().tvm_ffi;
   IrModule module = IrModule::for_export(hosts, "cutejit_hosts", runtime_for(name, tvm_ffi) + data);
   module.optimize();
   if (std::ranges::any_of(module.undefined_functions(), [](const auto& f) { return f.starts_with("cutejit."); }))

@@ -42,17 +42,17 @@ std::string c_type(const Parameter& parameter) {
 }
 
 std::string demands(const Parameter& parameter) {
+  const auto& [has_layout, traits, layout] = parameter.contract;
   std::array<std::vector<std::string>, 2> numbers;
-  for (int i = 0; i < 2 * parameter.rank; ++i) {
-    numbers[i % 2].push_back(parameter.constants[i] >= 0        ? cat(parameter.constants[i])
-                             : i == 2 * parameter.unit_mode + 1 ? "1"
-                             : parameter.divisors[i] > 1        ? cat(parameter.divisors[i], 'n')
-                                                                : "any");
+  for (int i = 0; i < 2 * traits.rank; ++i) {
+    numbers[i % 2].push_back(layout[i].constant >= 0         ? cat(layout[i].constant)
+                             : i == 2 * traits.unit_mode + 1 ? "1"
+                             : layout[i].divisor > 1         ? cat(layout[i].divisor, 'n')
+                                                             : "any");
   }
-  const bool has_layout = parameter.kind == Parameter::Kind::Tensor;
   return cat(type_constant(parameter.type),
              has_layout ? cat(", shape (", join(numbers[0], ", "), "), strides (", join(numbers[1], ", "), ')') : "",
-             ", aligned to ", parameter.alignment, " bytes", parameter.narrow ? ", under 2^31 elements" : "");
+             ", aligned to ", traits.alignment, " bytes", traits.narrow ? ", under 2^31 elements" : "");
 }
 
 }  // namespace

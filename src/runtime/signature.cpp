@@ -8,17 +8,10 @@ namespace cutejit::detail {
 namespace {
 
 constexpr int vector_bytes = 16;
-constexpr std::int64_t narrow_limit = 0x7fffffff;
-constexpr std::int64_t wide_limit = std::int64_t{1} << 48;
+static_assert(Extents::max_rank == max_array_rank);
 
-/// The stride of a mode of extent 1 is never used, so it stands at a value that meets any demand.
-std::int64_t effective_stride(const ArrayInfo& array, std::size_t mode) {
-  return array.size == 0 || array.shape[mode] == 1 ? 0 : array.strides[mode];
-}
-
-bool is_narrow(const ArrayInfo& array) {
-  return array.size == 0 ? std::ranges::all_of(array.shape, [](std::int64_t n) { return n <= narrow_limit; })
-                         : std::max(array.size, array.span) <= narrow_limit;
+ArrayGeometry geometry_of(const ArrayInfo& array) {
+  return {std::bit_cast<std::uint64_t>(array.data), array.shape, array.strides, array.size, array.span};
 }
 
 template <class... Parts>
@@ -36,51 +29,23 @@ AssumedLayout assumed_layout(const Argument& argument, const ArrayTraits& traits
     Assumed& stride = layout[2 * mode + 1];
     if (marked == Steering::fixed) {
       extent.constant = array.shape[mode];
-      stride.constant = effective_stride(array, mode);
+      stride.constant = geometry_of(array).step(mode);
       continue;
     }
     extent.divisor = marked != 0 ? marked : (traits.whole_extents >> mode & 1) != 0 ? whole : 1;
     if (mode == traits.unit_mode) continue;
     if ((traits.whole_strides >> mode & 1) != 0) stride.divisor = whole;
     for (const std::int64_t divisor : array.steering.modes) {
-      if (divisor > stride.divisor && effective_stride(array, mode) % divisor == 0) stride.divisor = divisor;
+      if (divisor > stride.divisor && geometry_of(array).step(mode) % divisor == 0) stride.divisor = divisor;
     }
   }
   return layout;
 }
 
-void check_array(const Signature::Entry& entry, const Argument& argument, std::size_t position,
-                 std::string_view function) {
-  const ArrayTraits& wanted = entry.traits;
-  const std::size_t rank = argument.array->shape.size();
-  const auto mismatch = [&](const std::string& is, const std::string& was) {
-    refuse(position, function, is, ", and the function was compiled for ", was, ". Compile it again for this array.");
-  };
-  if (rank != wanted.rank) mismatch(cat("has rank ", rank), cat("rank ", wanted.rank));
-  if (wanted.unit_mode < wanted.rank && argument.array->size > 0 && argument.array->shape[wanted.unit_mode] > 1 &&
-      argument.array->strides[wanted.unit_mode] != 1) {
-    mismatch(cat("has stride ", argument.array->strides[wanted.unit_mode], " in mode ", wanted.unit_mode),
-             "stride 1 there");
-  }
-  if (const auto address = reinterpret_cast<std::uintptr_t>(argument.array->data);
-      (address & (wanted.alignment - 1)) != 0)
-    mismatch(cat("is aligned to ", address & -address, " bytes"), cat(wanted.alignment));
-  for (std::size_t i = 0; wanted.steered && i < std::size_t{2} * wanted.rank; ++i) {
-    const auto [constant, divisor] = entry.layout[i];
-    const bool is_stride = i % 2 == 1;
-    const std::int64_t number = is_stride ? effective_stride(*argument.array, i / 2) : argument.array->shape[i / 2];
-    if (constant >= 0 ? number == constant || (is_stride && argument.array->size == 0) : number % divisor == 0)
-      continue;
-    mismatch(cat(is_stride ? "has stride " : "has extent ", number, " in mode ", i / 2),
-             constant >= 0 ? cat(constant) : cat("a multiple of ", divisor));
-  }
-  if (wanted.narrow && !is_narrow(*argument.array)) mismatch("spans 2^31 elements or more", "32-bit offsets");
-}
-
 class Declarer {
  public:
   Parameter declare(const Argument& argument, const Signature::Entry& entry) {
-    const ArrayTraits& traits = entry.traits;
+    const ArrayTraits& traits = entry.contract.traits;
     ++argument_;
     if (argument.kind == Argument::Kind::Constant) return {.constant = argument.constant};
     if (argument.kind == Argument::Kind::Scalar) return {.value = next(argument.type)};
@@ -97,12 +62,12 @@ class Declarer {
     std::vector<Tuple> shape;
     std::vector<Tuple> stride;
     for (std::size_t mode = 0; mode < traits.rank; ++mode) {
-      shape.emplace_back(number(entry.layout[2 * mode]));
-      const Index step = number(entry.layout[2 * mode + 1]);
+      shape.emplace_back(number(entry.contract.layout[2 * mode]));
+      const Index step = number(entry.contract.layout[2 * mode + 1]);
       stride.emplace_back(mode == traits.unit_mode ? Index{1} : step);
     }
     const Layout layout{Tuple(std::move(shape)), Tuple(std::move(stride))};
-    Builder::current().refine(size(layout).ref(), {0, limit});
+    Builder::current().refine(ref_of(size(layout)), {0, limit});
     return {.address = address, .layout = layout};
   }
 
@@ -123,14 +88,14 @@ std::uint64_t scalar_argument(const Operand& number, Type type, const Where& whe
   }
 }
 
-ArrayTraits ArrayTraits::of(const Argument& argument, bool divisibility) {
+ArrayTraits traits_of(const Argument& argument, bool divisibility) {
   if (argument.array == nullptr) return {};
   const ArrayInfo& array = *argument.array;
   const auto address = reinterpret_cast<std::uintptr_t>(array.data) | vector_bytes;
   ArrayTraits traits{.alignment = static_cast<std::uint16_t>(array.steering.alignment != 0 ? array.steering.alignment
                                                                                            : address & -address),
                      .steered = array.steering.any,
-                     .narrow = is_narrow(array)};
+                     .narrow = geometry_of(array).is_narrow()};
   if (argument.kind == Argument::Kind::Pointer) return traits;
 
   traits.rank = static_cast<std::uint8_t>(array.shape.size());
@@ -139,7 +104,7 @@ ArrayTraits ArrayTraits::of(const Argument& argument, bool divisibility) {
   };
   for (std::uint8_t mode = 0; mode < traits.rank; ++mode) {
     if (array.steering.modes[mode] == 0) traits.whole_extents |= bit_if_whole(array.shape[mode], mode);
-    traits.whole_strides |= bit_if_whole(effective_stride(array, mode), mode);
+    traits.whole_strides |= bit_if_whole(geometry_of(array).step(mode), mode);
     // A mode of extent 1 has whatever stride its maker gave it, so it yields to a longer one.
     const bool yields = array.shape[mode] == 1 && traits.unit_mode < mode && array.shape[traits.unit_mode] > 1;
     if (array.strides[mode] == 1 && !yields) traits.unit_mode = mode;
@@ -151,27 +116,21 @@ Signature::Signature(std::span<const Argument> arguments, Device device, bool di
     : device_(device), divisibility_(divisibility) {
   for (const Argument& argument : arguments) {
     const bool is_constant = argument.kind == Argument::Kind::Constant;
-    const ArrayTraits traits = ArrayTraits::of(argument, divisibility);
-    entries_.push_back({argument.kind, argument.type, traits, assumed_layout(argument, traits),
-                        is_constant ? argument.constant_type->copy(argument.constant) : nullptr});
+    const ArrayTraits traits = traits_of(argument, divisibility);
+    entries_.push_back({argument.kind,
+                        argument.type,
+                        is_constant ? argument.constant_type->copy(argument.constant) : nullptr,
+                        {argument.kind == Argument::Kind::Tensor, traits, assumed_layout(argument, traits)}});
+    words_ += is_constant ? 0 : argument.kind == Argument::Kind::Scalar ? 1 : 2 + 2 * traits.rank;
   }
-}
-
-std::size_t Signature::words() const {
-  std::size_t count = 0;
-  for (const Entry& entry : entries_)
-    count += entry.kind == Argument::Kind::Constant ? 0
-             : entry.kind == Argument::Kind::Scalar ? 1
-                                                    : 2 + 2 * entry.traits.rank;
-  return count;
 }
 
 std::size_t Signature::first_difference(std::span<const Argument> arguments) const {
   const auto same = [&](const Argument& argument, const Entry& entry) {
     if (argument.kind == Argument::Kind::Constant)
       return argument.constant_type->equal(argument.constant, entry.constant.get());
-    return ArrayTraits::of(argument, divisibility_) == entry.traits &&
-           (!entry.traits.steered || assumed_layout(argument, entry.traits) == entry.layout);
+    return traits_of(argument, divisibility_) == entry.contract.traits &&
+           (!entry.contract.traits.steered || assumed_layout(argument, entry.contract.traits) == entry.contract.layout);
   };
   return std::ranges::mismatch(arguments, entries_, same).in1 - arguments.begin();
 }
@@ -183,7 +142,9 @@ void Signature::check(std::span<const Argument> arguments, std::string_view func
   }
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Argument& argument = arguments[i];
-    if (argument.array != nullptr) check_array(entries_[i], argument, i, function);
+    if (ArrayContract::Complaint complaint;
+        argument.array != nullptr && !entries_[i].contract.admits(geometry_of(*argument.array), complaint))
+      refuse(i, function, complaint.data(), ". Compile it again for this array.");
     if (argument.kind == Argument::Kind::Constant &&
         !argument.constant_type->equal(argument.constant, entries_[i].constant.get())) {
       refuse(i, function, "is a trace-time constant, and differs from the one that the function was compiled for. ",
@@ -214,28 +175,31 @@ std::optional<Device> device_of(std::span<const Argument> arguments, std::string
   return device;
 }
 
-void marshal(std::span<const Argument> arguments, Marshalled& result) {
-  auto& [words, buffers] = result;
-  words.clear();
-  buffers.clear();
+std::uint64_t* marshal(std::span<const Argument> arguments, std::uint64_t* words) {
   for (const Argument& argument : arguments) {
-    Buffer& buffer = buffers.emplace_back();
-    if (argument.kind == Argument::Kind::Scalar) words.push_back(argument.bits);
+    if (argument.kind == Argument::Kind::Scalar) *words++ = argument.bits;
     if (argument.array == nullptr) continue;
     const ArrayInfo& array = *argument.array;
-    if (array.described)
-      fail<ArgumentError>("argument ", buffers.size(), " only describes an array. A call needs one with memory.");
-    buffer = {std::bit_cast<std::uint64_t>(array.data),
-              static_cast<std::uint64_t>(array.span) * bytes_of(array.element), array.element, array.shape,
-              array.strides};
-    words.push_back(buffer.address);
-    words.push_back(buffer.bytes);
-    if (argument.kind == Argument::Kind::Pointer) continue;
-    for (std::size_t mode = 0; mode < array.shape.size(); ++mode) {
-      words.push_back(array.shape[mode]);
-      words.push_back(effective_stride(array, mode));
+    if (array.described) {
+      fail<ArgumentError>("argument ", &argument - arguments.data() + 1,
+                          " only describes an array. A call needs one with memory.");
+    }
+    words = geometry_of(array).marshal(bytes_of(array.element),
+                                       argument.kind == Argument::Kind::Tensor ? array.shape.size() : 0, words);
+  }
+  return words;
+}
+
+std::vector<Buffer> buffers_of(std::span<const Argument> arguments) {
+  std::vector<Buffer> buffers(arguments.size());
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (const ArrayInfo* array = arguments[i].array) {
+      buffers[i] = {std::bit_cast<std::uint64_t>(array->data),
+                    static_cast<std::uint64_t>(array->span) * bytes_of(array->element), array->element, array->shape,
+                    array->strides};
     }
   }
+  return buffers;
 }
 
 }  // namespace cutejit::detail

@@ -18,7 +18,7 @@ TracedArgument traced_argument(const Argument& argument, int most_values) {
   traced.strides.assign(array.strides.begin(), array.strides.end());
   traced.device = array.device.id();
   traced.bytes = array.span * bytes;
-  traced.alignment = ArrayTraits::of(argument, false).alignment;
+  traced.alignment = traits_of(argument, false).alignment;
   const std::int64_t count = array.described ? 0 : std::min<std::int64_t>(array.size, most_values);
   std::vector<std::byte> host(count * bytes);
   array.download(host.data(), count);
@@ -35,7 +35,7 @@ TracedArgument traced_argument(const Argument& argument, int most_values) {
 Specialisation::Specialisation(const std::string& name, const Call& call, Tracer tracer, Signature assumed,
                                const Options& options)
     : signature(std::move(assumed)) {
-  Backend& backend = signature.device().backend();
+  Backend& backend = backend_of(signature.device());
   Settings settings{options, *backend.properties.target};
   for (const Argument& argument : call.arguments) {
     described_ = described_ || (argument.array != nullptr && argument.array->described);
@@ -58,13 +58,15 @@ void Specialisation::compile() const {
 }
 
 void Specialisation::run(const Call& call) const {
-  // Kept, so that a call allocates nothing. Nothing that a host function does comes back here.
-  thread_local Marshalled marshalled;
-  at(call.where);
   if (!program->prepare()) return;
-  marshal(call.arguments, marshalled);
-  marshalled.words.insert(marshalled.words.end(), bound_words.begin(), bound_words.end());
-  program->run(marshalled.words, marshalled.buffers, call.stream.handle());
+  // A call on a GPU allocates nothing, unless it has scores of arguments.
+  std::array<std::uint64_t, 256> few;
+  const std::size_t count = signature.words() + bound_words.size();
+  std::vector<std::uint64_t> many(count > few.size() ? count : 0);
+  std::uint64_t* const words = many.empty() ? few.data() : many.data();
+  std::ranges::copy(bound_words, marshal(call.arguments, words));
+  const bool is_emulated = backend_of(signature.device()).is_emulator();
+  program->run({words, count}, is_emulated ? buffers_of(call.arguments) : std::vector<Buffer>{}, call.stream.handle());
 }
 
 }  // namespace cutejit::detail

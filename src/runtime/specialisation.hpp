@@ -29,4 +29,6 @@ class Specialisation : public std::enable_shared_from_this<Specialisation> {
   bool described_ = false;
 };
 
+inline const Specialisation& specialisation_of(const CompiledFunction& function) { return Insider::inside(function); }
+
 }  // namespace cutejit::detail

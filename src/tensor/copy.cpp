@@ -15,7 +15,7 @@ Address element(const View& view, const Index& i) { return view.address.advanced
 void require_same_size(const View& from, const View& to) {
   const Index count = size(from.layout);
   const Index room = size(to.layout);
-  require((count == room).ref(), "cannot copy {} elements to a tensor of {}.", {count.ref(), room.ref()});
+  require(ref_of(count == room), "cannot copy {} elements to a tensor of {}.", {ref_of(count), ref_of(room)});
 }
 
 }  // namespace

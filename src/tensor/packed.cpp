@@ -14,9 +14,9 @@ struct Bytes {
     for (const Ref offset : all_offsets(layout)) {
       // From an even run-time part, neighbours are known to share their byte.
       const Index whole = start + Index{offset};
-      const Sum sum = split_sum(whole.ref());
+      const Sum sum = split_sum(ref_of(whole));
       const bool even = facts_of(sum.variable).multiple_of(2);
-      const Ref byte = (even ? Index{sum.variable} / 2 + (sum.constant >> 1) : whole >> 1).ref();
+      const Ref byte = ref_of(even ? Index{sum.variable} / 2 + (sum.constant >> 1) : whole >> 1);
       const auto [entry, is_new] = known.try_emplace({byte.trace, byte.bits}, offsets.size());
       if (is_new) offsets.push_back(byte);
       elements.push_back({entry->second, even ? Index{sum.constant & 1} * 4 : (whole & 1) * 4});
@@ -39,7 +39,7 @@ Refs PackedAddress::load_all(const Layout& layout, Type type) const {
   Refs values;
   for (const auto& [byte, shift] : places.elements) {
     const Int32 bits = (UInt8{loaded[byte]} >> shift) & 15;
-    values.push_back(convert((is_signed(type) ? (bits ^ 8) - 8 : bits).ref(), type));
+    values.push_back(convert(ref_of(is_signed(type) ? (bits ^ 8) - 8 : bits), type));
   }
   return values;
 }
@@ -48,8 +48,8 @@ void PackedAddress::store_all(const Layout& layout, const Refs& values) const {
   const Bytes places{offset, layout};
   const auto replaced = [&](Ref old, std::size_t i) {
     const Index& shift = places.elements[i].shift;
-    return UInt8{(UInt8{old} & ~(Int32{15} << shift) & 255) | ((Int32{convert(values[i], Type::I32)} & 15) << shift)}
-        .ref();
+    return ref_of(
+        UInt8{(UInt8{old} & ~(Int32{15} << shift) & 255) | ((Int32{convert(values[i], Type::I32)} & 15) << shift)});
   };
   if (bytes.space() == Space::Register) {
     for (std::size_t i = 0; i < values.size(); ++i) {
@@ -74,8 +74,8 @@ void PackedAddress::store_all(const Layout& layout, const Refs& values) const {
 }
 
 Address PackedAddress::unpacked() const {
-  require((offset % 2 == 0).ref(), "4-bit element {} does not start a byte.", {offset.ref()});
-  const Sum sum = split_sum(offset.ref());
+  require(ref_of(offset % 2 == 0), "4-bit element {} does not start a byte.", {ref_of(offset)});
+  const Sum sum = split_sum(ref_of(offset));
   return bytes.advanced(sum.constant % 2 == 0 ? Index{sum.variable} / 2 + sum.constant / 2 : offset / 2);
 }
 

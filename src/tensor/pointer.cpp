@@ -21,20 +21,20 @@ class Registers {
       : variable_(address.base), element_(address.element), offset_(address.swizzle(address.offset)) {}
 
   [[nodiscard]] Ref load() const {
-    if (element_ == variable_.type) return read_variable(variable_, offset_.ref());
+    if (element_ == variable_.type) return read_variable(variable_, ref_of(offset_));
     if (variable_.type == Type::U32 && parts() == 0 && element_ != Type::Bool && offset_.is_constant())
-      return emit(Op::Unpack, element_, {read_variable(variable_, holder().ref())},
+      return emit(Op::Unpack, element_, {read_variable(variable_, ref_of(holder()))},
                   {position().value() / bits_of(element_)});
     if (element_bytes() <= slot_bytes())
-      return from_bits(convert((slot(holder()) >> position()).ref(), unsigned_like(element_)), element_);
+      return from_bits(convert(ref_of(slot(holder()) >> position()), unsigned_like(element_)), element_);
     UInt64 joined;
     for (int i = 0; i < parts(); ++i) joined = joined | (slot(offset_ * parts() + i) << (8 * slot_bytes() * i));
-    return from_bits(convert(joined.ref(), unsigned_like(element_)), element_);
+    return from_bits(convert(ref_of(joined), unsigned_like(element_)), element_);
   }
 
   void store(Ref value) const {
     if (element_ == variable_.type) {
-      write_variable(variable_, offset_.ref(), value);
+      write_variable(variable_, ref_of(offset_), value);
       return;
     }
     const UInt64 bits{convert(to_bits(value), Type::U64)};
@@ -54,11 +54,12 @@ class Registers {
   [[nodiscard]] Index position() const { return offset_ % (slot_bytes() / element_bytes()) * (8 * element_bytes()); }
 
   [[nodiscard]] UInt64 slot(const Index& i) const {
-    return UInt64{convert(to_bits(read_variable(variable_, i.ref())), Type::U64)};
+    return UInt64{convert(to_bits(read_variable(variable_, ref_of(i))), Type::U64)};
   }
 
   void set_slot(const Index& i, const UInt64& bits) const {
-    write_variable(variable_, i.ref(), from_bits(convert(bits.ref(), unsigned_like(variable_.type)), variable_.type));
+    write_variable(variable_, ref_of(i),
+                   from_bits(convert(ref_of(bits), unsigned_like(variable_.type)), variable_.type));
   }
 
   Ref variable_;
@@ -75,12 +76,26 @@ Address Address::hinted(CacheHint wanted) const {
   return result;
 }
 
+Address Address::swizzled(const Swizzle& wanted) const {
+  if (swizzle.bits() != 0) fail<TraceError>("this pointer has ", swizzle, " already. Allocate its memory without one.");
+  if (wanted.bits() == 0) return *this;
+  // In shared memory the hardware's swizzles act on addresses, of up to 1024 bytes a period.
+  const std::int64_t bytes = std::min<std::int64_t>(wanted.period() * bytes_of(element), 1024);
+  if (!facts_of(ref_of(offset)).multiple_of(wanted.period()) || (space() == Space::Shared && alignment % bytes != 0)) {
+    fail<TraceError>(wanted, " repeats every ", wanted.period(), " elements, and this pointer is not known to be ",
+                     "aligned to that. make_smem_tensor takes an alignment.");
+  }
+  Address result = *this;
+  result.swizzle = wanted;
+  return result;
+}
+
 Ref Address::pointer(const Index& used_bytes) const {
   if (assertions_enabled() && !used_bytes.is(0)) {
     const Index first = swizzle(offset) * bytes_of(element);
     const Condition inside = used_bytes == 0 || (first >= 0 && first + used_bytes <= Index{limit});
-    return guard(pointer(), inside.ref(), "out-of-bounds access of {} bytes, {} bytes into a tensor of {}.",
-                 {used_bytes.ref(), first.ref(), limit});
+    return guard(pointer(), ref_of(inside), "out-of-bounds access of {} bytes, {} bytes into a tensor of {}.",
+                 {ref_of(used_bytes), ref_of(first), limit});
   }
   constexpr std::int64_t narrow_limit = 0x7fffffff;
   const auto advance = [&](Ref from, Ref count, bool fits) {
@@ -88,7 +103,7 @@ Ref Address::pointer(const Index& used_bytes) const {
     return emit(Op::Advance, base.type, {from, count}, {bytes_of(element), fits && !count.is_constant()});
   };
   // With a constant in this range taken off, what is left of an offset that is in bounds still fits 32 bits.
-  const Ref whole = swizzle(offset).ref();
+  const Ref whole = ref_of(swizzle(offset));
   const Sum sum = split_sum(whole);
   if (sum.constant < 0 || sum.constant > narrow_limit) return advance(base, whole, narrow);
   return advance(advance(base, sum.variable, narrow), index_constant(sum.constant), false);
@@ -97,13 +112,13 @@ Ref Address::pointer(const Index& used_bytes) const {
 bool Address::is_aligned(int bytes) const {
   const int elements = bytes / bytes_of(element);
   const bool stays_together = swizzle.bits() == 0 || elements <= std::int64_t{1} << swizzle.base();
-  return alignment % bytes == 0 && stays_together && facts_of(offset.ref()).multiple_of(elements);
+  return alignment % bytes == 0 && stays_together && facts_of(ref_of(offset)).multiple_of(elements);
 }
 
 std::optional<Address> Address::aligned_to(int bytes) const {
   if (is_aligned(bytes)) return *this;
   const auto whole =
-      require_multiple(offset.ref(), bytes / bytes_of(element),
+      require_multiple(ref_of(offset), bytes / bytes_of(element),
                        cat("cannot move ", bytes, " bytes at a time: a stride or offset of {} elements of ", element,
                            " does not keep that alignment. Pad the tensor, or use a narrower copy atom."));
   if (!whole) return std::nullopt;
@@ -119,8 +134,8 @@ Address Address::recast(Type to) const {
     if (space() != Space::Register && alignment % to_bytes != 0) {
       fail<TraceError>("cannot read memory that is aligned to ", alignment, " bytes as ", to, ".");
     }
-    require((offset % (to_bytes / from_bytes) == 0).ref(), cat("element {} is not aligned for reading as ", to, "."),
-            {offset.ref()});
+    require(ref_of(offset % (to_bytes / from_bytes) == 0), cat("element {} is not aligned for reading as ", to, "."),
+            {ref_of(offset)});
   }
   const int gained =
       std::countr_zero(static_cast<unsigned>(from_bytes)) - std::countr_zero(static_cast<unsigned>(to_bytes));
@@ -143,7 +158,7 @@ Refs Address::load(int count) const {
 void Address::store(const Refs& values) const {
   if (space() == Space::Register) {
     const Index word = swizzle(offset) / std::ssize(values);
-    return write_variable(base, word.ref(), emit(Op::Pack, Type::U32, values));
+    return write_variable(base, ref_of(word), emit(Op::Pack, Type::U32, values));
   }
   if (hint == CacheHint::ReadOnly) fail<TraceError>("this writes to a tensor that has the cache hint ReadOnly.");
   Refs operands{pointer(values.size() * bytes_of(element))};
@@ -156,7 +171,7 @@ Address within_shape(const Address& address, const Coord& coord, const Shape& sh
   Refs numbers;
   const auto shown = [&](const Tuple& tuple) {
     const std::vector<Tuple> parts = leaves(tuple);
-    for (const Tuple& part : parts) numbers.push_back(part.index().ref());
+    for (const Tuple& part : parts) numbers.push_back(ref_of(part.index()));
     return cat('(', join(std::vector<std::string>(parts.size(), "{}"), ","), ')');
   };
   std::string message = "the coordinate " + shown(coord);
@@ -164,7 +179,7 @@ Address within_shape(const Address& address, const Coord& coord, const Shape& sh
   Condition inside = elem_less(coord, shape);
   for (const Tuple& part : leaves(coord)) inside = inside && part.index() >= 0;
   Address checked = address;
-  checked.base = guard(address.base, inside.ref(), std::move(message), std::move(numbers));
+  checked.base = guard(address.base, ref_of(inside), std::move(message), std::move(numbers));
   return checked;
 }
 

@@ -63,7 +63,8 @@ void check_in_registers(const MmaAtom& atom) {
   const TiledMma mma = make_tiled_mma(atom, make_layout({2, 2}));
   const auto twice = [&](int axis) { return static_cast<int>(2 * size(mma.tile_shape()[axis]).value()); };
   const Problem problem{twice(0), twice(1), twice(2)};
-  CAPTURE(to_string(atom.shape_mnk), to_string(atom.a_type), to_string(atom.b_type), to_string(atom.c_type));
+  CAPTURE(to_string(atom.shape_mnk), to_string(atom.detail.a_type), to_string(atom.detail.b_type),
+          to_string(atom.detail.c_type));
   problem.check<A, B, C>(size(mma).value(), 2, [&](const auto& a, const auto& b, const auto& c) {
     const ThrMma mine = mma.get_slice(thread_idx().x);
     const auto sums = partition_fragment_C<C>(mma, c.shape());
@@ -162,6 +163,37 @@ TEST_CASE("wgmma multiplies every type, with A from either source") {
   check_wgmma<std::uint8_t, std::int8_t, int>(form);
   check_wgmma<float_e4m3_t>(form);
   check_wgmma<float_e5m2_t, float_e4m3_t, half_t>(form);
+}
+
+TEST_CASE("accumulators are zero at first, wherever a wgmma may not have replaced them") {
+  test::need_hopper();
+  enum class Loop : std::uint8_t { Replaces, Accumulates, NeverRuns, SkipsFirst, StartsLater };
+  const Loop loop = GENERATE(Loop::Replaces, Loop::Accumulates, Loop::NeverRuns, Loop::SkipsFirst, Loop::StartsLater);
+  const auto kernel = [&](const Tensor<float>& out) {
+    const Index thread = thread_idx().x;
+    const auto ones = make_smem_tensor<half_t>(tile_to_shape(smem_layout_atom<half_t>(Major::K, 32), {64, 16}));
+    for (auto i : range(thread, size(ones), 128).unroll(1)) ones(i) = 1;
+    fence_proxy_async();
+    sync_threads();
+    const TiledMma mma = make_tiled_mma(make_wgmma_atom<half_t>(64));
+    const ThrMma mine = mma.get_slice(thread);
+    const auto sums = partition_fragment_C(mma, {64, 64});
+    const Index stop = loop == Loop::NeverRuns ? cast<Index>(out(thread)) : 3;
+    for (auto k : range(loop == Loop::StartsLater ? 1 : 0, stop).unroll(1)) {
+      if (loop == Loop::SkipsFirst) if_(k == 0, [] { continue_(); });
+      wgmma_fence();
+      gemm(mma, sums, mine.partition_A(ones), mine.partition_B(ones),
+           {.accumulate = loop == Loop::Accumulates || k > 0});
+      wgmma_commit();
+      wgmma_wait(0);
+    }
+    out(thread) = reduce(sums, Plus{}) / 32;
+  };
+  const float steps = loop == Loop::NeverRuns ? 0 : loop >= Loop::SkipsFirst ? 2 : 3;
+  CHECK(test::run<float>({.block = 128}, 128, kernel) == vector(128, 16 * steps));
+  const auto compiled =
+      compile(jit([&](Tensor<float> out) { launch({.block = 128}, [&] { kernel(out); }); }), empty<float>({128}));
+  CHECK((test::occurrences(compiled.llvm_ir(), "(float 0.000000e+00)") == 0) == (loop == Loop::Replaces));
 }
 
 TEST_CASE("an MMA that the hardware lacks is refused") {

@@ -208,7 +208,7 @@ TEST_CASE("a false assumption, a misaligned access and an endless wait are repor
   CHECK_THAT(emulation_error({}, [](const auto& x) { while_([&] { return atomic_load(x(0)) == 0; }, [] {}); }),
              Says(test::line(), "no running thread will change"));
   const auto misaligned = [](const Tensor<int>& x) {
-    const Index unchecked{detail::assume_facts(Index{x(0) + 1}.ref(), {.divisor = 4})};
+    const Index unchecked{detail::assume_facts(detail::ref_of(Index{x(0) + 1}), {.divisor = 4})};
     fill(make_tensor(x.data() + unchecked, make_layout(4)), 1);
   };
   CHECK_THAT(emulation_error({}, misaligned), Says(test::line(-2), "misaligned write of 16 bytes"));

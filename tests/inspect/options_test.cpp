@@ -246,3 +246,18 @@ TEST_CASE("a kernel calls a function from PTX") {
   const test::ScopedVariable variable{"CUTE_LINK_LIBRARIES", path};
   CHECK(call_triple({}) == 7);
 }
+
+TEST_CASE("a kernel calls a function from bitcode, an object or an archive") {
+  if (test::run_program({"sh", "-c", "command -v nvcc && command -v llvm-as"}).status != 0)
+    SKIP("it needs nvcc and llvm-as");
+  const test::TemporaryFolder folder;
+  const auto in_folder = [&](const char* name) { return string{folder.path() / name}; };
+  test::write_file(in_folder("a.ll"), "define i32 @triple(i32 %x) {\n  %y = mul i32 %x, 3\n  ret i32 %y\n}\n");
+  test::write_file(in_folder("a.cu"), R"(extern "C" __device__ int triple(int x) { return 3 * x; })");
+  REQUIRE(test::run_program({"llvm-as", in_folder("a.ll"), "-o", in_folder("a.bc")}).status == 0);
+  REQUIRE(test::run_program({"nvcc", "-ccbin", test::system_compiler("g++"), "-dc",
+                             "-arch=" + string{Device::current().arch()}, in_folder("a.cu"), "-o", in_folder("a.o")})
+              .status == 0);
+  REQUIRE(test::run_program({test::system_compiler("ar"), "rc", in_folder("a.a"), in_folder("a.o")}).status == 0);
+  for (const char* name : {"a.bc", "a.o", "a.a"}) CHECK(call_triple({LinkLibraries{in_folder(name)}}) == 7);
+}

@@ -87,6 +87,16 @@ TEST_CASE("a lambda modifies and masks the scores") {
   });
 }
 
+TEST_CASE("a function goes on after an empty attention") {
+  const auto then_mark = jit("then_mark", [](Tensor<bfloat16_t> x, Tensor<int> mark) {
+    kernels::attention(x, x, x, x, 1, {});
+    launch({.grid = 1, .block = 1}, [&] { mark(0) = 7; });
+  });
+  const auto mark = zeros<int>({1});
+  then_mark(empty<bfloat16_t>({1, 0, 4, 8}), mark);
+  CHECK(mark.to_host() == std::vector{7});
+}
+
 TEST_CASE("attention refuses what does not fit") {
   const Problem p{8, 8, 8, 3};
   const auto refusal = [&](const Array<bfloat16_t>& k, const Array<bfloat16_t>& v, float scale) {

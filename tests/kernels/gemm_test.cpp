@@ -71,10 +71,62 @@ TEST_CASE("every kind of Hopper config is right, and on the fast path") {
                                GemmConfig{.tile_n = 208, .pingpong = true, .cluster_m = 2},
                                GemmConfig{.tile_m = 64, .tile_n = 32, .tile_k_bytes = 256, .consumers = 1},
                                GemmConfig{.tile_m = 64, .tile_n = 64, .consumers = 1, .split_k = 2},
-                               GemmConfig{.tile_n = 128, .split_k = 8});
+                               GemmConfig{.tile_n = 128, .split_k = 8},
+                               GemmConfig{.tile_m = 256, .tile_n = 152, .cluster_m = 2, .trim_k = true},
+                               GemmConfig{.tile_n = 200, .cluster_n = 2, .trim_k = true, .swap_ab = true});
   config.tma = config.aligned = true;
   CAPTURE(to_string(config));
   Problem{2, 520, 424, 328}.check({.config = config});
+}
+
+TEST_CASE("tiles that overlap at an edge store each element once, at any width and depth") {
+  test::need_hopper();
+  const auto [tile_n, k] = GENERATE(table<int, int>({{8, 8}, {24, 72}, {88, 136}, {248, 400}}));
+  const GemmConfig config{
+      .tma = true, .aligned = true, .tile_n = tile_n, .cluster_m = 2, .trim_k = true, .swap_ab = GENERATE(false, true)};
+  CAPTURE(to_string(config));
+  const auto in_place = [&]<class C>(const Problem<bf16, C>& problem) {
+    const Operand<C> c{{1, problem.m, problem.n}, 3};
+    const auto add = [](Float32 sum, const GemmPlace& at, Tensor<C> old) { return sum + old(0, at.m, at.n); };
+    kernels::gemm(problem.a.device, problem.b.device, c.device, kernels::fuse(add, c.device), {.config = config});
+    c.check([&](std::int64_t i) { return problem.product(problem.b, i) + c(0, i / problem.n, i % problem.n); }, 1e-4);
+  };
+  in_place(Problem{1, 277, 264, k});
+  in_place(Problem<bf16, float>{1, 149, 268, k});
+}
+
+TEST_CASE("the chosen configs neither spill nor serialise") {
+  const auto quiet = test::forbid_warnings();
+  const auto with_bias = jit([](GemmConfig config, Tensor<bf16> a, Tensor<bf16> b, Tensor<bf16> c) {
+    kernels::gemm(a, b, c, config,
+                  [&](const Float32& sum, const GemmPlace& at) { return kernels::gelu(sum + b(at.n, 0)); });
+  });
+  for (const auto [m, n, k] : {std::array{7, 4096, 9000}, {397, 10752, 1536}, {3000, 5000, 2056}, {8192, 8192, 8192}}) {
+    const auto a = describe<bf16>({m, k});
+    const auto b = describe<bf16>({n, k});
+    const auto c = describe<bf16>({m, n});
+    const GemmConfig config = kernels::choose_gemm({.a = a, .b = b, .c = c, .fused = true});
+    CAPTURE(to_string(config));
+    CHECK(config.tma);
+    precompile(with_bias, {GPUArch{"sm_90a"}}, config, a, b, c);
+  }
+}
+
+TEST_CASE("each step of 8-bit floats is added before the next starts") {
+  const auto function = jit([](Tensor<float_e4m3_t> a, Tensor<bf16> c) {
+    kernels::gemm(a, a, c, {.tma = true, .aligned = true, .tile_m = 256, .tile_n = 128});
+  });
+  const std::string ptx{
+      compile(function, {GPUArch{"sm_90a"}}, describe<float_e4m3_t>({512, 512}), describe<bf16>({512, 512})).ptx()};
+  const std::string after_first = ptx.substr(ptx.find("wgmma.wait_group"));
+  CHECK(test::occurrences(after_first.substr(0, after_first.find("wgmma.mma_async")), "add.rn.f32") == 64);
+}
+
+TEST_CASE("inputs may be const") {
+  const Problem problem{1, 9, 16, 24};
+  const Array<const bf16> a = problem.a.device;
+  kernels::gemm(a, problem.b.device, problem.c.device);
+  problem.c.check([&](std::int64_t i) { return problem.product(problem.b, i); }, 1e-5);
 }
 
 TEST_CASE("gemm multiplies 8-bit floats with scales, and writes f32") {
@@ -133,6 +185,16 @@ TEST_CASE("a batch may share one matrix") {
         return sum;
       },
       1e-4);
+}
+
+TEST_CASE("a function goes on after an empty gemm") {
+  const auto then_mark = jit("then_mark", [](Tensor<bf16> x, Tensor<int> mark) {
+    kernels::gemm(x, x, x, {});
+    launch({.grid = 1, .block = 1}, [&] { mark(0) = 7; });
+  });
+  const auto mark = zeros<int>({1});
+  then_mark(empty<bf16>({0, 0}), mark);
+  CHECK(mark.to_host() == std::vector{7});
 }
 
 TEST_CASE("gemm refuses what does not multiply") {

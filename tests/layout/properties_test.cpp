@@ -253,3 +253,9 @@ TEST_CASE("make_layout_tv gives each element to one thread") {
   CHECK(sorted(offsets(layout)) == offsets(make_layout(8 * 24)));
   CHECK(layout(9, 5).value() == (2 + 1) + 8 * (3 + 2));
 }
+
+TEST_CASE("a sum of offsets that overflows is refused") {
+  constexpr std::int64_t huge = std::int64_t{3} << 61;
+  CHECK_THAT(error_of<LayoutError>([&] { crd2idx({huge, huge}, Layout{{2, 2}, {1, 1}}); }), Says("overflows"));
+  CHECK_THAT(error_of<LayoutError>([] { complement(Layout{{2, 2}, {1, 5}}, INT64_MAX); }), Says("overflows"));
+}

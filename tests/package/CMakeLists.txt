@@ -25,4 +25,16 @@ if(CUTEJIT_CLANG)
   list(TRANSFORM CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES PREPEND -isystem OUTPUT_VARIABLE standard_library)
   add_test(NAME clang_headers COMMAND ${CUTEJIT_CLANG} -std=c++20 -Wall -Wextra -Werror -fsyntax-only ${standard_library}
     -I${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/examples/export/kernels.cpp)
+  add_test(NAME doc_comments COMMAND ${CUTEJIT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/doc_comments.py
+    ${PROJECT_SOURCE_DIR}/include ${standard_library} -isystem${LLVM_INSTALL_PREFIX}/include)
+endif()
+
+# nvcc has a front end of its own. These sources use most of the language between them.
+find_program(CUTEJIT_NVCC nvcc)
+if(CUTEJIT_NVCC)
+  foreach(source examples/hopper_gemm_kernel examples/07_gemm_ampere examples/export/kernels tests/api/control_flow)
+    string(MAKE_C_IDENTIFIER ${source} name)
+    add_test(NAME nvcc.${name} COMMAND ${CUTEJIT_NVCC} -std=c++20 -ccbin ${CMAKE_CXX_COMPILER} -Werror all-warnings
+      -I${PROJECT_SOURCE_DIR}/include -I${CUTEJIT_CUDA_INCLUDE} -x cu -c ${PROJECT_SOURCE_DIR}/${source}.cpp -o ${name}.o)
+  endforeach()
 endif()

@@ -47,9 +47,9 @@ int main(void) {
                          folder.path() / "main.c", folder.path() / "pad.o", "-ldl", "-lm", "-o", program});
   REQUIRE(built.output.empty());
   const std::string output = test::run_program({program}).output;
-  CHECK_THAT(output, Says("pad: argument 1 does not hold f16", "has rank 3", "not aligned to 16",
-                          "extent 5 in mode 0, and not 4", "stride 2 in mode 1", "negative in mode 1",
-                          "spans more than", "has no data"));
+  CHECK_THAT(output, Says("pad: argument 1 does not hold f16", "has rank 3", "aligned to 2 bytes",
+                          "extent 5 in mode 0, and the function was compiled for 4", "stride 2 in mode 1",
+                          "a negative extent", "beyond the limit of 2^48", "has no data"));
   CHECK_THAT(output, Says("a step of -3 is not positive") || Says("no CUDA driver"));
 }
 

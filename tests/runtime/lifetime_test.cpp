@@ -37,7 +37,7 @@ void check_memory_is_flat(int cycles) {
 
 }  // namespace
 
-TEST_CASE("compiling and dropping leaves memory flat") { check_memory_is_flat(300); }
+TEST_CASE("compiling and dropping leaves memory flat") { check_memory_is_flat(2000); }
 TEST_CASE("compiling and dropping 10000 times leaves memory flat", "[.long]") { check_memory_is_flat(10'000); }
 
 TEST_CASE("a runaway trace is refused at its line") {

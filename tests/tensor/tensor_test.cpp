@@ -153,3 +153,39 @@ TEST_CASE("printf shows every type by its value") {
   CHECK_THAT(test::trace_error([] { printf("%d", 1); }), Says("A field is {}"));
   CHECK_THAT(test::trace_error([] { printf("{:q}", 1); }), Says("{:q}"));
 }
+
+TEST_CASE("one buffer serves a swizzled layout, where it is aligned to that") {
+  const ComposedLayout swizzled = composition(Swizzle{3, 2, 3}, make_layout(256));
+  const auto found = test::run<int>({.block = 256}, 256, [&](const Tensor<int>& out) {
+    const auto plain = make_smem_tensor<int>(make_layout({256, 2}), 1024)(_, 1);
+    const Index i = thread_idx().x;
+    make_tensor(plain.data(), swizzled)(i) = i;
+    sync_threads();
+    out(i) = plain(i);
+  });
+  CHECK(found == test::tabulate<int>(256, [](int i) { return i ^ (i >> 3 & 0b11100); }));
+  const auto refusal = [&](const ComposedLayout& allocated, int alignment, int offset) {
+    return test::trace_error(
+        [&] { make_tensor(make_smem_tensor<int>(allocated, alignment).data() + offset, swizzled); });
+  };
+  CHECK_THAT(refusal(make_layout(512), 16, 0), Says("repeats every 256 elements"));
+  CHECK_THAT(refusal(make_layout(512), 1024, 32), Says("not known to be aligned"));
+  CHECK_THAT(refusal(swizzled, 1024, 0), Says("has Sw<3,2,3> already"));
+}
+
+TEMPLATE_TEST_CASE("variables and fragments stay in registers", "", bool, std::int8_t, float_e4m3_t, half_t, double) {
+  const auto swap = jit([](Tensor<TestType> x) {
+    launch({}, [&] {
+      Var<TestType> held;
+      const auto pair = make_fragment<TestType>(2);
+      for (auto i : range(size(x))) {
+        const Value<TestType> next = x(i);
+        x(i) = pair(1);
+        pair(1) = pair(0);
+        pair(0) = held;
+        held = next;
+      }
+    });
+  });
+  CHECK(compile(swap, describe<TestType>({9})).kernels().front().local_bytes == 0);
+}

@@ -37,8 +37,9 @@ void wgmma_wait(int pending, const Where& where = Where::current());
 template <Element T>
 void prefetch(const Reference<T>& place, const Where& where = Where::current()) {
   detail::at(where);
-  if (place.address().space() != Space::Global) detail::fail<TraceError>("a prefetch needs a tensor in global memory.");
-  detail::emit(detail::Op::Prefetch, detail::Type::Void, {place.address().pointer()});
+  if (detail::address_of(place).space() != Space::Global)
+    detail::fail<TraceError>("a prefetch needs a tensor in global memory.");
+  detail::emit(detail::Op::Prefetch, detail::Type::Void, {detail::address_of(place).pointer()});
 }
 
 /// In a `dependent` launch, waits until the kernel before it has ended and its writes can be seen.

@@ -7,8 +7,8 @@ namespace cutejit {
 
 /// What an atomic operation orders, and for whom.
 struct Ordering {
-  MemoryOrder order = MemoryOrder::Relaxed;
-  ThreadScope scope = ThreadScope::Device;
+  MemoryOrder order = MemoryOrder::Relaxed;  ///< Which other accesses stay on their side of it.
+  ThreadScope scope = ThreadScope::Device;   ///< The threads that this holds for.
 };
 
 namespace detail {
@@ -22,7 +22,7 @@ struct AtomicUpdate {
   Value<T> operator()(const Reference<T>& place, const std::type_identity_t<Value<T>>& value, Ordering ordering = {},
                       const Where& where = Where::current()) const {
     at(where);
-    return Value<T>{atomic(kind, place.address(), {value.ref()}, ordering)};
+    return Value<T>{atomic(kind, address_of(place), {ref_of(value)}, ordering)};
   }
 };
 }  // namespace detail
@@ -30,11 +30,17 @@ struct AtomicUpdate {
 /// `(place, value, ordering)`: each returns what was there before. They take elements of 2, 4 or 8 bytes; what the
 /// hardware lacks for a type becomes a loop round `atomic_cas`. In global memory, adding `float` flushes subnormals.
 inline constexpr detail::AtomicUpdate<detail::AtomicKind::Add> atomic_add;
+/// Keeps the lesser. It is called as `atomic_add` is.
 inline constexpr detail::AtomicUpdate<detail::AtomicKind::Min> atomic_min;
+/// Keeps the greater.
 inline constexpr detail::AtomicUpdate<detail::AtomicKind::Max> atomic_max;
+/// Combines the bits of integers with `&`.
 inline constexpr detail::AtomicUpdate<detail::AtomicKind::And> atomic_and;
+/// The same with `|`.
 inline constexpr detail::AtomicUpdate<detail::AtomicKind::Or> atomic_or;
+/// The same with `^`.
 inline constexpr detail::AtomicUpdate<detail::AtomicKind::Xor> atomic_xor;
+/// Replaces the element.
 inline constexpr detail::AtomicUpdate<detail::AtomicKind::Exchange> atomic_exchange;
 
 /// Stores `desired` if `place` holds the bits of `expected`, and returns what it held.
@@ -44,8 +50,8 @@ Value<T> atomic_cas(const Reference<T>& place, const std::type_identity_t<Value<
                     const std::type_identity_t<Value<T>>& desired, Ordering ordering = {},
                     const Where& where = Where::current()) {
   detail::at(where);
-  return Value<T>{
-      detail::atomic(detail::AtomicKind::CompareExchange, place.address(), {desired.ref(), expected.ref()}, ordering)};
+  return Value<T>{detail::atomic(detail::AtomicKind::CompareExchange, detail::address_of(place),
+                                 {detail::ref_of(desired), detail::ref_of(expected)}, ordering)};
 }
 
 /// Reads anew each time, so a loop can wait on it.
@@ -53,15 +59,16 @@ template <Element T>
 auto atomic_load(const Reference<T>& place, Ordering ordering = {MemoryOrder::Acquire},
                  const Where& where = Where::current()) {
   detail::at(where);
-  return detail::ValueFor<T>{detail::atomic(detail::AtomicKind::Load, place.address(), {}, ordering)};
+  return detail::ValueFor<T>{detail::atomic(detail::AtomicKind::Load, detail::address_of(place), {}, ordering)};
 }
 
+/// Writes `value` whole. By default, whoever loads it also sees this thread's earlier writes.
 template <Element T>
   requires(!std::is_const_v<T>)
 void atomic_store(const Reference<T>& place, const std::type_identity_t<Value<T>>& value,
                   Ordering ordering = {MemoryOrder::Release}, const Where& where = Where::current()) {
   detail::at(where);
-  detail::atomic(detail::AtomicKind::Store, place.address(), {value.ref()}, ordering);
+  detail::atomic(detail::AtomicKind::Store, detail::address_of(place), {detail::ref_of(value)}, ordering);
 }
 
 /// As `std::atomic_thread_fence`. The default is CUDA's `__threadfence`.

@@ -8,9 +8,11 @@ namespace cutejit {
 /// Waits for all threads of the block that have not exited, and orders their accesses to memory.
 void sync_threads(const Where& where = Where::current());
 
-/// `sync_threads`, which also tells for how many threads `condition` holds, or whether it does for all or for any.
+/// `sync_threads`, which also tells for how many threads `condition` holds.
 Int32 sync_threads_count(const Boolean& condition, const Where& where = Where::current());
+/// `sync_threads`, which also tells whether `condition` holds for all threads.
 Boolean sync_threads_and(const Boolean& condition, const Where& where = Where::current());
+/// `sync_threads`, which also tells whether `condition` holds for any thread.
 Boolean sync_threads_or(const Boolean& condition, const Where& where = Where::current());
 
 /// Waits for every thread of a `cooperative` launch, none of which may have exited, and orders their accesses to
@@ -32,10 +34,13 @@ class NamedBarrier {
   detail::Refs operands_;
 };
 
-/// The two halves of a barrier for all threads of the cluster. A relaxed arrival orders no accesses.
+/// The first half of a barrier for all threads of the cluster.
 void cluster_arrive(const Where& where = Where::current());
+/// As `cluster_arrive`, but it orders no accesses to memory.
 void cluster_arrive_relaxed(const Where& where = Where::current());
+/// The second half: waits until all threads of the cluster have arrived.
 void cluster_wait(const Where& where = Where::current());
+/// Both halves.
 void cluster_sync(const Where& where = Where::current());
 
 namespace detail {
@@ -51,7 +56,7 @@ Address map_shared(const Address& address, const Index& rank);
 template <Element T>
 Pointer<T> map_shared_rank(const Pointer<T>& pointer, const Index& rank, const Where& where = Where::current()) {
   detail::at(where);
-  return Pointer<T>{detail::map_shared(pointer.address(), rank)};
+  return Pointer<T>{detail::map_shared(detail::address_of(pointer), rank)};
 }
 
 /// Makes this thread's earlier accesses to shared memory visible to TMA and wgmma. Each writer calls it, then all
@@ -69,6 +74,7 @@ class Mbarrier {
   /// One thread calls it. Then come `mbarrier_init_fence` and a block or cluster barrier.
   void init(const Index& arrivals, const Where& where = Where::current()) const;
 
+  /// Counts one arrival. Whoever sees the phase end also sees this thread's earlier accesses.
   void arrive(const Where& where = Where::current()) const;
 
   /// Arrives, and makes the phase wait for `bytes` more from asynchronous copies.
@@ -84,6 +90,7 @@ class Mbarrier {
   /// Whether `wait` would pass at once. If so, it orders accesses as that does.
   [[nodiscard]] Boolean test(const Index& parity, const Where& where = Where::current()) const;
 
+  /// Its word of shared memory.
   [[nodiscard]] const Pointer<std::uint64_t>& storage() const { return storage_; }
 
  private:

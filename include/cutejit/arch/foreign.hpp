@@ -17,7 +17,7 @@ struct ForeignArgument {
   static_assert(InRegister<T>, "foreign code takes bool, numbers of 2, 4 or 8 bytes, and pointers");
   Ref ref;
   template <Converts<T> X>
-  ForeignArgument(const X& x, const Where& where = Where::current()) : ref(Value<T>{x, where}.ref()) {}
+  ForeignArgument(const X& x, const Where& where = Where::current()) : ref(ref_of(Value<T>{x, where})) {}
 };
 
 template <Element T>
@@ -26,7 +26,7 @@ struct ForeignArgument<T*> {
   template <std::convertible_to<Pointer<T>> P>
   ForeignArgument(const P& pointer) {
     if (pointer.space() == Space::Register) fail<TraceError>("registers have no address. Pass their values.");
-    ref = pointer.address().pointer();
+    ref = address_of(pointer).pointer();
   }
 };
 

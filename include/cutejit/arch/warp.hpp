@@ -7,8 +7,8 @@ namespace cutejit {
 
 /// Who takes part in a warp operation.
 struct Lanes {
-  UInt32 mask = 0xffffffffU;
-  int width = 32;  ///< A shuffle stays within groups of this many lanes: a power of two.
+  UInt32 mask = 0xffffffffU;  ///< A bit for each lane.
+  int width = 32;             ///< A shuffle stays within groups of this many lanes: a power of two.
 };
 
 namespace detail {
@@ -47,10 +47,13 @@ auto shuffle_xor(const X& value, const Index& bits, const Lanes& lanes = {}, con
   return detail::Like<X>{detail::shuffle(detail::ShuffleMode::Xor, detail::Operand{value, where}.ref, bits, lanes)};
 }
 
-/// Whether `condition` holds in all lanes of `mask`, in any, or is the same in all; and the lanes where it holds.
+/// Whether `condition` holds in all lanes of `mask`.
 Boolean vote_all(const Boolean& condition, const UInt32& mask = 0xffffffffU, const Where& where = Where::current());
+/// Whether it holds in any of them.
 Boolean vote_any(const Boolean& condition, const UInt32& mask = 0xffffffffU, const Where& where = Where::current());
+/// Whether it is the same in all of them.
 Boolean vote_uniform(const Boolean& condition, const UInt32& mask = 0xffffffffU, const Where& where = Where::current());
+/// Those of them where it holds.
 UInt32 ballot(const Boolean& condition, const UInt32& mask = 0xffffffffU, const Where& where = Where::current());
 
 /// The lanes of `mask` whose `value` has the same bits as this one's.
@@ -69,7 +72,8 @@ template <Traced X>
 auto redux(Reduction reduction, const X& value, const UInt32& mask = 0xffffffffU,
            const Where& where = Where::current()) {
   const detail::Ref own = detail::Operand{value, where}.ref;
-  return detail::Like<X>{detail::emit(detail::Op::Redux, own.type, {mask.ref(), own}, {static_cast<int>(reduction)})};
+  return detail::Like<X>{
+      detail::emit(detail::Op::Redux, own.type, {detail::ref_of(mask), own}, {static_cast<int>(reduction)})};
 }
 
 /// The lanes that happen to be here together with this one. It synchronises nothing.

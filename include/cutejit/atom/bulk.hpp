@@ -18,21 +18,21 @@ template <Element To, CopyableTo<To> From>
 void bulk_copy(const Tensor<From>& from, const Tensor<To>& to, const Mbarrier& barrier,
                const Where& where = Where::current()) {
   detail::at(where);
-  detail::bulk_load(from.view(), to.view(), barrier);
+  detail::bulk_load(detail::view_of(from), detail::view_of(to), barrier);
 }
 
 /// Starts a copy from shared to global memory. It is fenced and awaited as a TMA store is.
 template <Element To, CopyableTo<To> From>
 void bulk_copy(const Tensor<From>& from, const Tensor<To>& to, const Where& where = Where::current()) {
   detail::at(where);
-  detail::bulk_store(from.view(), to.view());
+  detail::bulk_store(detail::view_of(from), detail::view_of(to));
 }
 
 /// Asks for a run of global memory in the L2 cache.
 template <Element T>
 void bulk_prefetch(const Tensor<T>& tensor, const Where& where = Where::current()) {
   detail::at(where);
-  detail::bulk_prefetch(tensor.view());
+  detail::bulk_prefetch(detail::view_of(tensor));
 }
 
 }  // namespace cutejit

@@ -8,42 +8,49 @@ namespace cutejit {
 
 /// An ordinary load and store of `bits` bits at a time; 0 stands for one element.
 struct UniversalCopy {
-  int bits = 0;
+  int bits = 0;  ///< A power of two up to 128.
 };
 
 /// cp.async: 32, 64 or 128 bits from global to shared memory, awaited with `cp_async_commit` and `cp_async_wait`.
 /// 128 bits bypass the L1 cache, unless the source has the hint `ReadOnly`.
 struct CpAsync {
-  int bits = 128;
+  int bits = 128;          ///< Of one instruction.
   bool zero_fill = false;  ///< `copy_if` writes zeros where its predicate is false.
 };
 
 /// A warp loads 1, 2 or 4 matrices of 8 rows of 16 bytes from shared memory. Transposing needs 16-bit elements.
 struct LdMatrix {
-  int matrices = 4;
-  bool transpose = false;
+  int matrices = 4;        ///< Of one instruction.
+  bool transpose = false;  ///< Lanes get parts of columns, not of rows.
 };
 
 /// The reverse of `LdMatrix`.
 struct StMatrix {
-  int matrices = 4;
-  bool transpose = false;
+  int matrices = 4;        ///< 1, 2 or 4.
+  bool transpose = false;  ///< Lanes hold parts of columns, not of rows.
 };
 
-/// One instruction, and which of its threads names which elements on each side.
-struct CopyAtom {
+namespace detail {
+
+struct CopyInstruction {
   enum class Kind : std::uint8_t { Universal, Async, AsyncZeroFill, LoadMatrix, StoreMatrix };
 
   Kind kind;
-  detail::Type element;
+  Type element;
   bool transpose;
-  /// From (thread, value) to an element of what one instruction moves.
-  Layout source_layout;
-  Layout destination_layout;
+};
+
+}  // namespace detail
+
+/// One instruction, and which of its threads names which elements on each side.
+struct CopyAtom {
+  detail::CopyInstruction detail;
+  Layout source_layout;       ///< From (thread, value) to an element of what one instruction reads.
+  Layout destination_layout;  ///< The same, for the side that is written.
 
   /// The side that is in registers, which a tiled copy's thread-value layout describes.
   [[nodiscard]] const Layout& reference_layout() const {
-    return kind == Kind::LoadMatrix ? destination_layout : source_layout;
+    return detail.kind == detail::CopyInstruction::Kind::LoadMatrix ? destination_layout : source_layout;
   }
 };
 
@@ -58,9 +65,11 @@ void copy_with_atom(const CopyAtom& atom, const View& from, const View& to, cons
 
 }  // namespace detail
 
+/// One of the four instructions above.
 template <class Operation>
 concept CopyOperation = requires(Operation operation) { detail::copy_atom(detail::Type{}, operation); };
 
+/// `operation` on elements of `T`. Throws TraceError if the hardware has no such instruction.
 template <Element T, CopyOperation Operation>
 CopyAtom make_copy_atom(Operation operation, const Where& where = Where::current()) {
   detail::at(where);
@@ -75,8 +84,11 @@ class TiledCopy {
   /// Throws LayoutError unless the threads and values come in whole instructions.
   TiledCopy(CopyAtom atom, ThreadValueLayout tv, const Where& where = Where::current());
 
+  /// The instruction.
   [[nodiscard]] const CopyAtom& atom() const { return atom_; }
+  /// Which thread holds which elements of the tile.
   [[nodiscard]] const ThreadValueLayout& layout_tv() const { return tv_; }
+  /// The view of the thread with this number.
   [[nodiscard]] ThrCopy get_slice(const Index& thread) const;
 
  private:
@@ -90,14 +102,16 @@ class ThrCopy {
  public:
   ThrCopy(TiledCopy copy, const Index& thread) : copy_(std::move(copy)), thread_(thread) {}
 
+  /// The elements of `source` that this thread names to the instruction.
   template <class T>
   [[nodiscard]] Tensor<T> partition_S(const Tensor<T>& source, const Where& where = Where::current()) const {
-    return source.part(partition(copy_.atom().source_layout, source.layout(), where));
+    return detail::part_of(source, partition(copy_.atom().source_layout, source.layout(), where));
   }
 
+  /// The same for `destination`.
   template <class T>
   [[nodiscard]] Tensor<T> partition_D(const Tensor<T>& destination, const Where& where = Where::current()) const {
-    return destination.part(partition(copy_.atom().destination_layout, destination.layout(), where));
+    return detail::part_of(destination, partition(copy_.atom().destination_layout, destination.layout(), where));
   }
 
   /// A fragment of the MMA that this copy was made from, in the shape of this copy's partitions.
@@ -118,9 +132,11 @@ class ThrCopy {
 TiledCopy make_tiled_copy(const CopyAtom& atom, const Layout& threads, const Layout& values = {},
                           const Where& where = Where::current());
 
-/// A copy whose register side is as `mma` holds that operand.
+/// A copy whose register side is as `mma` holds A.
 TiledCopy make_tiled_copy_A(const CopyAtom& atom, const TiledMma& mma, const Where& where = Where::current());
+/// The same for B.
 TiledCopy make_tiled_copy_B(const CopyAtom& atom, const TiledMma& mma, const Where& where = Where::current());
+/// The same for C.
 TiledCopy make_tiled_copy_C(const CopyAtom& atom, const TiledMma& mma, const Where& where = Where::current());
 
 /// The number of threads.
@@ -131,7 +147,7 @@ template <Element To, CopyableTo<To> From>
 void copy(const TiledCopy& tiled, const Tensor<From>& from, const Tensor<To>& to,
           const Where& where = Where::current()) {
   detail::at(where);
-  detail::copy_with_atom(tiled.atom(), from.view(), to.view());
+  detail::copy_with_atom(tiled.atom(), detail::view_of(from), detail::view_of(to));
 }
 
 /// `copy`, where `predicate` is true. It has an element for each instruction, or for each value; an instruction whose
@@ -140,14 +156,15 @@ template <Element To, CopyableTo<To> From>
 void copy_if(const TiledCopy& tiled, const Tensor<bool>& predicate, const Tensor<From>& from, const Tensor<To>& to,
              const Where& where = Where::current()) {
   detail::at(where);
-  detail::copy_with_atom(tiled.atom(), from.view(), to.view(), predicate.load(where).refs());
+  detail::copy_with_atom(tiled.atom(), detail::view_of(from), detail::view_of(to),
+                         detail::refs_of(predicate.load(where)));
 }
 
 /// Copies tensors whose first mode holds the values of whole instructions, however they were partitioned.
 template <Element To, CopyableTo<To> From>
 void copy(const CopyAtom& atom, const Tensor<From>& from, const Tensor<To>& to, const Where& where = Where::current()) {
   detail::at(where);
-  detail::copy_with_atom(atom, from.view(), to.view());
+  detail::copy_with_atom(atom, detail::view_of(from), detail::view_of(to));
 }
 
 }  // namespace cutejit

@@ -6,31 +6,52 @@
 
 namespace cutejit {
 
-/// One instruction, and which of its threads holds which elements.
-struct MmaAtom {
+namespace detail {
+
+struct MmaInstruction {
   enum class Kind : std::uint8_t { Fma, Sync, Wgmma, WgmmaFromRegisters };
 
   Kind kind;
-  detail::Type a_type;
-  detail::Type b_type;
-  detail::Type c_type;
-  Shape shape_mnk;
-  /// From (thread, value) to an index into the operand's tile, first mode fastest.
-  Layout a_layout;
-  Layout b_layout;
-  Layout c_layout;
+  Type a_type;
+  Type b_type;
+  Type c_type;
+};
+
+}  // namespace detail
+
+/// One instruction, and which of its threads holds which elements.
+struct MmaAtom {
+  detail::MmaInstruction detail;
+  Shape shape_mnk;  ///< Of one instruction.
+  Layout a_layout;  ///< From (thread, value) to an index into the tile of A, first mode fastest.
+  Layout b_layout;  ///< The same for B.
+  Layout c_layout;  ///< The same for C.
 };
 
 /// Where a wgmma takes its A operand from.
-enum class OperandSource : std::uint8_t { Shared, Registers };
+enum class OperandSource : std::uint8_t {
+  Shared,     ///< A tensor in shared memory.
+  Registers,  ///< A fragment.
+};
 
 /// Which mode of an operand is contiguous in shared memory.
-enum class Major : std::uint8_t { K, MN };
+enum class Major : std::uint8_t {
+  K,   ///< The mode that is summed over.
+  MN,  ///< The other one.
+};
 
-enum class MmaOperand : std::uint8_t { A, B, C };
+/// The tensors of `C += A * B`.
+enum class MmaOperand : std::uint8_t {
+  A,  ///< (M,K)
+  B,  ///< (N,K)
+  C,  ///< (M,N)
+};
+
+class TiledMma;
 
 namespace detail {
 
+Shape accumulator_shape(const TiledMma& mma, const Shape& tile);
 MmaAtom fma_atom(Type a, Type b, Type c);
 MmaAtom mma_atom(Type a, Type b, Type c, int k);
 MmaAtom wgmma_atom(Type a, Type b, Type c, int n, OperandSource a_source);
@@ -75,6 +96,7 @@ class TiledMma {
  public:
   TiledMma(MmaAtom atom, const Layout& atoms_mnk, const Tiler& permutation_mnk);
 
+  /// The instruction.
   [[nodiscard]] const MmaAtom& atom() const { return atom_; }
 
   /// From (thread in the atom, M, N, K) to the thread.
@@ -83,15 +105,19 @@ class TiledMma {
   /// The (M,N,K) that all threads cover together.
   [[nodiscard]] Shape tile_shape() const;
 
+  /// The view of the thread with this number.
   [[nodiscard]] ThrMma get_slice(const Index& thread) const;
 
   /// From (thread, value) to an index into one operand's part of `tile_shape()`.
   [[nodiscard]] ThreadValueLayout layout_tv(MmaOperand operand) const;
 
+ private:
+  friend class ThrMma;
+  friend Shape detail::accumulator_shape(const TiledMma& mma, const Shape& tile);
+
   /// (thread, (values, rest of the first mode, rest of the second, further modes...)).
   [[nodiscard]] Layout distribute(MmaOperand operand, const Layout& layout) const;
 
- private:
   MmaAtom atom_;
   Layout threads_;
   std::vector<Layout> permutation_;
@@ -102,27 +128,31 @@ class ThrMma {
  public:
   ThrMma(TiledMma mma, const Index& thread) : mma_(std::move(mma)), thread_(thread) {}
 
+  /// This thread's part of `a`, whose first modes are (M,K).
   template <class T>
   [[nodiscard]] Tensor<T> partition_A(const Tensor<T>& a, const Where& where = Where::current()) const {
-    return a.part(partition(MmaOperand::A, a.layout(), where));
+    return detail::part_of(a, partition(MmaOperand::A, a.layout(), where));
   }
 
+  /// This thread's part of `b`, whose first modes are (N,K).
   template <class T>
   [[nodiscard]] Tensor<T> partition_B(const Tensor<T>& b, const Where& where = Where::current()) const {
-    return b.part(partition(MmaOperand::B, b.layout(), where));
+    return detail::part_of(b, partition(MmaOperand::B, b.layout(), where));
   }
 
+  /// This thread's part of `c`, whose first modes are (M,N).
   template <class T>
   [[nodiscard]] Tensor<T> partition_C(const Tensor<T>& c, const Where& where = Where::current()) const {
-    return c.part(partition(MmaOperand::C, c.layout(), where));
+    return detail::part_of(c, partition(MmaOperand::C, c.layout(), where));
   }
 
-  /// Registers for this thread's part of an operand.
+  /// Registers in the shape of `partition_A(a)`.
   template <Element T>
   [[nodiscard]] auto partition_fragment_A(const Tensor<T>& a, const Where& where = Where::current()) const {
     return make_fragment_like(partition_A(a, where));
   }
 
+  /// Registers in the shape of `partition_B(b)`.
   template <Element T>
   [[nodiscard]] auto partition_fragment_B(const Tensor<T>& b, const Where& where = Where::current()) const {
     return make_fragment_like(partition_B(b, where));
@@ -147,9 +177,10 @@ inline Index size(const TiledMma& mma) { return size(mma.thread_layout()); }
 template <Element T = float>
 Tensor<T> partition_fragment_C(const TiledMma& mma, const Shape& shape, const Where& where = Where::current()) {
   detail::at(where);
-  return make_fragment<T>(mma.distribute(MmaOperand::C, make_layout(shape))[1].shape(), where);
+  return make_fragment<T>(detail::accumulator_shape(mma, shape), where);
 }
 
+/// The last argument of a tiled `gemm`.
 struct GemmOptions {
   /// Where false, the product replaces the accumulators, which saves clearing them.
   Boolean accumulate = true;
@@ -166,7 +197,7 @@ template <Element C, Element A, Element B>
 void gemm(const TiledMma& mma, const Tensor<C>& c, const Tensor<A>& a, const Tensor<B>& b,
           const GemmOptions& options = {}, const Where& where = Where::current()) {
   detail::at(where);
-  detail::gemm(mma.atom(), c.view(), a.view(), b.view(), options.accumulate);
+  detail::gemm(mma.atom(), view_of(c), view_of(a), view_of(b), options.accumulate);
 }
 
 /// `c += a * b` by one thread alone: c is (M,N), a is (M,K) and b is (N,K).
@@ -175,7 +206,7 @@ void gemm(const Tensor<C>& c, const Tensor<A>& a, const Tensor<B>& b, const Wher
   const auto by_value = [](const detail::View& view) {
     return detail::View{view.address, prepend(view.layout, Layout{})};
   };
-  detail::gemm(make_fma_atom<A, B, C>(where), by_value(c.view()), by_value(a.view()), by_value(b.view()), true);
+  detail::gemm(make_fma_atom<A, B, C>(where), by_value(view_of(c)), by_value(view_of(a)), by_value(view_of(b)), true);
 }
 
 }  // namespace cutejit

@@ -8,8 +8,8 @@ namespace cutejit {
 
 /// The blocks along one axis of the cluster that load the same tile. Each fetches a part of it for all of them.
 struct Multicast {
-  int blocks = 1;
-  int axis = 0;  ///< 0 for x, 1 for y, 2 for z.
+  int blocks = 1;  ///< All that the cluster has along the axis, or 1 for no multicast.
+  int axis = 0;    ///< 0 for x, 1 for y, 2 for z.
 };
 
 namespace detail {
@@ -88,9 +88,11 @@ class TmaCopy {
     plan_.prefetch();
   }
 
-  [[nodiscard]] const detail::TmaPlan& plan() const { return plan_; }
-
  private:
+  friend struct detail::Insider;
+
+  [[nodiscard]] const detail::TmaPlan& inside() const { return plan_; }
+
   detail::TmaPlan plan_;
 };
 
@@ -100,7 +102,7 @@ template <Element T>
 TmaCopy<T> make_tma_copy(const Tensor<T>& tensor, const ComposedLayout& tile, Multicast multicast = {},
                          const Where& where = Where::current()) {
   detail::at(where);
-  return TmaCopy<T>{{tensor.view(), tile, multicast}};
+  return TmaCopy<T>{{detail::view_of(tensor), tile, multicast}};
 }
 
 /// Starts loading a tile. One thread calls it; with multicast, one in each block that takes part.
@@ -108,7 +110,7 @@ template <Element T>
 void copy(const detail::TmaLoad<T>& load, const Tensor<Coord>& from, const Tensor<T>& to,
           const Where& where = Where::current()) {
   detail::at(where);
-  load.plan.load(from, to.view(), load.barrier);
+  load.plan.load(from, detail::view_of(to), load.barrier);
 }
 
 /// Starts storing a tile. One thread calls it, after `fence_proxy_async` in the writers and a barrier; then come
@@ -118,7 +120,7 @@ template <Element T>
 void copy(const TmaCopy<T>& tma, const Tensor<T>& from, const Tensor<Coord>& to,
           const Where& where = Where::current()) {
   detail::at(where);
-  tma.plan().store(from.view(), to);
+  detail::Insider::inside(tma).store(detail::view_of(from), to);
 }
 
 /// Starts a reduction, as a store is started.
@@ -126,14 +128,14 @@ template <Element T>
 void copy(const detail::TmaReduce<T>& reduce, const Tensor<T>& from, const Tensor<Coord>& to,
           const Where& where = Where::current()) {
   detail::at(where);
-  reduce.plan.store(from.view(), to, reduce.reduction);
+  reduce.plan.store(detail::view_of(from), to, reduce.reduction);
 }
 
 /// Asks for a tile in the L2 cache.
 template <Element T>
 void prefetch(const TmaCopy<T>& tma, const Tensor<Coord>& tile, const Where& where = Where::current()) {
   detail::at(where);
-  tma.plan().prefetch(tile);
+  detail::Insider::inside(tma).prefetch(tile);
 }
 
 }  // namespace cutejit

@@ -46,16 +46,17 @@ class CompilationError : public Error {
  public:
   /// `what()` shows all of these. Any may be empty.
   struct Details {
-    std::string stage{};     ///< As `stage_times` names it, or "dump" or "disassemble".
-    std::string log{};       ///< What the tool said.
-    std::string excerpt{};   ///< The numbered lines of IR or PTX around the fault.
-    std::string settings{};  ///< The options in force, as `Options::parse` reads them.
-    std::vector<std::string> remedies{};
+    std::string stage{};                  ///< As `stage_times` names it, or "dump" or "disassemble".
+    std::string log{};                    ///< What the tool said.
+    std::string excerpt{};                ///< The numbered lines of IR or PTX around the fault.
+    std::string settings{};               ///< The options in force, as `Options::parse` reads them.
+    std::vector<std::string> remedies{};  ///< What to try, a sentence each.
   };
 
   explicit CompilationError(const std::string& message, const Where& where = {});
   CompilationError(const std::string& message, Details details, const Where& where = {});
 
+  /// The parts of the message.
   [[nodiscard]] const Details& details() const noexcept { return *details_; }
 
  private:

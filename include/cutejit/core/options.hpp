@@ -46,6 +46,20 @@ struct Switch {
   [[nodiscard]] std::string text() const { return value ? "1" : "0"; }
 };
 
+class PathsOption {
+ public:
+  static constexpr OptionId id = OptionId::LinkLibraries;
+
+  PathsOption(std::initializer_list<std::string> paths) : paths_(paths) {}
+  explicit PathsOption(std::vector<std::string> paths) : paths_(std::move(paths)) {}
+
+  /// The paths between commas. A comma or backslash in a path gets a backslash before it.
+  [[nodiscard]] std::string text() const;
+
+ private:
+  std::vector<std::string> paths_;
+};
+
 struct Settings;
 
 }  // namespace detail
@@ -96,33 +110,22 @@ inline constexpr detail::Switch<detail::OptionId::TimeStages> TimeStages;
 
 /// The files that define the functions of `extern_function`: LLVM IR as bitcode or text, which is inlined; and PTX,
 /// objects and `.a` archives of relocatable device code, which go through the CUDA linker.
-class LinkLibraries {
- public:
-  static constexpr detail::OptionId id = detail::OptionId::LinkLibraries;
-
-  LinkLibraries(std::initializer_list<std::string> paths) : paths_(paths) {}
-  explicit LinkLibraries(std::vector<std::string> paths) : paths_(std::move(paths)) {}
-
-  /// The paths between commas. A comma or backslash in a path gets a backslash before it.
-  [[nodiscard]] std::string text() const;
-
- private:
-  std::vector<std::string> paths_;
-};
+using LinkLibraries = detail::PathsOption;
 
 /// What CUTE_DEBUG=1 does: compiles afresh, prints these sections to stderr, and saves them in the dump folder as
 /// `debug_trace_{function}.json`.
 struct DebugTrace {
-  bool args = true;   ///< Each argument's type, shape, strides, device and first values.
-  bool graph = true;  ///< Each node with its source line, inputs and users.
-  bool flow = true;   ///< What writes and what reads each buffer.
-  bool code = true;   ///< The LLVM IR and the PTX.
-  bool host = true;   ///< The host function's signature, buffers, marshalling and launches.
-  bool meta = true;   ///< Options, key, times and resources.
-  int max_elements = 100;
-  int indent = 2;
+  bool args = true;        ///< Each argument's type, shape, strides, device and first values.
+  bool graph = true;       ///< Each node with its source line, inputs and users.
+  bool flow = true;        ///< What writes and what reads each buffer.
+  bool code = true;        ///< The LLVM IR and the PTX.
+  bool host = true;        ///< The host function's signature, buffers, marshalling and launches.
+  bool meta = true;        ///< Options, key, times and resources.
+  int max_elements = 100;  ///< The values that are shown of each argument.
+  int indent = 2;          ///< Spaces for each level of nesting.
 };
 
+/// One of the options above.
 template <class T>
 concept Option = std::same_as<T, DebugTrace> || requires(const T& option) {
   { T::id } -> std::convertible_to<detail::OptionId>;
@@ -141,6 +144,7 @@ class Options {
   /// Reads a command line such as `--opt-level=2 --keep-ptx --dump-dir "my dumps"`.
   static Options parse(std::string_view text);
 
+  /// Adds `option`, or replaces its earlier value.
   template <Option O>
   Options& set(const O& option) {
     assign(O::id, option.text());

@@ -9,19 +9,20 @@ namespace cutejit {
 
 /// How much of a kernel one multiprocessor of the target can hold at once.
 struct Occupancy {
-  int blocks = 0;
-  int warps = 0;
-  int max_warps = 0;
+  int blocks = 0;     ///< That are resident at once.
+  int warps = 0;      ///< Of those blocks.
+  int max_warps = 0;  ///< That an SM can hold.
   /// Each of "registers", "shared memory", "warps", "blocks" and "barriers" that leaves no room for another block.
   std::vector<std::string> limits{};
 
+  /// From 0 to 1.
   [[nodiscard]] double fraction() const { return static_cast<double>(warps) / max_warps; }
 };
 
 /// What one kernel takes of a GPU.
 struct KernelReport {
-  std::string symbol;
-  int registers = 0;
+  std::string symbol;    ///< Its name in the PTX, and in profilers.
+  int registers = 0;     ///< Of each thread.
   int local_bytes = 0;   ///< Each thread's stack, spills included.
   int spill_bytes = 0;   ///< Stored and loaded.
   int shared_bytes = 0;  ///< Of a block. If the launch's `smem` is a run-time value, the least that it may be.
@@ -34,15 +35,15 @@ struct KernelReport {
 
 /// The time of one stage. The host code compiles beside the kernels, so its time is only the wait for it.
 struct StageTime {
-  std::string stage;
-  double milliseconds = 0;
+  std::string stage;        ///< Such as "trace", "ptx" or "assemble".
+  double milliseconds = 0;  ///< On the wall clock.
 };
 
 /// A stage that has just ended. The views last only for the hook's call.
 struct StageEvent {
-  std::string_view function;
-  std::string_view stage;
-  double milliseconds = 0;
+  std::string_view function;  ///< The jit function's name.
+  std::string_view stage;     ///< As in StageTime.
+  double milliseconds = 0;    ///< On the wall clock.
   std::string_view output{};  ///< The PTX, cubin or CPU object, where the stage made one.
 };
 

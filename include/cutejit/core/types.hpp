@@ -83,10 +83,16 @@ inline constexpr Type type_of<NarrowFloat<Format, Bits>> = Format;
 
 }  // namespace detail
 
+/// IEEE half precision. Like the four types below, it is made from a `float` explicitly, converts to one implicitly,
+/// and has the members `bits` and `from_bits`.
 using half_t = detail::NarrowFloat<detail::Type::F16, std::uint16_t>;
+/// 8 bits of exponent and 7 of fraction.
 using bfloat16_t = detail::NarrowFloat<detail::Type::BF16, std::uint16_t>;
+/// 8 bits of exponent and 10 of fraction, in 4 bytes.
 using tfloat32_t = detail::NarrowFloat<detail::Type::TF32, std::uint32_t>;
+/// 4 bits of exponent and 3 of fraction. It has no infinity, and saturates at 448.
 using float_e4m3_t = detail::NarrowFloat<detail::Type::E4M3, std::uint8_t>;
+/// 5 bits of exponent and 2 of fraction. Rounding saturates at 57344.
 using float_e5m2_t = detail::NarrowFloat<detail::Type::E5M2, std::uint8_t>;
 
 /// What arrays, tensors and values hold: `bool`, the integers, `float`, `double` and the narrow formats above.

@@ -8,19 +8,37 @@ namespace cutejit {
 
 /// How an access to global memory uses the caches. Only `ReadOnly` can change a result, if its promise is broken.
 enum class CacheHint : std::uint8_t {
-  Normal,
+  Normal,      ///< The hardware decides.
   EvictFirst,  ///< Streamed data, not needed again soon.
   EvictLast,   ///< Data that should stay.
-  BypassL1,
-  ReadOnly,  ///< Nothing writes it while the kernel runs.
+  BypassL1,    ///< Kept only in the L2 cache.
+  ReadOnly,    ///< Nothing writes it while the kernel runs.
 };
 
 /// As `std::memory_order`.
-enum class MemoryOrder : std::uint8_t { Relaxed, Acquire, Release, AcqRel, SeqCst };
+enum class MemoryOrder : std::uint8_t {
+  Relaxed,  ///< Orders nothing else.
+  Acquire,  ///< Later accesses stay after it.
+  Release,  ///< Earlier accesses stay before it.
+  AcqRel,   ///< Both.
+  SeqCst,   ///< Both, and all such operations have one order.
+};
 /// The threads that an atomic operation or a fence is ordered for.
-enum class ThreadScope : std::uint8_t { Block, Cluster, Device, System };
+enum class ThreadScope : std::uint8_t {
+  Block,    ///< Those of this block.
+  Cluster,  ///< Those of this cluster.
+  Device,   ///< All on this GPU.
+  System,   ///< Those of other GPUs and of the host too.
+};
 /// The ways in which hardware can combine two values.
-enum class Reduction : std::uint8_t { Add, Min, Max, And, Or, Xor };
+enum class Reduction : std::uint8_t {
+  Add,  ///< The sum.
+  Min,  ///< The lesser.
+  Max,  ///< The greater.
+  And,  ///< `&` of the bits.
+  Or,   ///< `|` of the bits.
+  Xor,  ///< `^` of the bits.
+};
 
 /// PTX's name for it.
 std::string_view to_string(Reduction reduction);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cutejit/core/error.hpp>
+#include <cutejit/core/insider.hpp>
 #include <cutejit/core/types.hpp>
 #include <cutejit/graph/op.hpp>
 
@@ -25,6 +26,12 @@ struct Ref {
   [[nodiscard]] std::int64_t integer() const { return static_cast<std::int64_t>(bits); }
   friend bool operator==(const Ref&, const Ref&) = default;
 };
+
+/// What a value, a variable or a stream holds now.
+template <class X>
+Ref ref_of(const X& x) {
+  return Insider::ref(x);
+}
 
 using Refs = std::vector<Ref>;
 using Attributes = std::vector<std::int64_t>;

@@ -4,10 +4,14 @@
 // serves `heads / groups` neighbouring heads. A query that sees no key gives zeros. O must not overlap the others.
 #pragma once
 
-#include <cutejit/kernels/gemm.hpp>
+#include <cutejit/kernels/fuse.hpp>
+#include <cutejit/kernels/operand.hpp>
+
+#include <functional>
 
 namespace cutejit::kernels {
 
+/// The types of Q, K, V and O.
 template <class T>
 concept AttentionElement = std::same_as<T, bfloat16_t> || std::same_as<T, half_t>;
 
@@ -18,31 +22,33 @@ struct AttentionConfig {
   bool aligned = false;  ///< Each head's vector is contiguous, and in whole multiples of 16 bytes. `tma` needs it.
   int size = 128;        ///< The head size, rounded up to 32. With mma.sync: 64 or 128, and larger heads go in parts.
   int consumers = 2;     ///< Warpgroups, of 64 queries each.
-  int tile_keys = 128;
-  int stages = 2;
+  int tile_keys = 128;   ///< Of each step: a multiple of 16.
+  int stages = 2;        ///< Tiles of K, and of V, in shared memory: at least 2.
 
   friend bool operator==(const AttentionConfig&, const AttentionConfig&) = default;
 };
 
+/// What the choice of a config depends on.
 struct AttentionProblem {
-  OperandFacts q;
-  OperandFacts k;
-  OperandFacts v;
-  OperandFacts o;
-  bool causal = false;
-  bool modified = false;
-  bool hopper = true;
-  int sm_count = 132;
+  OperandFacts q;         ///< The queries.
+  OperandFacts k;         ///< The keys.
+  OperandFacts v;         ///< The values.
+  OperandFacts o;         ///< The output.
+  bool causal = false;    ///< See AttentionConfig.
+  bool modified = false;  ///< There is a modifier of scores.
+  bool hopper = true;     ///< The target is sm_90a.
+  int sm_count = 132;     ///< Of the device.
 };
 
+/// A fast config for `problem`.
 AttentionConfig choose_attention(const AttentionProblem& problem);
 
 /// The score that a modifier is called for, which always exists.
 struct ScorePlace {
-  Index batch;
-  Index head;
-  Index query;
-  Index key;
+  Index batch;  ///< The first coordinate in Q.
+  Index head;   ///< Among those of Q, not of K.
+  Index query;  ///< The score's row.
+  Index key;    ///< The score's column.
 };
 
 /// Changes a scaled score. Minus infinity masks it.
@@ -53,10 +59,11 @@ template <AttentionElement T>
 void attention(const Tensor<T>& q, const Tensor<T>& k, const Tensor<T>& v, const Tensor<T>& o, const Float32& scale,
                const AttentionConfig& config, const ScoreModifier& modifier = {});
 
+/// The last argument of a call on arrays.
 struct AttentionCall {
-  bool causal = false;
-  std::optional<float> scale{};  ///< By default one over the root of the head size.
-  Stream stream{};
+  bool causal = false;                      ///< See AttentionConfig.
+  std::optional<float> scale{};             ///< By default one over the root of the head size.
+  Stream stream{};                          ///< To launch on.
   std::optional<AttentionConfig> config{};  ///< By default `choose_attention`'s. Its `causal` is overridden.
 };
 
@@ -76,7 +83,7 @@ namespace cutejit::kernels {
 
 /// For `fuse(f, inputs...)` where `f` takes `(Float32 score, ScorePlace place, inputs...)`.
 template <AttentionElement T, class F, class... Inputs>
-void attention(const Array<T>& q, const Array<T>& k, const Array<T>& v, const Array<T>& o,
+void attention(const Array<const T>& q, const Array<const T>& k, const Array<const T>& v, const Array<T>& o,
                const Fused<F, Inputs...>& modifier, const AttentionCall& call = {}) {
   static constexpr bool modified = !std::same_as<F, detail::PlainScores>;
   static const auto function = jit(
@@ -90,12 +97,16 @@ void attention(const Array<T>& q, const Array<T>& k, const Array<T>& v, const Ar
       },
       0);
   const auto plan = detail::plan_attention({q, k, v, o, call.causal, modified}, call, o.device());
-  std::apply([&](const auto&... inputs) { function.on(call.stream)(plan.first, q, k, v, o, plan.second, inputs...); },
-             modifier.inputs);
+  std::apply(
+      [&](const auto&... inputs) {
+        function.on(call.stream)(plan.first, detail::without_const(q), detail::without_const(k),
+                                 detail::without_const(v), o, plan.second, inputs...);
+      },
+      modifier.inputs);
 }
 
 template <AttentionElement T>
-void attention(const Array<T>& q, const Array<T>& k, const Array<T>& v, const Array<T>& o,
+void attention(const Array<const T>& q, const Array<const T>& k, const Array<const T>& v, const Array<T>& o,
                const AttentionCall& call = {}) {
   attention(q, k, v, o, fuse(detail::PlainScores{}), call);
 }

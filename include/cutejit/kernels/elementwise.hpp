@@ -1,7 +1,8 @@
 // One pass over arrays: any function of their elements, and the transpose.
 #pragma once
 
-#include <cutejit/kernels/gemm.hpp>
+#include <cutejit/kernels/fuse.hpp>
+#include <cutejit/kernels/operand.hpp>
 
 namespace cutejit::detail {
 
@@ -50,7 +51,7 @@ void elementwise(const Array<T>& out, const Fused<F, Inputs...>& fused, Stream s
             if constexpr (Elementwise<X>) {
               return detail::run_of(x, first, count).load();
             } else {
-              return broadcast(TensorValue<typename X::value_type>{1, {x.ref()}}, count);
+              return std::vector(count, x);
             }
           };
           const std::tuple values{read(inputs)...};
@@ -84,8 +85,8 @@ void elementwise(const Array<T>& out, const Fused<F, Inputs...>& fused, Stream s
 
 /// `y(j, i) = x(i, j)`, for matrices with any strides that do not overlap.
 template <Element T>
-void transpose(const Array<T>& x, const Array<T>& y, Stream stream = {}) {
-  detail::transpose_bits(x.info(), y.info(), stream);
+void transpose(const Array<const T>& x, const Array<T>& y, Stream stream = {}) {
+  detail::transpose_bits(detail::info_of(x), detail::info_of(y), stream);
 }
 
 }  // namespace cutejit::kernels

@@ -33,7 +33,7 @@ concept Input = Element<X> || detail::is_array<X>;
 /// What `fuse` returns.
 template <Stateless F, Input... Inputs>
 struct Fused {
-  std::tuple<Inputs...> inputs;
+  std::tuple<Inputs...> inputs;  ///< The last arguments of `F`.
 };
 
 /// `f`, with `inputs` as its last arguments: arrays arrive as tensors, and numbers as run-time values.

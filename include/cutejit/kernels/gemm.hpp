@@ -5,63 +5,52 @@
 #pragma once
 
 #include <cutejit/kernels/fuse.hpp>
+#include <cutejit/kernels/operand.hpp>
 
 #include <functional>
 
 namespace cutejit::kernels {
 
-/// The types of A and B, and of C.
+/// The types of A and B.
 template <class T>
 concept GemmInput = std::same_as<T, bfloat16_t> || std::same_as<T, half_t> || std::same_as<T, float_e4m3_t>;
+/// The types of C.
 template <class T>
 concept GemmOutput = std::same_as<T, bfloat16_t> || std::same_as<T, half_t> || std::same_as<T, float>;
 
 /// How the work is cut up. The default serves any arrays on any GPU; `choose_gemm` gives a fast one.
 struct GemmConfig {
   bool tma = false;      ///< Hopper's TMA and wgmma. Otherwise mma.sync, which has one tile and ignores what follows.
-  bool aligned = false;  ///< With `tma`, the rows of C are whole multiples of 16 bytes; without, those of A and B.
+  bool aligned = false;  ///< Contiguous runs are whole 16 bytes: with `tma` those of C, else of A and B.
   bool fast_accumulation = false;  ///< For 8-bit floats: leave all summing to the tensor cores, which drop low bits.
-  int tile_m = 128;
-  int tile_n = 256;
-  int tile_k_bytes = 128;
-  int consumers = 2;      ///< Warpgroups that multiply.
-  bool pingpong = false;  ///< Two consumers take turns at whole tiles, so that one's epilogue is hidden.
-  int cluster_m = 1;
-  int cluster_n = 1;
-  int split_k = 1;  ///< Blocks that share a tile's K.
-  int group = 8;    ///< See TileSchedulerConfig.
+  int tile_m = 128;                ///< Rows of a block's tile: 64 or 128 for each consumer that shares it.
+  int tile_n = 256;                ///< Its columns, a multiple of 8. A gated GEMM has half for each product.
+  int tile_k_bytes = 128;          ///< Its depth in each stage: a multiple of 128.
+  int consumers = 2;               ///< Warpgroups that multiply.
+  bool pingpong = false;           ///< Two consumers take turns at whole tiles, so that one's epilogue is hidden.
+  int cluster_m = 1;               ///< Blocks that share a tile of B.
+  int cluster_n = 1;               ///< Blocks that share a tile of A.
+  int split_k = 1;                 ///< Blocks that share a tile's K.
+  int group = 8;                   ///< See TileSchedulerConfig.
+  bool trim_k = false;   ///< Skips the zeros that fill the last stage of K, unless sums are split or in steps.
+  bool swap_ab = false;  ///< Computes C^T = B * A^T, so M takes the finer steps of `tile_n`. Not if gated.
 
   friend bool operator==(const GemmConfig&, const GemmConfig&) = default;
 };
 
+/// Such as "128x256x128B by 2, cluster 2x1, split 1, group 8".
 std::string to_string(const GemmConfig& config);
 
-/// An operand, as far as the choice of a config depends on it.
-struct OperandFacts {
-  template <Element T>
-  OperandFacts(const Array<T>& array)
-      : shape(array.shape()),
-        strides(array.strides()),
-        element_bytes(sizeof(T)),
-        aligned(reinterpret_cast<std::uintptr_t>(array.data()) % 16 == 0) {}
-
-  friend bool operator==(const OperandFacts&, const OperandFacts&) = default;
-
-  Extents shape;
-  Extents strides;
-  int element_bytes;
-  bool aligned;
-};
-
+/// What the choice of a config depends on.
 struct GemmProblem {
-  OperandFacts a;
-  OperandFacts b;
-  OperandFacts c;
-  bool gated = false;
-  bool fused = false;  ///< There is an epilogue that does more than scale.
-  bool fast_accumulation = false;
-  bool hopper = true;
-  int sm_count = 132;
+  OperandFacts a;                  ///< (M,K), after any batches.
+  OperandFacts b;                  ///< (N,K). If gated, it stands for both.
+  OperandFacts c;                  ///< (M,N).
+  bool gated = false;              ///< It is for `gated_gemm`.
+  bool fused = false;              ///< There is an epilogue that does more than scale.
+  bool fast_accumulation = false;  ///< See GemmConfig.
+  bool hopper = true;              ///< The target is sm_90a.
+  int sm_count = 132;              ///< Of the device.
 
   friend bool operator==(const GemmProblem&, const GemmProblem&) = default;
 };
@@ -71,16 +60,19 @@ std::vector<GemmConfig> gemm_candidates(const GemmProblem& problem);
 /// The first of those.
 GemmConfig choose_gemm(const GemmProblem& problem);
 
-/// The element that an epilogue is called for, which is always inside C, and the size of C.
+/// The element that an epilogue is called for, and the size of C. It is always inside C. Near the edges there are also
+/// calls whose result is dropped, so an epilogue should have no other effect.
 struct GemmPlace {
-  Index m;
-  Index n;
-  Index batch;
-  Index rows;
-  Index columns;
+  Index m;        ///< The row.
+  Index n;        ///< The column.
+  Index batch;    ///< 0 if there are no batches.
+  Index rows;     ///< M.
+  Index columns;  ///< N.
 };
 
+/// Gives the element of C for a sum.
 using Epilogue = std::function<Float32(const Float32& sum, const GemmPlace& place)>;
+/// Gives the element of C for the two sums of a gated GEMM.
 using GatedEpilogue = std::function<Float32(const Float32& gate, const Float32& up, const GemmPlace& place)>;
 
 /// Launches the kernel from a jit function of your own.
@@ -93,9 +85,10 @@ template <GemmInput T, GemmOutput C>
 void gated_gemm(const Tensor<T>& a, const Tensor<T>& gate, const Tensor<T>& up, const Tensor<C>& c,
                 const GemmConfig& config, const GatedEpilogue& epilogue);
 
+/// The last argument of a call on arrays.
 struct GemmCall {
-  Stream stream{};
   bool fast_accumulation = false;      ///< See GemmConfig.
+  Stream stream{};                     ///< To launch on.
   std::optional<GemmConfig> config{};  ///< By default `choose_gemm`'s.
   bool autotune = false;  ///< Times the likeliest configs the first time that a shape is met, and keeps the winner.
 };
@@ -107,8 +100,8 @@ namespace cutejit::detail {
 struct PlainEpilogue {};
 
 struct ScaledEpilogue {
-  Float32 operator()(const Float32& sum, const kernels::GemmPlace& place, const Tensor<float>& a,
-                     const Tensor<float>& b) const;
+  Float32 operator()(const Float32& sum, const kernels::GemmPlace& place, const Tensor<const float>& a,
+                     const Tensor<const float>& b) const;
 };
 
 kernels::GemmProblem gemm_problem(kernels::GemmProblem problem, const kernels::GemmCall& call, Device device);
@@ -131,7 +124,7 @@ namespace cutejit::kernels {
 
 /// C = f(A * B^T), for `fuse(f, inputs...)` where `f` takes `(Float32 sum, GemmPlace place, inputs...)`.
 template <GemmInput T, GemmOutput C, class F, class... Inputs>
-void gemm(const Array<T>& a, const Array<T>& b, const Array<C>& c, const Fused<F, Inputs...>& epilogue,
+void gemm(const Array<const T>& a, const Array<const T>& b, const Array<C>& c, const Fused<F, Inputs...>& epilogue,
           const GemmCall& call = {}) {
   static constexpr bool fused = !std::same_as<F, detail::PlainEpilogue>;
   static const auto function = jit(
@@ -145,18 +138,21 @@ void gemm(const Array<T>& a, const Array<T>& b, const Array<C>& c, const Fused<F
       0);
   const GemmProblem problem =
       detail::gemm_problem({a, b, c, false, fused && !std::same_as<F, detail::ScaledEpilogue>}, call, c.device());
-  std::apply([&](const auto&... inputs) { detail::run_gemm(function, problem, call, a, b, c, inputs...); },
-             epilogue.inputs);
+  std::apply(
+      [&](const auto&... inputs) {
+        detail::run_gemm(function, problem, call, detail::without_const(a), detail::without_const(b), c, inputs...);
+      },
+      epilogue.inputs);
 }
 
 template <GemmInput T, GemmOutput C>
-void gemm(const Array<T>& a, const Array<T>& b, const Array<C>& c, const GemmCall& call = {}) {
+void gemm(const Array<const T>& a, const Array<const T>& b, const Array<C>& c, const GemmCall& call = {}) {
   gemm(a, b, c, fuse(detail::PlainEpilogue{}), call);
 }
 
 /// For `fuse(f, inputs...)` where `f` takes `(Float32 gate, Float32 up, GemmPlace place, inputs...)`.
 template <GemmInput T, GemmOutput C, class F, class... Inputs>
-void gated_gemm(const Array<T>& a, const Array<T>& gate, const Array<T>& up, const Array<C>& c,
+void gated_gemm(const Array<const T>& a, const Array<const T>& gate, const Array<const T>& up, const Array<C>& c,
                 const Fused<F, Inputs...>& epilogue, const GemmCall& call = {}) {
   static const auto function = jit(
       "gated_gemm",
@@ -169,18 +165,23 @@ void gated_gemm(const Array<T>& a, const Array<T>& gate, const Array<T>& up, con
   OperandFacts b = gate;
   b.aligned = b.aligned && b == OperandFacts{up};
   const GemmProblem problem = detail::gemm_problem({a, b, c, true, true}, call, c.device());
-  std::apply([&](const auto&... inputs) { detail::run_gemm(function, problem, call, a, gate, up, c, inputs...); },
-             epilogue.inputs);
+  std::apply(
+      [&](const auto&... inputs) {
+        detail::run_gemm(function, problem, call, detail::without_const(a), detail::without_const(gate),
+                         detail::without_const(up), c, inputs...);
+      },
+      epilogue.inputs);
 }
 
 /// The epilogue that multiplies by a scale of A and a scale of B. Each is one number, or one for each of their rows.
-inline auto scaled(const Array<float>& a_scale, const Array<float>& b_scale) {
-  const auto marked = [](const Array<float>& scale) { return scale.size() == 1 ? scale.mark_static() : scale; };
+inline auto scaled(const Array<const float>& a_scale, const Array<const float>& b_scale) {
+  const auto marked = [](const Array<const float>& scale) { return scale.size() == 1 ? scale.mark_static() : scale; };
   return fuse(detail::ScaledEpilogue{}, marked(a_scale), marked(b_scale));
 }
 
-/// GELU in its tanh form, and x * sigmoid(x), from the GPU's approximate functions.
+/// GELU in its tanh form, from the GPU's approximate functions.
 Float32 gelu(const Float32& x);
+/// x * sigmoid(x), likewise.
 Float32 silu(const Float32& x);
 
 }  // namespace cutejit::kernels

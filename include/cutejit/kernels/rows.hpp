@@ -2,10 +2,11 @@
 // the same array. Weights and biases have one element for each column.
 #pragma once
 
-#include <cutejit/kernels/gemm.hpp>
+#include <cutejit/kernels/operand.hpp>
 
 namespace cutejit::kernels {
 
+/// The types of all operands.
 template <class T>
 concept RowElement = std::same_as<T, bfloat16_t> || std::same_as<T, half_t> || std::same_as<T, float>;
 
@@ -23,11 +24,21 @@ struct RowConfig {
   friend bool operator==(const RowConfig&, const RowConfig&) = default;
 };
 
-/// The first operand is `x`. Without `hopper` it uses neither clusters nor more than 99 KiB of shared memory.
-RowConfig choose_rows(std::initializer_list<OperandFacts> operands, bool hopper = true);
+/// What the choice of a config depends on.
+struct RowProblem {
+  OperandFacts x;                        ///< The input.
+  OperandFacts y;                        ///< The output.
+  std::optional<OperandFacts> weight{};  ///< For the norms.
+  std::optional<OperandFacts> bias{};    ///< For `layer_norm`.
+  bool hopper = true;                    ///< Otherwise it uses neither clusters nor more than 99 KiB of shared memory.
+};
 
-// These launch the kernels from a jit function of your own.
+/// A fast config for `problem`.
+RowConfig choose_rows(const RowProblem& problem);
 
+// On tensors, these launch the kernels from a jit function of your own.
+
+/// y = exp(x) / sum(exp(x)).
 template <RowElement T>
 void softmax(const Tensor<T>& x, const Tensor<T>& y, const RowConfig& config);
 /// y = x / sqrt(mean(x^2) + epsilon) * weight.
@@ -39,18 +50,19 @@ template <RowElement T>
 void layer_norm(const Tensor<T>& x, const Tensor<T>& weight, const Tensor<T>& bias, const Tensor<T>& y,
                 const Float32& epsilon, const RowConfig& config);
 
+/// The last argument of a call on arrays.
 struct RowCall {
-  float epsilon = 1e-5F;  ///< For the norms.
-  Stream stream{};
+  float epsilon = 1e-5F;              ///< For the norms.
+  Stream stream{};                    ///< To launch on.
   std::optional<RowConfig> config{};  ///< By default `choose_rows`'s.
 };
 
 template <RowElement T>
-void softmax(const Array<T>& x, const Array<T>& y, const RowCall& call = {});
+void softmax(const Array<const T>& x, const Array<T>& y, const RowCall& call = {});
 template <RowElement T>
-void rms_norm(const Array<T>& x, const Array<T>& weight, const Array<T>& y, const RowCall& call = {});
+void rms_norm(const Array<const T>& x, const Array<const T>& weight, const Array<T>& y, const RowCall& call = {});
 template <RowElement T>
-void layer_norm(const Array<T>& x, const Array<T>& weight, const Array<T>& bias, const Array<T>& y,
+void layer_norm(const Array<const T>& x, const Array<const T>& weight, const Array<const T>& bias, const Array<T>& y,
                 const RowCall& call = {});
 
 }  // namespace cutejit::kernels

@@ -25,32 +25,39 @@ template <bool left>
 struct Rotation {
   template <Traced X>
   auto operator()(const X& x, const Index& count) const {
-    return ValueFor<typename X::value_type>{rotate(x.ref(), count.ref(), left)};
+    return ValueFor<typename X::value_type>{rotate(ref_of(x), ref_of(count), left)};
   }
 };
 
 }  // namespace detail
 
+/// The number of ones, as an `Int32`.
 auto popcount(const ComputedInteger auto& x, const Where& where = Where::current()) {
   return detail::lift(where, detail::BitCount<detail::Fn::PopCount>{}, x);
 }
+/// The zeros above the highest one; for 0, the width.
 auto countl_zero(const ComputedInteger auto& x, const Where& where = Where::current()) {
   return detail::lift(where, detail::BitCount<detail::Fn::LeadingZeros>{}, x);
 }
+/// The zeros below the lowest one; for 0, the width.
 auto countr_zero(const ComputedInteger auto& x, const Where& where = Where::current()) {
   return detail::lift(where, detail::BitCount<detail::Fn::TrailingZeros>{}, x);
 }
 
+/// The bits in the opposite order.
 template <ComputedInteger X>
 auto bit_reverse(const X& x, const Where& where = Where::current()) {
   using Result = detail::ValueFor<typename X::value_type>;
   return detail::lift(
-      where, [](const Result& v) { return Result{detail::bit_function(detail::Fn::BitReverse, v.ref())}; }, x);
+      where, [](const Result& v) { return Result{detail::bit_function(detail::Fn::BitReverse, detail::ref_of(v))}; },
+      x);
 }
 
+/// Rotated left, by `count` modulo the width.
 auto rotl(const ComputedInteger auto& x, const Numeric auto& count, const Where& where = Where::current()) {
   return detail::lift(where, detail::Rotation<true>{}, x, count);
 }
+/// Rotated right, likewise.
 auto rotr(const ComputedInteger auto& x, const Numeric auto& count, const Where& where = Where::current()) {
   return detail::lift(where, detail::Rotation<false>{}, x, count);
 }
@@ -60,7 +67,7 @@ template <ComputedInteger A, Numeric B>
 auto mul_high(const A& a, const B& b, const Where& where = Where::current()) {
   using Result = detail::ValueFor<typename A::value_type>;
   const auto high = [](const Result& x, const Result& y) {
-    return Result{detail::binary(detail::Op::MulHigh, x.ref(), y.ref())};
+    return Result{detail::binary(detail::Op::MulHigh, detail::ref_of(x), detail::ref_of(y))};
   };
   return detail::lift(where, high, a, b);
 }

@@ -24,14 +24,14 @@ struct Message {
 template <Integer... Xs>
 void require(const Boolean& condition, const detail::Message& message, const Xs&... values) {
   detail::at(message.where);
-  detail::require(condition.ref(), message.text, {Index{values}.ref()...});
+  detail::require(detail::ref_of(condition), message.text, {detail::ref_of(Index{values})...});
 }
 
 /// As `require`, except that a GPU checks it only with EnableAssertions.
 template <Integer... Xs>
 void assert_(const Boolean& condition, const detail::Message& message, const Xs&... values) {
   detail::at(message.where);
-  detail::require(condition.ref(), "assertion failed: " + message.text, {Index{values}.ref()...},
+  detail::require(detail::ref_of(condition), "assertion failed: " + message.text, {detail::ref_of(Index{values})...},
                   detail::Requirement::Assertion);
 }
 inline void assert_(const Boolean& condition, const Where& where = Where::current()) {

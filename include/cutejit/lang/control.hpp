@@ -87,7 +87,9 @@ class Range {
   /// Asks for `times` iterations in each pass; 1 keeps the loop rolled. By default the assembler decides.
   [[nodiscard]] Range unroll(int times) const;
 
+  /// For a range-based `for` alone: it opens the loop.
   [[nodiscard]] detail::LoopIterator begin() const;
+  /// Its counterpart.
   [[nodiscard]] static detail::LoopEnd end() { return {}; }
 
  private:

@@ -6,14 +6,19 @@
 namespace cutejit {
 namespace detail {
 
-/// The first of `Xs` that is a tensor.
-template <class X, class... Xs>
-struct FirstElementwise : std::conditional_t<Elementwise<X>, std::type_identity<X>, FirstElementwise<Xs..., void>> {};
+/// Knows shapes, which this layer does not. The layer of tensors defines it.
+class Pairing;
+
+/// Names it only once an expression is made, when it is complete.
+template <class...>
+struct PairingFor : std::type_identity<Pairing> {};
 
 /// `F` applied to each element of operands that were read when the expression was written. Nothing is computed until
 /// an element is asked for, so a whole expression is recorded in one pass over the elements.
 template <class F, class... Operands>
 class Expression : public Operators<Expression<F, Operands...>> {
+  using Shapes = PairingFor<F>::type;
+
   template <class X>
   static auto element(const X& x, std::size_t i) {
     if constexpr (Elementwise<X>) {
@@ -25,12 +30,10 @@ class Expression : public Operators<Expression<F, Operands...>> {
 
  public:
   using value_type = decltype(std::declval<F>()(element(std::declval<Operands>(), 0)...))::value_type;
-  /// Knows shapes, which this layer does not.
-  using Pairing = FirstElementwise<Operands...>::type::Pairing;
 
   /// Throws TraceError unless the shapes of the tensors among the operands agree, or stretch to agree.
   explicit Expression(F f, const Operands&... operands)
-      : f_(std::move(f)), operands_(operands...), pairing_({Pairing::shape_of(operands)...}) {}
+      : f_(std::move(f)), operands_(operands...), pairing_({Shapes::shape_of(operands)...}) {}
 
   [[nodiscard]] const auto& shape() const { return pairing_.shape(); }
   [[nodiscard]] const Expression& snapshot() const { return *this; }
@@ -47,7 +50,7 @@ class Expression : public Operators<Expression<F, Operands...>> {
 
   F f_;
   std::tuple<Operands...> operands_;
-  Pairing pairing_;
+  Shapes pairing_;
 };
 
 }  // namespace detail

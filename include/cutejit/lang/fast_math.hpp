@@ -14,15 +14,19 @@ concept Approximable = Computed<X> && detail::is_float(detail::type_of<typename 
                        !std::same_as<typename X::value_type, double>;
 
 // clang-format off
-/// Relative error below 2^-21.
+/// 2 to the power `x`, with a relative error below 2^-21.
 auto exp2(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastExp2>(w, x); }
+/// The square root, with that error.
 auto sqrt(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastSqrt>(w, x); }
+/// One over the square root, with that error.
 auto rsqrt(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastRsqrt>(w, x); }
+/// One over `x`, with that error.
 auto rcp(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastRcp>(w, x); }
 /// Error below 2^-21, times the result if that is beyond 1.
 auto log2(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastLog2>(w, x); }
 /// Absolute error below 2^-20 between -pi and pi.
 auto sin(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastSin>(w, x); }
+/// As `sin`.
 auto cos(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastCos>(w, x); }
 /// Relative error below 2^-10.
 auto tanh(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastTanh>(w, x); }
@@ -34,6 +38,7 @@ auto exp(const X& x, const Where& where = Where::current()) {
   return cast<typename X::value_type>(fast::exp2(cast<float>(x, where) * std::numbers::log2e_v<float>));
 }
 
+/// `log2(x) * ln(2)`.
 template <Approximable X>
 auto log(const X& x, const Where& where = Where::current()) {
   return cast<typename X::value_type>(fast::log2(cast<float>(x, where)) * std::numbers::ln2_v<float>);

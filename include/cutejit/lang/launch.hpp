@@ -9,9 +9,9 @@ namespace cutejit {
 
 /// Three indices. A side that is not given is 1.
 struct Dim3 {
-  Index x = 1;
-  Index y = 1;
-  Index z = 1;
+  Index x = 1;  ///< The fastest.
+  Index y = 1;  ///< The next.
+  Index z = 1;  ///< The slowest.
 
   Dim3() = default;
   template <Integer X>
@@ -37,18 +37,21 @@ class Stream {
     return std::bit_cast<CUstream_st*>(ref_.bits);
   }
 
-  [[nodiscard]] detail::Ref traced() const { return ref_; }
-
  private:
+  friend struct detail::Insider;
+
+  [[nodiscard]] detail::Ref ref() const { return ref_; }
+
   detail::Ref ref_ = detail::constant(std::uint64_t{0});
 };
 
+/// How a kernel is launched. The numbers may be run-time values, except those of `cluster`.
 struct LaunchConfig {
-  Dim3 grid{};     ///< Blocks. A grid with a side of 0 launches nothing.
-  Dim3 block{};    ///< Threads in a block.
-  Dim3 cluster{};  ///< Blocks in a cluster: constants that divide the grid.
-  Index smem = 0;  ///< Bytes of shared memory to reserve. The default is the sum of what the kernel allocates.
-  Stream stream{};
+  Dim3 grid{};      ///< Blocks. A grid with a side of 0 launches nothing.
+  Dim3 block{};     ///< Threads in a block.
+  Dim3 cluster{};   ///< Blocks in a cluster: constants that divide the grid.
+  Index smem = 0;   ///< Bytes of shared memory to reserve. The default is the sum of what the kernel allocates.
+  Stream stream{};  ///< By default that of the call.
   bool cooperative = false;  ///< All blocks are resident at once.
   bool dependent = false;    ///< The kernel may start before the one ahead of it in the stream has ended.
   int min_blocks = 0;        ///< Blocks that must fit on one SM, which caps the registers.

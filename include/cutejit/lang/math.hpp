@@ -104,6 +104,7 @@ auto cast(const X& x, const Where& where = Where::current()) {
   return detail::lift(where, detail::Cast<T>{}, x);
 }
 
+/// The same bits as a `T`, which has the same size.
 template <Element T, Numeric X>
 auto bit_cast(const X& x, const Where& where = Where::current()) {
   return detail::lift(where, detail::BitCast<T>{}, x);
@@ -143,88 +144,132 @@ auto round_up(const A& a, const B& b, const Where& where = Where::current()) {
 /// it, and otherwise on the emulator.
 Index assume(const Index& x, std::int64_t divisor, const Where& where = Where::current());
 
-/// For floating-point values, `min` and `max` ignore a NaN, and order -0 below +0.
+/// The lesser. For floating-point values it ignores a NaN, and orders -0 below +0.
 template <class A, class B>
   requires detail::AnyTraced<A, B>
 auto min(const A& a, const B& b, const Where& where = Where::current()) {
   return detail::lift(where, detail::Arithmetic<detail::Op::Min>{}, a, b);
 }
 
+/// The greater, likewise.
 template <class A, class B>
   requires detail::AnyTraced<A, B>
 auto max(const A& a, const B& b, const Where& where = Where::current()) {
   return detail::lift(where, detail::Arithmetic<detail::Op::Max>{}, a, b);
 }
 
+/// The magnitude. That of the least signed integer wraps round to itself.
 template <Computed X>
 auto abs(const X& x, const Where& where = Where::current()) {
   return detail::lift(where, detail::Magnitude{}, x);
 }
 
+/// `a * b + c`, rounded once.
 template <class A, class B, class C>
   requires detail::AnyTraced<A, B, C>
 auto fma(const A& a, const B& b, const C& c, const Where& where = Where::current()) {
   return detail::lift(where, detail::FusedMultiplyAdd{}, a, b, c);
 }
 
+/// `min(max(x, low), high)`.
 template <Computed X, Numeric Low, Numeric High>
 auto clamp(const X& x, const Low& low, const High& high, const Where& where = Where::current()) {
   return min(cutejit::max(x, low, where), high);
 }
 
+/// Whether it is not a number.
 auto isnan(const Computed auto& x, const Where& where = Where::current()) {
   return detail::lift(where, detail::Comparison<detail::Op::Ne>{}, x, x);
 }
+/// Whether it is an infinity, of either sign.
 auto isinf(const Computed auto& x, const Where& where = Where::current()) {
   return cast<double>(abs(x, where)) == std::numeric_limits<double>::infinity();
 }
+/// Whether it is neither.
 auto isfinite(const Computed auto& x, const Where& where = Where::current()) {
   return cast<double>(abs(x, where)) < std::numeric_limits<double>::infinity();
 }
 
 // The functions of <cmath>, from libdevice on a GPU and from the C library on the CPU.
 // clang-format off
+/// The square root.
 auto sqrt(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Sqrt>(w, x); }
+/// One over the square root.
 auto rsqrt(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Rsqrt>(w, x); }
+/// The cube root.
 auto cbrt(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Cbrt>(w, x); }
+/// e to the power `x`.
 auto exp(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Exp>(w, x); }
+/// 2 to the power `x`.
 auto exp2(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Exp2>(w, x); }
+/// `exp(x) - 1`, accurate near 0.
 auto expm1(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Expm1>(w, x); }
+/// The natural logarithm.
 auto log(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Log>(w, x); }
+/// The logarithm to base 2.
 auto log2(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Log2>(w, x); }
+/// The logarithm to base 10.
 auto log10(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Log10>(w, x); }
+/// `log(1 + x)`, accurate near 0.
 auto log1p(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Log1p>(w, x); }
+/// The sine, of radians.
 auto sin(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Sin>(w, x); }
+/// The cosine, of radians.
 auto cos(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Cos>(w, x); }
+/// The tangent, of radians.
 auto tan(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Tan>(w, x); }
+/// The inverse sine, from -pi/2 to pi/2.
 auto asin(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Asin>(w, x); }
+/// The inverse cosine, from 0 to pi.
 auto acos(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Acos>(w, x); }
+/// The inverse tangent, from -pi/2 to pi/2.
 auto atan(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Atan>(w, x); }
+/// The hyperbolic sine.
 auto sinh(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Sinh>(w, x); }
+/// The hyperbolic cosine.
 auto cosh(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Cosh>(w, x); }
+/// The hyperbolic tangent.
 auto tanh(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Tanh>(w, x); }
+/// The inverse of `sinh`.
 auto asinh(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Asinh>(w, x); }
+/// The inverse of `cosh`.
 auto acosh(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Acosh>(w, x); }
+/// The inverse of `tanh`.
 auto atanh(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Atanh>(w, x); }
+/// The gamma function.
 auto tgamma(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Tgamma>(w, x); }
+/// The logarithm of its magnitude.
 auto lgamma(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Lgamma>(w, x); }
+/// The error function.
 auto erf(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Erf>(w, x); }
+/// `1 - erf(x)`, accurate for large `x`.
 auto erfc(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Erfc>(w, x); }
+/// Rounded down.
 auto floor(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Floor>(w, x); }
+/// Rounded up.
 auto ceil(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Ceil>(w, x); }
+/// Rounded towards zero.
 auto trunc(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Trunc>(w, x); }
+/// Rounded to the nearest whole number, with ties away from zero.
 auto round(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Round>(w, x); }
+/// The same, with ties to even.
 auto rint(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Rint>(w, x); }
+/// `x` to the power `y`.
 template <Numeric X, detail::AnyTraced<X> Y>
 auto pow(const X& x, const Y& y, Where w = Where::current()) { return detail::call<detail::Fn::Pow>(w, x, y); }
+/// The inverse tangent of `x / y`, from -pi to pi.
 template <Numeric X, detail::AnyTraced<X> Y>
 auto atan2(const X& x, const Y& y, Where w = Where::current()) { return detail::call<detail::Fn::Atan2>(w, x, y); }
+/// What is left of `x / y` once the quotient is truncated.
 template <Numeric X, detail::AnyTraced<X> Y>
 auto fmod(const X& x, const Y& y, Where w = Where::current()) { return detail::call<detail::Fn::Fmod>(w, x, y); }
+/// `sqrt(x * x + y * y)`, without overflow on the way.
 template <Numeric X, detail::AnyTraced<X> Y>
 auto hypot(const X& x, const Y& y, Where w = Where::current()) { return detail::call<detail::Fn::Hypot>(w, x, y); }
+/// The magnitude of `x` with the sign of `y`.
 template <Numeric X, detail::AnyTraced<X> Y>
 auto copysign(const X& x, const Y& y, Where w = Where::current()) { return detail::call<detail::Fn::Copysign>(w, x, y); }
+/// What is left of `x / y` once the quotient is rounded to the nearest.
 template <Numeric X, detail::AnyTraced<X> Y>
 auto remainder(const X& x, const Y& y, Where w = Where::current()) { return detail::call<detail::Fn::Remainder>(w, x, y); }
 // clang-format on

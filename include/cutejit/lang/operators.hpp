@@ -9,7 +9,7 @@ namespace cutejit {
 
 /// A tensor, the values of one, or an expression of those.
 template <class X>
-concept Elementwise = requires(const X& x) { x.snapshot(); };
+concept Elementwise = requires(const X& x) { detail::Insider::snapshot(x); };
 
 /// What operators and math functions take.
 template <class X>
@@ -24,9 +24,9 @@ class Expression;
 template <Numeric X>
 auto snapshot(const X& x) {
   if constexpr (Elementwise<X>) {
-    return x.snapshot();
+    return Insider::snapshot(x);
   } else if constexpr (Traced<X>) {
-    return ValueFor<typename X::value_type>{x.ref()};
+    return ValueFor<typename X::value_type>{ref_of(x)};
   } else {
     return x;
   }
@@ -71,7 +71,7 @@ struct Negation {
   template <Traced X>
   auto operator()(const X& x) const {
     constexpr Type type = promoted(kind_of<X>().type);
-    return ValueOf<type>{negate(convert(x.ref(), type))};
+    return ValueOf<type>{negate(convert(ref_of(x), type))};
   }
 };
 
@@ -79,7 +79,7 @@ struct Complement {
   template <Integer X>
   auto operator()(const X& x) const {
     constexpr Type type = promoted(kind_of<X>().type);
-    return ValueOf<type>{binary(Op::Xor, convert(x.ref(), type), convert(constant(-1), type))};
+    return ValueOf<type>{binary(Op::Xor, convert(ref_of(x), type), convert(constant(-1), type))};
   }
 };
 

@@ -22,7 +22,7 @@ inline constexpr Type type_of<Index> = Type::Index;
 template <class X>
 concept Traced = requires(const X& x) {
   typename X::value_type;
-  { x.ref() } -> std::same_as<detail::Ref>;
+  detail::Insider::ref(x);
 };
 
 /// A traced scalar or a native number.
@@ -99,7 +99,7 @@ struct Operand {
   Operand(const X& x, const Where& where = Where::current()) : literal(Element<X>) {
     at(where);
     if constexpr (Traced<X>) {
-      ref = x.ref();
+      ref = ref_of(x);
     } else {
       ref = constant(x);
     }

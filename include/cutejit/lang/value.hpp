@@ -12,9 +12,11 @@ class Name {
  public:
   Name(Ref ref, const Where& where) : ref_(ref), home_{cursor, where} {}
 
+ protected:
+  friend struct Insider;
+
   [[nodiscard]] Ref ref() const { return ref_; }
 
- protected:
   void rebind(const Name& value) {
     if (home_.cursor.region != cursor.region || home_.cursor.trace != cursor.trace) check_rebinding(home_, value.home_);
     ref_ = value.ref_;
@@ -36,11 +38,12 @@ concept Converts = Scalar<From> && (is_float(type_of<To>) || !is_float(kind_of<F
 template <Element T>
 class Value : public detail::Name, public detail::ScalarOperators<Value<T>, Value<bool>> {
  public:
+  /// The native type.
   using value_type = T;
 
   /// Zero.
   Value(const Where& where = Where::current()) : Name({0, 0, detail::type_of<T>}, where) {}
-  Value(const Value& other, const Where& where = Where::current()) : Name(other.ref(), where) {}
+  Value(const Value& other, const Where& where = Where::current()) : Name(detail::ref_of(other), where) {}
   template <detail::Converts<T> X>
   Value(const X& x, const Where& where = Where::current())
       : Name(detail::coerce({x, where}, detail::type_of<T>), where) {}
@@ -61,21 +64,37 @@ class Value : public detail::Name, public detail::ScalarOperators<Value<T>, Valu
   }
 };
 
+/// A run-time truth.
 using Boolean = Value<bool>;
+/// A run-time `int8_t`.
 using Int8 = Value<std::int8_t>;
+/// A run-time `int16_t`.
 using Int16 = Value<std::int16_t>;
+/// A run-time `int32_t`.
 using Int32 = Value<std::int32_t>;
+/// A run-time `int64_t`.
 using Int64 = Value<std::int64_t>;
+/// A run-time `uint8_t`.
 using UInt8 = Value<std::uint8_t>;
+/// A run-time `uint16_t`.
 using UInt16 = Value<std::uint16_t>;
+/// A run-time `uint32_t`.
 using UInt32 = Value<std::uint32_t>;
+/// A run-time `uint64_t`.
 using UInt64 = Value<std::uint64_t>;
+/// A run-time `float_e4m3_t`.
 using Float8E4M3 = Value<float_e4m3_t>;
+/// A run-time `float_e5m2_t`.
 using Float8E5M2 = Value<float_e5m2_t>;
+/// A run-time `half_t`.
 using Float16 = Value<half_t>;
+/// A run-time `bfloat16_t`.
 using BFloat16 = Value<bfloat16_t>;
+/// A run-time `tfloat32_t`.
 using TFloat32 = Value<tfloat32_t>;
+/// A run-time `float`.
 using Float32 = Value<float>;
+/// A run-time `double`.
 using Float64 = Value<double>;
 
 /// The result of comparing `Index` values: a `Boolean` that native control flow can test when it is constant.
@@ -83,6 +102,7 @@ class Condition : public Boolean {
  public:
   using Boolean::Boolean;
 
+  /// Whether the trace knows it.
   [[nodiscard]] bool is_constant() const { return ref().is_constant(); }
 
   /// Whether it holds on every run.
@@ -102,11 +122,12 @@ class Condition : public Boolean {
 /// tracked. It means a 64-bit integer, and is computed in 32 bits wherever its range allows.
 class Index : public detail::Name, public detail::ScalarOperators<Index, Condition> {
  public:
+  /// It has no native type.
   using value_type = Index;
 
   /// Zero.
   Index(const Where& where = Where::current()) : Name(detail::index_constant(0), where) {}
-  Index(const Index& other, const Where& where = Where::current()) : Name(other.ref(), where) {}
+  Index(const Index& other, const Where& where = Where::current()) : Name(detail::ref_of(other), where) {}
   template <Integer X>
   Index(const X& x, const Where& where = Where::current())
       : Name(detail::coerce({x, where}, detail::Type::Index), where) {}
@@ -119,6 +140,7 @@ class Index : public detail::Name, public detail::ScalarOperators<Index, Conditi
     return *this;
   }
 
+  /// Whether the trace knows it.
   [[nodiscard]] bool is_constant() const { return ref().is_constant(); }
 
   /// Whether it is the constant `number`.
@@ -152,19 +174,19 @@ using LogicOf = std::conditional_t<(Decidable<Xs> && ...), Condition, Boolean>;
 template <Truth A, Truth B>
   requires(Traced<A> || Traced<B>)
 detail::LogicOf<A, B> operator&&(const A& a, const B& b) {
-  return detail::LogicOf<A, B>{(Boolean{a} & b).ref()};
+  return detail::LogicOf<A, B>{detail::ref_of(Boolean{a} & b)};
 }
 
 template <Truth A, Truth B>
   requires(Traced<A> || Traced<B>)
 detail::LogicOf<A, B> operator||(const A& a, const B& b) {
-  return detail::LogicOf<A, B>{(Boolean{a} | b).ref()};
+  return detail::LogicOf<A, B>{detail::ref_of(Boolean{a} | b)};
 }
 
 template <Truth X>
   requires Traced<X>
 detail::LogicOf<X> operator!(const X& x) {
-  return detail::LogicOf<X>{(Boolean{x} ^ true).ref()};
+  return detail::LogicOf<X>{detail::ref_of(Boolean{x} ^ true)};
 }
 
 }  // namespace cutejit

@@ -11,6 +11,7 @@ template <class T>
   requires Element<T> || std::same_as<T, Index>
 class Var : public detail::ScalarOperators<Var<T>, Boolean> {
  public:
+  /// What it holds.
   using value_type = T;
 
   /// Zero.
@@ -38,13 +39,14 @@ class Var : public detail::ScalarOperators<Var<T>, Boolean> {
     return detail::ValueFor<T>{ref()};
   }
 
-  [[nodiscard]] detail::Ref ref() const { return detail::read_variable(variable_, detail::index_constant(0)); }
-
-  [[nodiscard]] detail::Ref storage() const { return variable_; }
-
   explicit operator bool() const { return static_cast<bool>(Boolean{*this}); }
 
  private:
+  friend struct detail::Insider;
+
+  [[nodiscard]] detail::Ref ref() const { return detail::read_variable(variable_, detail::index_constant(0)); }
+  [[nodiscard]] detail::Ref inside() const { return variable_; }
+
   static detail::Ref declare(const Where& where) {
     detail::at(where);
     return detail::emit(detail::Op::Variable, detail::type_of<T>, {}, {1});

@@ -21,10 +21,15 @@ class Tiler {
   Tiler(std::initializer_list<Tiler> modes) : kind_(Kind::ByMode), modes_(modes) {}
   explicit Tiler(std::vector<Tiler> modes) : kind_(Kind::ByMode), modes_(std::move(modes)) {}
 
+  /// Whether it is a list of tilers.
   [[nodiscard]] bool is_by_mode() const { return kind_ == Kind::ByMode; }
+  /// Whether it was made from one number.
   [[nodiscard]] bool is_number() const { return kind_ == Kind::Number; }
+  /// Whether it is `_`.
   [[nodiscard]] bool is_underscore() const { return kind_ == Kind::Underscore; }
+  /// Of a tiler that is not by mode.
   [[nodiscard]] const Layout& layout() const { return layout_; }
+  /// Of one that is.
   [[nodiscard]] const std::vector<Tiler>& modes() const { return modes_; }
 
  private:
@@ -35,6 +40,7 @@ class Tiler {
   std::vector<Tiler> modes_;
 };
 
+/// A tiler with one of `modes` for each mode.
 template <std::convertible_to<Tiler>... Xs>
 Tiler make_tile(const Xs&... modes) {
   return Tiler(std::vector<Tiler>{Tiler(modes)...});
@@ -74,8 +80,11 @@ Layout flat_divide(const Layout& layout, const Tiler& tiler, const Where& where 
 
 /// Repeats `block` as `tiler` says: (block, copies), within each mode for a by-mode tiler.
 Layout logical_product(const Layout& block, const Tiler& tiler, const Where& where = Where::current());
+/// ((block modes), (modes of the copies)).
 Layout zipped_product(const Layout& block, const Tiler& tiler, const Where& where = Where::current());
+/// ((block modes), modes of the copies...).
 Layout tiled_product(const Layout& block, const Tiler& tiler, const Where& where = Where::current());
+/// (block modes..., modes of the copies...).
 Layout flat_product(const Layout& block, const Tiler& tiler, const Where& where = Where::current());
 
 /// Each mode is (block, copies): whole blocks side by side.
@@ -102,8 +111,8 @@ std::int64_t max_common_vector(const Layout& a, const Layout& b, const Where& wh
 
 /// A tile, and the map from (thread, value) to an index into it.
 struct ThreadValueLayout {
-  Shape tile;
-  Layout layout;
+  Shape tile;     ///< What all threads cover together.
+  Layout layout;  ///< Its indices run through the tile with the first mode fastest.
 };
 
 /// Gives each thread of `threads` a block of `values`; both map tile coordinates to numbers.

@@ -19,7 +19,9 @@ class Layout {
   /// Reads text such as `(4,(2,3)):(1,(4,8))`. Throws LayoutError.
   static Layout parse(std::string_view text, const Where& where = Where::current());
 
+  /// The extents.
   [[nodiscard]] const Shape& shape() const { return shape_; }
+  /// The step of each, in elements.
   [[nodiscard]] const Stride& stride() const { return stride_; }
 
   /// One mode, as a layout.
@@ -42,8 +44,9 @@ class Layout {
   Stride stride_ = 0;
 };
 
-/// Compact strides with the first mode fastest, or the last.
+/// Compact strides with the first mode fastest.
 struct LayoutLeft {};
+/// Compact strides with the last mode fastest.
 struct LayoutRight {};
 
 Layout make_layout(const Shape& shape, const Stride& stride, const Where& where = Where::current());
@@ -67,11 +70,13 @@ Layout make_layout_like(const Layout& layout);
 /// The layout that maps each coordinate to itself, with a basis stride for each leaf of `shape`.
 Layout make_identity_layout(const Shape& shape);
 
+/// The extents of the mode at `Path`.
 template <int... Path>
 Shape shape(const Layout& layout) {
   return get<Path...>(layout.shape());
 }
 
+/// The strides of the mode at `Path`.
 template <int... Path>
 Stride stride(const Layout& layout) {
   return get<Path...>(layout.stride());
@@ -98,6 +103,7 @@ inline bool is_static(const Layout& layout) { return is_static(layout.shape()) &
 /// One more than the distance between the least and the greatest offset; 0 for an empty layout.
 Index cosize(const Layout& layout);
 
+/// `layout(coord)`.
 Index crd2idx(const Coord& coord, const Layout& layout, const Where& where = Where::current());
 
 /// The modes that the `_` of `coord` keep, as one list.
@@ -111,7 +117,9 @@ Layout select(const Layout& layout, std::initializer_list<int> modes, const Wher
 /// Nests the modes from `begin` up to `end` as one.
 Layout group_modes(const Layout& layout, int begin, int end, const Where& where = Where::current());
 
+/// With one more mode, at the end.
 Layout append(const Layout& layout, const Layout& mode);
+/// With one more mode, at the start.
 Layout prepend(const Layout& layout, const Layout& mode);
 
 std::string to_string(const Layout& layout);

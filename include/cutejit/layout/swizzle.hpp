@@ -14,8 +14,11 @@ class Swizzle {
   /// A negative `shift` xors upwards. Throws LayoutError if the two groups of bits overlap.
   Swizzle(int bits, int base, int shift, const Where& where = Where::current());
 
+  /// How many bits change.
   [[nodiscard]] int bits() const { return bits_; }
+  /// How many bits lie below both groups.
   [[nodiscard]] int base() const { return base_; }
+  /// The distance between the two groups.
   [[nodiscard]] int shift() const { return shift_; }
 
   /// The pattern repeats after this many offsets.
@@ -33,8 +36,8 @@ class Swizzle {
 
 /// The function `swizzle(layout(coordinate))`. Offsets are in elements.
 struct ComposedLayout {
-  Swizzle swizzle;
-  Layout layout;
+  Swizzle swizzle;  ///< Applied last.
+  Layout layout;    ///< Applied first.
 
   ComposedLayout(const Swizzle& outer, const Layout& inner) : swizzle(outer), layout(inner) {}
   ComposedLayout(const Layout& plain) : layout(plain) {}

@@ -8,6 +8,7 @@
 
 namespace cutejit {
 
+/// The type of `_`.
 struct Underscore {};
 
 /// In a coordinate, keeps a whole mode. In a tiler, leaves a mode as it is.
@@ -30,7 +31,9 @@ class Tuple {
   /// Reads text such as `(4,(2,3))`. Throws LayoutError.
   static Tuple parse(std::string_view text, const Where& where = Where::current());
 
+  /// Whether it is a number or `_`, not a list.
   [[nodiscard]] bool is_leaf() const { return kind_ != Kind::List; }
+  /// Whether it is `_`.
   [[nodiscard]] bool is_underscore() const { return kind_ == Kind::Underscore; }
 
   /// The axis of a basis stride; -1 for anything else.
@@ -59,8 +62,11 @@ class Tuple {
   std::vector<Tuple> modes_;
 };
 
+/// A tuple of extents.
 using Shape = Tuple;
+/// A tuple of steps.
 using Stride = Tuple;
+/// A tuple of positions.
 using Coord = Tuple;
 
 /// A coordinate with a `_` in it: it selects a slice, not an element.
@@ -89,16 +95,19 @@ Index product(const Tuple& tuple);
 
 }  // namespace detail
 
+/// The list of `modes`, even if there is only one.
 template <TupleLike... Xs>
 Shape make_shape(const Xs&... modes) {
   return Shape(std::vector<Tuple>{Tuple(modes)...});
 }
 
+/// As `make_shape`.
 template <TupleLike... Xs>
 Stride make_stride(const Xs&... modes) {
   return make_shape(modes...);
 }
 
+/// As `make_shape`. With a `_` among the modes, the result selects a slice.
 template <TupleLike... Xs>
 auto make_coord(const Xs&... modes) {
   return std::conditional_t<detail::slices<Xs...>, SliceCoord, Coord>(make_shape(modes...));
@@ -141,7 +150,9 @@ Tuple product_each(const Tuple& tuple);
 Tuple select(const Tuple& tuple, std::initializer_list<int> modes, const Where& where = Where::current());
 /// Nests the modes from `begin` up to `end` as one.
 Tuple group_modes(const Tuple& tuple, int begin, int end, const Where& where = Where::current());
+/// With one more mode, at the end.
 Tuple append(const Tuple& tuple, const Tuple& mode);
+/// With one more mode, at the start.
 Tuple prepend(const Tuple& tuple, const Tuple& mode);
 /// How many tiles cover each mode of `shape`. Modes that `tile` does not reach keep their size.
 Shape count_tiles(const Shape& shape, const Shape& tile, const Where& where = Where::current());

@@ -26,9 +26,9 @@ auto reduce_threads(Among among, const X& x, const F& combine, int threads, cons
   Reducer reducer{on_values, {}};
   if constexpr (requires { F::reduction; }) reducer.instruction = F::reduction;
   if constexpr (Elementwise<X>) {
-    return TensorValue<T>{x.shape(), reduce_threads(among, TensorValue<T>{x}.refs(), reducer, threads)};
+    return TensorValue<T>{x.shape(), reduce_threads(among, refs_of(TensorValue<T>{x}), reducer, threads)};
   } else {
-    return ValueFor<T>{reduce_threads(among, {x.ref()}, reducer, threads).front()};
+    return ValueFor<T>{reduce_threads(among, {ref_of(x)}, reducer, threads).front()};
   }
 }
 

@@ -19,10 +19,11 @@ struct StageSizes {
 
 }  // namespace detail
 
+/// Who uses a TmaLoadPipeline.
 struct TmaLoadPipelineConfig {
-  int consumer_threads = 0;  ///< In each block: whole warps.
-  bool multicast = true;     ///< If no load does, the blocks of a cluster need not wait for each other.
-  Where where = Where::current();
+  int consumer_threads = 0;        ///< In each block: whole warps.
+  bool multicast = true;           ///< If no load does, the blocks of a cluster need not wait for each other.
+  Where where = Where::current();  ///< The line that errors name.
 };
 
 /// One producer thread fills stages with TMA loads while consumer warps use them. In a cluster, a stage is free once
@@ -34,10 +35,11 @@ class TmaLoadPipeline {
   template <Element... Ts>
     requires(sizeof...(Ts) > 0)
   explicit TmaLoadPipeline(const TmaLoadPipelineConfig& config, const Tensor<Ts>&... buffers)
-      : TmaLoadPipeline(config, detail::StageSizes{{buffers.view()...}, config.where}) {}
+      : TmaLoadPipeline(config, detail::StageSizes{{detail::view_of(buffers)...}, config.where}) {}
 
+  /// A stage that is free to be loaded.
   struct Slot {
-    Index stage;
+    Index stage;       ///< The index into the buffers' last mode.
     Mbarrier barrier;  ///< For the loads into this stage.
   };
 

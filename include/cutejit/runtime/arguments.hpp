@@ -80,7 +80,7 @@ struct ArrayBinding {
 
     template <Element U>
       requires(std::is_const_v<T> || !std::is_const_v<U>)
-    Passed(const Array<U>& given) : array(&given.info()) {}
+    Passed(const Array<U>& given) : array(&info_of(given)) {}
   };
 
   static Argument erase(Passed passed) { return {.kind = kind, .type = type_of<T>, .array = passed.array}; }

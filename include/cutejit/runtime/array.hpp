@@ -12,11 +12,12 @@ namespace cutejit {
 /// Extents or strides, in elements: `{rows, columns}`. At most 8.
 class Extents {
  public:
+  /// More modes throw ArgumentError.
   static constexpr std::size_t max_rank = 8;
 
   /// Any integer, so that braces take `size_t` and `int` alike.
   struct Number {
-    std::int64_t value;
+    std::int64_t value;  ///< Widened.
     Number(std::integral auto n) : value(static_cast<std::int64_t>(n)) {}
   };
 
@@ -30,8 +31,11 @@ class Extents {
     for (const Number n : numbers) push_back(n.value);
   }
 
+  /// The number of modes.
   [[nodiscard]] std::size_t size() const { return size_; }
+  /// The first mode's number.
   [[nodiscard]] const std::int64_t* begin() const { return numbers_.data(); }
+  /// Just past the last.
   [[nodiscard]] const std::int64_t* end() const { return begin() + size_; }
   std::int64_t operator[](std::size_t i) const { return numbers_.at(i); }
 
@@ -43,6 +47,9 @@ class Extents {
   std::array<std::int64_t, max_rank> numbers_{};
   std::size_t size_ = 0;
 };
+
+template <Element T>
+class Array;
 
 namespace detail {
 
@@ -95,19 +102,40 @@ struct Allocation {
 /// If `contents` is given, it must have as many elements as `shape`.
 Allocation allocate_array(Type element, const Extents& shape, const std::span<const std::byte>* contents, bool clear);
 
+template <class T>
+const ArrayInfo& info_of(const Array<T>& array) {
+  return Insider::inside(array);
+}
+
+class ArrayStorage {
+ protected:
+  explicit ArrayStorage(Allocation allocation) : owner_(std::move(allocation.owner)), info_(allocation.array) {}
+
+  std::shared_ptr<const void> owner_;
+  ArrayInfo info_;
+};
+
+template <class T>
+using ArrayBase = std::conditional_t<std::is_const_v<T>, ArrayStorage, Array<const T>>;
+
 }  // namespace detail
 
 /// Device memory with a shape and strides. Copies share the memory. If the library allocated it, it is freed in stream
-/// order when the last copy goes, so a temporary may be passed to a call.
+/// order when the last copy goes, so a temporary may be passed to a call. An `Array<T>` is also an `Array<const T>`.
 template <Element T>
-class Array {
+class Array : public detail::ArrayBase<T> {
  public:
-  explicit Array(detail::Allocation allocation) : owner_(std::move(allocation.owner)), info_(allocation.array) {}
+  explicit Array(detail::Allocation allocation) : detail::ArrayBase<T>(std::move(allocation)) {}
 
+  /// The address on the device. It is null for an array that is only described.
   [[nodiscard]] T* data() const { return static_cast<T*>(const_cast<void*>(info_.data)); }
+  /// The extent of each mode.
   [[nodiscard]] const Extents& shape() const { return info_.shape; }
+  /// The step of each mode, in elements.
   [[nodiscard]] const Extents& strides() const { return info_.strides; }
+  /// The number of elements.
   [[nodiscard]] std::int64_t size() const { return info_.size; }
+  /// Where the memory is.
   [[nodiscard]] Device device() const { return info_.device; }
 
   /// The same memory with another shape and strides, starting `offset` elements in.
@@ -150,11 +178,12 @@ class Array {
     }
   }
 
-  [[nodiscard]] const detail::ArrayInfo& info() const { return info_; }
+ protected:
+  friend struct detail::Insider;
+  using detail::ArrayBase<T>::owner_;
+  using detail::ArrayBase<T>::info_;
 
- private:
-  std::shared_ptr<const void> owner_;
-  detail::ArrayInfo info_;
+  [[nodiscard]] const detail::ArrayInfo& inside() const { return info_; }
 };
 
 /// A row-major array on the current device, not initialised.
@@ -164,6 +193,7 @@ Array<T> empty(const Extents& shape, const Where& where = Where::current()) {
   return Array<T>{detail::allocate_array(detail::type_of<T>, shape, nullptr, false)};
 }
 
+/// A row-major array of zeros on the current device.
 template <Element T>
 Array<T> zeros(const Extents& shape, const Where& where = Where::current()) {
   detail::at(where);

@@ -11,7 +11,7 @@ namespace cutejit {
 template <class F, class... Params>
 std::future<Compiled<Params...>> compile_async(const Jit<F, Params...>& function, const Options& options,
                                                detail::Passed<Params>... args) {
-  return std::async(std::launch::async, [traced = function.traced(options, false, args...)] {
+  return std::async(std::launch::async, [traced = detail::Insider::trace(function, options, false, args...)] {
     return Compiled<Params...>{detail::compiled(traced)};
   });
 }

@@ -21,11 +21,14 @@ class Device {
 
   /// `cuda:N` or `emulator`.
   [[nodiscard]] const std::string& id() const;
+  /// Such as "NVIDIA H100 80GB HBM3".
   [[nodiscard]] const std::string& name() const;
+  /// Whether kernels run on the CPU.
   [[nodiscard]] bool is_emulator() const;
 
-  /// The target that functions are compiled for by default, such as "sm_90a".
+  /// Its own target, such as "sm_90a". See also `default_arch`.
   [[nodiscard]] std::string_view arch() const;
+  /// The number of multiprocessors.
   [[nodiscard]] int sm_count() const;
 
   /// Waits for all work. Throws DriverError if a kernel has faulted.
@@ -39,13 +42,22 @@ class Device {
   friend bool operator==(const Device&, const Device&) = default;
 
   explicit Device(detail::Backend& backend) : backend_(&backend) {}
-  [[nodiscard]] detail::Backend& backend() const { return *backend_; }
 
  private:
+  friend struct detail::Insider;
+
+  [[nodiscard]] detail::Backend& inside() const { return *backend_; }
+
   [[nodiscard]] double time(detail::Trace work, Stream stream) const;
 
   detail::Backend* backend_;
 };
+
+namespace detail {
+
+inline Backend& backend_of(Device device) { return Insider::inside(device); }
+
+}  // namespace detail
 
 /// Makes a device the current one of this thread while it lives.
 class DeviceScope {

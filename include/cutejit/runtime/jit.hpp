@@ -45,7 +45,8 @@ class OnStream {
   OnStream(Function function, Stream stream) : function_(std::forward<Function>(function)), stream_(stream) {}
 
   void operator()(Passed<Params>... args, const Where& where = Where::current()) const {
-    function_.run({std::array<Argument, sizeof...(Params)>{Binding<Params>::erase(args)...}, stream_, where});
+    Insider::run(function_,
+                 Call{std::array<Argument, sizeof...(Params)>{Binding<Params>::erase(args)...}, stream_, where});
   }
 
  private:
@@ -80,6 +81,7 @@ class CompiledFunction {
   explicit CompiledFunction(std::shared_ptr<const detail::Specialisation> specialisation)
       : specialisation_(std::move(specialisation)) {}
 
+  /// As `jit` was given it.
   [[nodiscard]] std::string_view name() const;
   /// The target, such as "sm_90a".
   [[nodiscard]] std::string_view arch() const;
@@ -90,8 +92,11 @@ class CompiledFunction {
   [[nodiscard]] std::string graph() const;
 
   // On the emulator, the first of these to be called compiles for the GPU. Views last as long as the function.
+  /// The kernels' optimised LLVM IR.
   [[nodiscard]] std::string llvm_ir() const;
+  /// The kernels' PTX.
   [[nodiscard]] std::string_view ptx() const;
+  /// The kernels' machine code, as the CUDA driver loads it.
   [[nodiscard]] std::span<const std::byte> cubin() const;
   /// Throws CompilationError if nvdisasm is not found.
   [[nodiscard]] std::string sass() const;
@@ -104,11 +109,12 @@ class CompiledFunction {
   /// Whether all its code so far has come from the disk cache.
   [[nodiscard]] bool from_cache() const;
 
-  // For the library.
-  void run(const detail::Call& call) const;
-  [[nodiscard]] const detail::Specialisation& specialisation() const { return *specialisation_; }
-
  private:
+  friend struct detail::Insider;
+
+  void run(const detail::Call& call) const;
+  [[nodiscard]] const detail::Specialisation& inside() const { return *specialisation_; }
+
   std::shared_ptr<const detail::Specialisation> specialisation_;
 };
 
@@ -127,24 +133,25 @@ class Jit : public detail::Callable<Jit<F, Params...>, Params...> {
   Jit(std::string name, F body, int warn_at)
       : function_(std::move(name), !std::is_empty_v<F>, warn_at), body_(std::move(body)) {}
 
-  // For the library.
+ private:
+  friend struct detail::Insider;
+
   void run(const detail::Call& call) const { function_.call(call, tracer()); }
 
-  [[nodiscard]] auto traced(const Options& options, bool as_called, detail::Passed<Params>... args) const {
+  [[nodiscard]] auto trace(const Options& options, bool as_called, detail::Passed<Params>... args) const {
     const std::array<detail::Argument, sizeof...(Params)> arguments{detail::Binding<Params>::erase(args)...};
     return function_.trace({arguments, {}, {}}, tracer(), options, as_called);
   }
 
- private:
   [[nodiscard]] auto tracer() const {
     return [this](std::span<const detail::Parameter> parameters) {
-      trace(parameters, std::index_sequence_for<Params...>{});
+      call_body(parameters, std::index_sequence_for<Params...>{});
     };
   }
 
   template <std::size_t... i>
-  void trace([[maybe_unused]] std::span<const detail::Parameter> parameters,
-             std::index_sequence<i...> /*positions*/) const {
+  void call_body([[maybe_unused]] std::span<const detail::Parameter> parameters,
+                 std::index_sequence<i...> /*positions*/) const {
     body_(detail::Binding<Params>::receive(parameters[i])...);
   }
 
@@ -184,7 +191,7 @@ detail::JitFor<F> jit(F body) {
 /// which are no less small if these span under 2^31 elements; and equal trace-time constants.
 template <class F, class... Params>
 Compiled<Params...> compile(const Jit<F, Params...>& function, const Options& options, detail::Passed<Params>... args) {
-  return Compiled<Params...>{detail::compiled(function.traced(options, false, args...))};
+  return Compiled<Params...>{detail::compiled(detail::Insider::trace(function, options, false, args...))};
 }
 
 template <class F, class... Params>
@@ -196,7 +203,7 @@ Compiled<Params...> compile(const Jit<F, Params...>& function, detail::Passed<Pa
 /// GPUArch, this needs no GPU.
 template <class F, class... Params>
 void precompile(const Jit<F, Params...>& function, const Options& options, detail::Passed<Params>... args) {
-  detail::compiled(function.traced(options, true, args...));
+  detail::compiled(detail::Insider::trace(function, options, true, args...));
 }
 
 }  // namespace cutejit

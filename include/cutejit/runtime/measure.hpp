@@ -5,6 +5,7 @@
 
 namespace cutejit {
 
+/// How `benchmark` measures.
 struct BenchmarkOptions {
   Stream stream{};          ///< The one that the work is launched on.
   double seconds = 0.2;     ///< About how long to measure, after warming up for a quarter of that.
@@ -13,10 +14,10 @@ struct BenchmarkOptions {
 
 /// The device's time for one call.
 struct Timing {
-  double median_us = 0;
-  double min_us = 0;
-  double max_us = 0;
-  int samples = 0;
+  double median_us = 0;  ///< Over the samples, in microseconds.
+  double min_us = 0;     ///< The fastest sample.
+  double max_us = 0;     ///< The slowest sample.
+  int samples = 0;       ///< How many there were.
 };
 
 namespace detail {
@@ -44,7 +45,8 @@ Config autotune(const Jit<F, Config, Params...>& function, const std::type_ident
                 detail::Passed<Params>... args) {
   const std::array<detail::Argument, sizeof...(Params)> arguments{detail::Binding<Params>::erase(args)...};
   return candidates[detail::autotune(
-      candidates.size(), arguments, [&](std::size_t i) { return function.traced({}, true, candidates[i], args...); },
+      candidates.size(), arguments,
+      [&](std::size_t i) { return detail::Insider::trace(function, Options{}, true, candidates[i], args...); },
       [&](std::size_t i) { return detail::Binding<Config>::erase(candidates[i]); })];
 }
 

@@ -23,7 +23,7 @@ concept CopyableTo = Element<To> && std::same_as<std::remove_const_t<From>, To>;
 template <Element To, CopyableTo<To> From>
 void copy(const Tensor<From>& from, const Tensor<To>& to, const Where& where = Where::current()) {
   detail::at(where);
-  detail::copy_elements(from.view(), to.view());
+  detail::copy_elements(detail::view_of(from), detail::view_of(to));
 }
 
 template <Packed To, Packed From>
@@ -38,15 +38,17 @@ template <Element To, CopyableTo<To> From>
 void copy_if(const Tensor<bool>& predicate, const Tensor<From>& from, const Tensor<To>& to,
              const Where& where = Where::current()) {
   detail::at(where);
-  detail::copy_elements_if(predicate.view(), from.view(), to.view());
+  detail::copy_elements_if(detail::view_of(predicate), detail::view_of(from), detail::view_of(to));
 }
 
+/// Stores `value` in every element.
 template <Element T>
 void fill(const Tensor<T>& tensor, const std::type_identity_t<Value<T>>& value, const Where& where = Where::current()) {
   detail::at(where);
-  detail::fill_elements(tensor.view(), value.ref());
+  detail::fill_elements(detail::view_of(tensor), detail::ref_of(value));
 }
 
+/// Stores zero in every element.
 template <Element T>
 void clear(const Tensor<T>& tensor, const Where& where = Where::current()) {
   fill(tensor, Value<T>{}, where);

@@ -6,10 +6,12 @@
 
 namespace cutejit {
 
-/// Read as `int8_t` and `uint8_t`. A store keeps a value's lower 4 bits.
+/// Read as `int8_t`. A store keeps a value's lower 4 bits.
 struct int4b_t {};
+/// The same, read as `uint8_t`.
 struct uint4b_t {};
 
+/// An element of 4 bits.
 template <class T>
 concept Packed = std::same_as<std::remove_const_t<T>, int4b_t> || std::same_as<std::remove_const_t<T>, uint4b_t>;
 
@@ -17,6 +19,7 @@ concept Packed = std::same_as<std::remove_const_t<T>, int4b_t> || std::same_as<s
 template <class T>
 concept Storable = Element<T> || Packed<T>;
 
+/// The size of an element in memory.
 template <Storable T>
 inline constexpr int sizeof_bits = Packed<T> ? 4 : 8 * static_cast<int>(sizeof(T));
 
@@ -50,10 +53,14 @@ class Pointer<T> {
 
   [[nodiscard]] Space space() const { return address_.bytes.space(); }
   Pointer operator+(const Index& elements) const { return Pointer{address_.bytes, address_.offset + elements}; }
+
+ private:
+  friend struct detail::Insider;
+  friend class Tensor<T>;
+
   /// The address of its byte.
   [[nodiscard]] detail::Address address() const { return address_.unpacked(); }
 
-  // What a tensor needs of its pointer.
   [[nodiscard]] Pointer moved(const detail::Offset& offset) const { return *this + Index{offset.linear}; }
   [[nodiscard]] Value<value_type> element(const Layout& layout, const Coord& coord) const {
     return Value<value_type>{(*this + layout(coord)).load_all({}).front()};
@@ -63,7 +70,6 @@ class Pointer<T> {
   }
   void store_all(const Layout& layout, const detail::Refs& values) const { address_.store_all(layout, values); }
 
- private:
   detail::PackedAddress address_;
 };
 
@@ -71,7 +77,7 @@ class Pointer<T> {
 template <Storable U, Storable T>
 Pointer<U> recast_ptr(const Pointer<T>& pointer, const Where& where = Where::current()) {
   detail::at(where);
-  return Pointer<U>{pointer.address().recast(detail::storage_of<U>)};
+  return Pointer<U>{detail::address_of(pointer).recast(detail::storage_of<U>)};
 }
 
 }  // namespace cutejit

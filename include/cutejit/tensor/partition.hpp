@@ -17,7 +17,7 @@ template <class T>
 Tensor<T> local_tile(const Tensor<T>& tensor, const Tiler& tiler, const Coord& coord,
                      const Where& where = Where::current()) {
   detail::at(where);
-  return tensor.part(detail::tile_of(tensor.layout(), tiler, coord));
+  return detail::part_of(tensor, detail::tile_of(tensor.layout(), tiler, coord));
 }
 
 /// One thread's element of every tile that has the shape of `threads`, which maps tile coordinates to threads.
@@ -25,14 +25,14 @@ template <class T>
 Tensor<T> local_partition(const Tensor<T>& tensor, const Layout& threads, const Index& thread,
                           const Where& where = Where::current()) {
   detail::at(where);
-  return tensor.part(detail::partition_of(tensor.layout(), threads, thread));
+  return detail::part_of(tensor, detail::partition_of(tensor.layout(), threads, thread));
 }
 
 /// The same layout, starting at `coord`.
 template <class T>
 Tensor<T> domain_offset(const Coord& coord, const Tensor<T>& tensor, const Where& where = Where::current()) {
   detail::at(where);
-  return tensor.part({tensor.layout(), detail::offset_of(tensor.layout(), coord)});
+  return detail::part_of(tensor, {tensor.layout(), detail::offset_of(tensor.layout(), coord)});
 }
 
 /// The same bytes as elements of type `U`. The mode of stride 1 changes length.
@@ -45,7 +45,7 @@ Tensor<U> recast(const Tensor<T>& tensor, const Where& where = Where::current())
 template <Element T>
 Tensor<T> with_cache_hint(const Tensor<T>& tensor, CacheHint hint, const Where& where = Where::current()) {
   detail::at(where);
-  return {Pointer<T>{tensor.data().address().hinted(hint)}, tensor.layout()};
+  return {Pointer<T>{detail::address_of(tensor.data()).hinted(hint)}, tensor.layout()};
 }
 
 template <class T>

@@ -5,7 +5,15 @@
 
 namespace cutejit {
 
-enum class Space : std::uint8_t { Global, Shared, Register };
+template <class T>
+class Tensor;
+
+/// Where a pointer leads.
+enum class Space : std::uint8_t {
+  Global,    ///< The device's memory.
+  Shared,    ///< A block's shared memory.
+  Register,  ///< A thread's fragment.
+};
 
 namespace detail {
 
@@ -31,6 +39,7 @@ struct Address {
   }
 
   [[nodiscard]] Address hinted(CacheHint wanted) const;
+  [[nodiscard]] Address swizzled(const Swizzle& wanted) const;
   /// The machine's pointer. Not for registers. With assertions, `used_bytes` from it on are checked to be in bounds.
   [[nodiscard]] Ref pointer(const Index& used_bytes = 0) const;
 
@@ -48,6 +57,12 @@ struct Address {
   [[nodiscard]] Refs load(int count) const;
   void store(const Refs& values) const;
 };
+
+/// Of a pointer or a reference.
+template <class X>
+Address address_of(const X& x) {
+  return Insider::address(x);
+}
 
 /// With assertions, `address` checks that `coord` lies in `shape`.
 Address within_shape(const Address& address, const Coord& coord, const Shape& shape);
@@ -87,12 +102,14 @@ class Reference : public Value<std::remove_const_t<T>> {
     requires(!std::is_const_v<T>)
   {
     detail::at(where_);
-    address_.store(value.ref());
+    address_.store(detail::ref_of(value));
   }
+
+ private:
+  friend struct detail::Insider;
 
   [[nodiscard]] const detail::Address& address() const { return address_; }
 
- private:
   detail::Address address_;
   Where where_;
 };
@@ -103,14 +120,16 @@ class Pointer {
   static_assert(Element<T>, "a Pointer or Tensor holds bool, an integer, float, double or one of the narrow floats");
 
  public:
+  /// What reading an element gives.
   using value_type = std::remove_const_t<T>;
 
   explicit Pointer(const detail::Address& address) : address_(address) {}
 
   template <class U>
     requires std::same_as<const U, T>
-  Pointer(const Pointer<U>& writable) : address_(writable.address()) {}
+  Pointer(const Pointer<U>& writable) : address_(detail::address_of(writable)) {}
 
+  /// Where it leads.
   [[nodiscard]] Space space() const { return address_.space(); }
 
   Pointer operator+(const Index& elements) const { return Pointer{address_.advanced(elements)}; }
@@ -119,9 +138,12 @@ class Pointer {
     return Reference<T>{address_.advanced(Index{detail::coerce(i, detail::Type::Index)})};
   }
 
+ private:
+  friend struct detail::Insider;
+  friend class Tensor<T>;
+
   [[nodiscard]] const detail::Address& address() const { return address_; }
 
-  // What a tensor needs of its pointer.
   [[nodiscard]] Pointer moved(const detail::Offset& offset) const {
     if (!offset.axes.empty()) detail::fail<LayoutError>("a layout with basis strides cannot address memory.");
     return *this + Index{offset.linear};
@@ -135,7 +157,6 @@ class Pointer {
     detail::store_all({address_, layout}, values);
   }
 
- private:
   detail::Address address_;
 };
 
@@ -143,17 +164,22 @@ class Pointer {
 template <>
 class Pointer<Coord> {
  public:
+  /// What reading an element gives.
   using value_type = Coord;
 
   explicit Pointer(const Coord& origin) : origin_(origin) {}
 
-  [[nodiscard]] Pointer moved(const detail::Offset& offset) const;
+  /// The coordinate that it stands at.
   [[nodiscard]] const Coord& origin() const { return origin_; }
+
+ private:
+  friend class Tensor<Coord>;
+
+  [[nodiscard]] Pointer moved(const detail::Offset& offset) const;
   [[nodiscard]] Coord element(const Layout& layout, const Coord& coord) const {
     return moved(detail::offset_of(layout, coord)).origin_;
   }
 
- private:
   Coord origin_;
 };
 

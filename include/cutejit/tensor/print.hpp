@@ -20,7 +20,7 @@ struct Shown {
   /// A tensor's type, space and layout.
   Shown(std::string_view element, const Address& address, const Layout& layout);
   template <Element T>
-  Shown(const Tensor<T>& tensor) : Shown(to_string(type_of<T>), tensor.data().address(), tensor.layout()) {}
+  Shown(const Tensor<T>& tensor) : Shown(to_string(type_of<T>), address_of(tensor.data()), tensor.layout()) {}
 
   Shown& operator+=(const Shown& more);
 
@@ -110,8 +110,8 @@ void print_tensor(const Tensor<T>& tensor, const Where& where = Where::current()
 template <Traced X>
 auto named(std::string_view name, const X& x, const Where& where = Where::current()) {
   detail::at(where);
-  const detail::ValueFor<typename X::value_type> value{x.ref()};
-  detail::name_value(name, value.ref(), value.ref().type);
+  const detail::ValueFor<typename X::value_type> value{detail::ref_of(x)};
+  detail::name_value(name, detail::ref_of(value), detail::ref_of(value).type);
   return value;
 }
 
@@ -119,14 +119,14 @@ auto named(std::string_view name, const X& x, const Where& where = Where::curren
 template <class T>
 void named(std::string_view name, const Var<T>& variable, const Where& where = Where::current()) {
   detail::at(where);
-  detail::name_value(name, variable.storage(), detail::type_of<T>);
+  detail::name_value(name, detail::Insider::inside(variable), detail::type_of<T>);
 }
 
 /// A fragment shows as an array of its registers, and any other tensor as a pointer to its first element.
 template <Element T>
 Tensor<T> named(std::string_view name, const Tensor<T>& tensor, const Where& where = Where::current()) {
   detail::at(where);
-  detail::name_address(name, tensor.data().address());
+  detail::name_address(name, detail::address_of(tensor.data()));
   return tensor;
 }
 

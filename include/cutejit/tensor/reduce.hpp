@@ -10,17 +10,19 @@ namespace cutejit {
 template <class F, class T>
 concept Combiner = std::is_invocable_r_v<detail::ValueFor<T>, const F&, detail::ValueFor<T>, detail::ValueFor<T>>;
 
-/// The combiners that the hardware has instructions for. Any lambda of two values is one too.
+/// Adds. Any lambda of two values is a combiner too, but the hardware has instructions for this and the next two.
 struct Plus {
-  static constexpr Reduction reduction = Reduction::Add;
+  static constexpr Reduction reduction = Reduction::Add;  ///< The instruction.
   auto operator()(const Traced auto& a, const Traced auto& b) const { return a + b; }
 };
+/// Keeps the lesser.
 struct Minimum {
-  static constexpr Reduction reduction = Reduction::Min;
+  static constexpr Reduction reduction = Reduction::Min;  ///< The instruction.
   auto operator()(const Traced auto& a, const Traced auto& b) const { return min(a, b); }
 };
+/// Keeps the greater.
 struct Maximum {
-  static constexpr Reduction reduction = Reduction::Max;
+  static constexpr Reduction reduction = Reduction::Max;  ///< The instruction.
   auto operator()(const Traced auto& a, const Traced auto& b) const { return max(a, b); }
 };
 
@@ -30,7 +32,7 @@ using Combine = FunctionRef<Ref(Ref, Ref)>;
 
 template <class T, class F>
 auto on_refs(const F& combine) {
-  return [&combine](Ref a, Ref b) { return ValueFor<T>{combine(ValueFor<T>{a}, ValueFor<T>{b})}.ref(); };
+  return [&combine](Ref a, Ref b) { return ref_of(ValueFor<T>{combine(ValueFor<T>{a}, ValueFor<T>{b})}); };
 }
 
 struct Reduced {
@@ -49,7 +51,8 @@ template <Elementwise X, Combiner<typename X::value_type> F>
 auto reduce(const X& x, const F& combine, const Coord& keep, const Where& where = Where::current()) {
   using T = X::value_type;
   detail::at(where);
-  auto [shape, values] = detail::reduce(x.shape(), TensorValue<T>{x}.refs(), keep, detail::on_refs<T>(combine));
+  auto [shape, values] =
+      detail::reduce(x.shape(), detail::refs_of(TensorValue<T>{x}), keep, detail::on_refs<T>(combine));
   return TensorValue<T>{shape, std::move(values)};
 }
 

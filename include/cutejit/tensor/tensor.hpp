@@ -11,6 +11,7 @@ namespace cutejit {
 template <class T>
 class Tensor : public detail::Operators<Tensor<T>> {
  public:
+  /// What reading an element gives.
   using value_type = Pointer<T>::value_type;
 
   Tensor(const Pointer<T>& data, const Layout& layout) : data_(data), layout_(layout) {}
@@ -32,9 +33,13 @@ class Tensor : public detail::Operators<Tensor<T>> {
     return *this;
   }
 
+  /// Where coordinate 0 lies.
   [[nodiscard]] const Pointer<T>& data() const { return data_; }
+  /// From coordinates to offsets.
   [[nodiscard]] const Layout& layout() const { return layout_; }
+  /// The layout's extents.
   [[nodiscard]] const Shape& shape() const { return layout_.shape(); }
+  /// The layout's strides.
   [[nodiscard]] const Stride& stride() const { return layout_.stride(); }
 
   // An element, or a slice if a coordinate has a `_`. Spelled out by arity, since a pack cannot precede `where`.
@@ -70,8 +75,11 @@ class Tensor : public detail::Operators<Tensor<T>> {
     requires(Storable<T> && !std::is_const_v<T>)
   void store(const X& x, const Where& where = Where::current()) const {
     detail::at(where);
-    data_.store_all(layout_, broadcast(TensorValue<value_type>{x}, shape()).refs());
+    data_.store_all(layout_, detail::refs_of(broadcast(TensorValue<value_type>{x}, shape())));
   }
+
+ private:
+  friend struct detail::Insider;
 
   [[nodiscard]] auto snapshot() const
     requires Storable<T>
@@ -79,15 +87,8 @@ class Tensor : public detail::Operators<Tensor<T>> {
     return load({});
   }
 
-  [[nodiscard]] detail::View view() const
-    requires Element<T>
-  {
-    return {data_.address(), layout_};
-  }
-
   [[nodiscard]] Tensor part(const detail::Slice& slice) const { return {data_.moved(slice.offset), slice.layout}; }
 
- private:
   template <class... Xs>
   [[nodiscard]] auto index(const Where& where, const Xs&... modes) const {
     detail::at(where);
@@ -102,6 +103,20 @@ class Tensor : public detail::Operators<Tensor<T>> {
   Layout layout_;
 };
 
+namespace detail {
+
+template <Element T>
+View view_of(const Tensor<T>& tensor) {
+  return {address_of(tensor.data()), tensor.layout()};
+}
+
+template <class T>
+Tensor<T> part_of(const Tensor<T>& tensor, const Slice& slice) {
+  return Insider::part(tensor, slice);
+}
+
+}  // namespace detail
+
 // clang-format off
 template <Element T> void operator+=(const Tensor<T>& x, const Numeric auto& y) { x = x + y; }
 template <Element T> void operator-=(const Tensor<T>& x, const Numeric auto& y) { x = x - y; }
@@ -114,6 +129,14 @@ Tensor<T> make_tensor(const Pointer<T>& data, const Layout& layout) {
   return {data, layout};
 }
 
+/// Puts a swizzle on memory that has none, so that one buffer can serve several layouts. `data` must be aligned to the
+/// swizzle's period.
+template <Element T, std::same_as<ComposedLayout> Swizzled>
+Tensor<T> make_tensor(const Pointer<T>& data, const Swizzled& layout, const Where& where = Where::current()) {
+  detail::at(where);
+  return {Pointer<T>{detail::address_of(data).swizzled(layout.swizzle)}, layout.layout};
+}
+
 /// The tensor whose element at each coordinate is that coordinate. Tile and partition it like the data that it shadows,
 /// to learn which elements lie inside a shape.
 Tensor<Coord> make_identity_tensor(const Shape& shape);
@@ -123,11 +146,13 @@ Index size(const Tensor<T>& tensor) {
   return size<Path...>(tensor.layout());
 }
 
+/// The extents of the mode at `Path`.
 template <int... Path, class T>
 Shape shape(const Tensor<T>& tensor) {
   return shape<Path...>(tensor.layout());
 }
 
+/// The strides of the mode at `Path`.
 template <int... Path, class T>
 Stride stride(const Tensor<T>& tensor) {
   return stride<Path...>(tensor.layout());

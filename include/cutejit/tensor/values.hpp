@@ -47,19 +47,18 @@ Refs stretch(const Refs& values, const Shape& from, const Shape& to);
 template <Element T>
 class TensorValue : public detail::Operators<TensorValue<T>> {
  public:
+  /// Of each element.
   using value_type = T;
-  using Pairing = detail::Pairing;
 
   TensorValue(const Shape& shape, detail::Refs values)
       : shape_(shape), values_(std::make_shared<const detail::Refs>(std::move(values))) {}
 
   /// Computes every element of a tensor or an expression, and converts it as an assignment would.
   template <Elementwise X>
-  TensorValue(const X& x) : TensorValue(x.shape(), evaluate(x.snapshot())) {}
+  TensorValue(const X& x) : TensorValue(x.shape(), evaluate(detail::snapshot(x))) {}
 
+  /// It is constant.
   [[nodiscard]] const Shape& shape() const { return shape_; }
-  [[nodiscard]] const TensorValue& snapshot() const { return *this; }
-  [[nodiscard]] const detail::Refs& refs() const { return *values_; }
 
   /// Element `i`, first mode fastest. Throws TraceError if there is none.
   Value<T> operator[](std::size_t i) const {
@@ -68,10 +67,15 @@ class TensorValue : public detail::Operators<TensorValue<T>> {
   }
 
  private:
+  friend struct detail::Insider;
+
+  [[nodiscard]] const TensorValue& snapshot() const { return *this; }
+  [[nodiscard]] const detail::Refs& inside() const { return *values_; }
+
   template <class X>
   static detail::Refs evaluate(const X& x) {
     detail::Refs values(static_cast<std::size_t>(size(x.shape()).value()));
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = Value<T>{x[i]}.ref();
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = detail::ref_of(Value<T>{x[i]});
     return values;
   }
 
@@ -82,11 +86,20 @@ class TensorValue : public detail::Operators<TensorValue<T>> {
 template <Elementwise X>
 TensorValue(const X&) -> TensorValue<typename X::value_type>;
 
+namespace detail {
+
+template <class T>
+const Refs& refs_of(const TensorValue<T>& values) {
+  return Insider::inside(values);
+}
+
+}  // namespace detail
+
 /// `x` with its modes of length 1 repeated to make up `shape`. Operators and stores do this by themselves.
 template <Elementwise X>
 auto broadcast(const X& x, const Shape& shape, const Where& where = Where::current()) {
   detail::at(where);
-  return TensorValue<typename X::value_type>{shape, detail::stretch(TensorValue{x}.refs(), x.shape(), shape)};
+  return TensorValue<typename X::value_type>{shape, detail::stretch(detail::refs_of(TensorValue{x}), x.shape(), shape)};
 }
 
 }  // namespace cutejit

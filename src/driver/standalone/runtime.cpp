@@ -13,7 +13,7 @@ using namespace cutejit::detail::exported;
 CUTEJIT_ENTRY const char* CUTEJIT_NAME_error() { return message.data(); }
 
 CUTEJIT_ENTRY int CUTEJIT_NAME_call(const void* const* arguments, void* stream) {
-  std::array<std::uint64_t, max_arguments * (2 + 2 * max_rank)> words;
+  std::array<std::uint64_t, max_arguments * (2 + 2 * cutejit::detail::max_array_rank)> words;
   if (const Status status = marshal(arguments, words.data())) return status;
   return Call{static_cast<CUstream>(stream)}.run(arguments, words.data());
 }

@@ -45,7 +45,7 @@ inline Status read_tensor(const TvmAny& any, std::size_t position, Tensor& tenso
   device = given.device;
   tensor = {given.data + given.byte_offset, given.lanes == 1 ? given.code * 256 + given.bits : 0, given.rank, {}, {}};
   std::uint64_t dense = 1;
-  for (int mode = std::min<int>(given.rank, max_rank); mode-- > 0; dense *= given.shape[mode]) {
+  for (int mode = std::min<int>(given.rank, max_array_rank); mode-- > 0; dense *= given.shape[mode]) {
     tensor.shape[mode] = given.shape[mode];
     tensor.strides[mode] = given.strides != nullptr ? given.strides[mode] : static_cast<std::int64_t>(dense);
   }

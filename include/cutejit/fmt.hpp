@@ -1,0 +1,27 @@
+// Lets {fmt} format whatever has a `cutejit::to_string`, and the narrow floats.
+#pragma once
+
+#include <cutejit/cutejit.hpp>
+
+#include <fmt/format.h>
+
+namespace cutejit::detail {
+
+template <class T, class... Ts>
+concept OneOf = (std::same_as<T, Ts> || ...);
+
+}  // namespace cutejit::detail
+
+/// With the width and alignment of a string.
+template <cutejit::detail::OneOf<cutejit::Index, cutejit::Tuple, cutejit::SliceCoord, cutejit::Layout, cutejit::Tiler,
+                                 cutejit::Swizzle, cutejit::ComposedLayout, cutejit::Occupancy, cutejit::Reduction>
+              T>
+struct fmt::formatter<T, char> : formatter<string_view> {
+  auto format(const T& x, auto& context) const {
+    return formatter<string_view>::format(cutejit::to_string(x), context);
+  }
+};
+
+/// As a `float`.
+template <cutejit::detail::Type Format, class Bits>
+struct fmt::formatter<cutejit::detail::NarrowFloat<Format, Bits>, char> : formatter<float> {};

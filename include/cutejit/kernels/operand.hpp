@@ -1,0 +1,38 @@
+// What the ready kernels' heuristics know of an array.
+#pragma once
+
+#include <cutejit/cutejit.hpp>
+
+namespace cutejit::detail {
+
+/// For an input, which the kernel only reads. So one compiled function serves arrays with and without `const`.
+template <class T>
+Array<T> without_const(const Array<const T>& array) {
+  return Array<T>{{nullptr, info_of(array)}};
+}
+
+/// Whether calls on `device` are compiled for Hopper's own instructions.
+inline bool targets_hopper(Device device) { return default_arch(device) == "sm_90a"; }
+
+}  // namespace cutejit::detail
+
+namespace cutejit::kernels {
+
+/// An operand, as far as the choice of a config depends on it.
+struct OperandFacts {
+  template <Element T>
+  OperandFacts(const Array<T>& array)
+      : shape(array.shape()),
+        strides(array.strides()),
+        element_bytes(sizeof(T)),
+        aligned(reinterpret_cast<std::uintptr_t>(array.data()) % 16 == 0) {}
+
+  friend bool operator==(const OperandFacts&, const OperandFacts&) = default;
+
+  Extents shape;      ///< As the array has it.
+  Extents strides;    ///< In elements.
+  int element_bytes;  ///< The size of its type.
+  bool aligned;       ///< Its address is a multiple of 16 bytes.
+};
+
+}  // namespace cutejit::kernels
