@@ -2,6 +2,8 @@
 #include "gemm_case.hpp"
 #include "hopper_gemm_kernel.hpp"
 
+#include <random>
+
 using namespace bench;
 using bf16 = bfloat16_t;
 
@@ -113,6 +115,19 @@ void gemm_other_suite(const Report& report) {
                                {1, 8192, 8192},
                                {14336, 32, 4096}})
     report(plain<bf16>(size));
+}
+
+/// The model's constants were fitted on other shapes. M is any number, as a count of tokens is.
+void gemm_random_suite(const Report& report) {
+  std::mt19937 random{7};
+  const auto draw = [&](double least_log, double most_log, int multiple) {
+    const double share = static_cast<double>(random()) / std::mt19937::max();
+    return round_up(static_cast<int>(std::exp2(least_log + share * (most_log - least_log))), multiple);
+  };
+  for (int count = 0; count < 24; ++count) {
+    const int multiple = count % 4 == 0 ? 8 : 128;
+    report(plain<bf16>({draw(3, 14, 1), draw(9, 14, multiple), draw(9, 14, multiple)}));
+  }
 }
 
 void gemm_fused_suite(const Report& report) {

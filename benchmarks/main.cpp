@@ -22,6 +22,7 @@ struct Suite {
 const std::vector<Suite> suites{
     {"gemm", Needs::Hopper, gemm_suite},
     {"gemm_other", Needs::Hopper, gemm_other_suite},
+    {"gemm_random", Needs::Hopper, gemm_random_suite},
     {"gemm_fused", Needs::Hopper, gemm_fused_suite},
     {"gemm_fp8", Needs::Hopper, gemm_fp8_suite},
     {"attention", Needs::Hopper, [](const Report& report) { python_suite("attention", report); }},

@@ -66,6 +66,17 @@ inline int copies_for(std::int64_t bytes) {
   return static_cast<int>(std::clamp<std::int64_t>(ceil_div(200 << 20, bytes), 2, 64));
 }
 
+/// Keeps the GPU waiting while a burst is queued, since the host takes longer over a call than a small kernel does.
+inline void hold_back() {
+  static const auto wait = jit("hold_back", [] {
+    launch({}, [] {
+      const UInt64 end = global_timer() + 200'000;
+      while_([&] { return global_timer() < end; }, [] {});
+    });
+  });
+  wait();
+}
+
 /// Runs on one of the copies.
 using Launch = std::function<void(int copy)>;
 
@@ -73,8 +84,10 @@ using Launch = std::function<void(int copy)>;
 inline std::pair<double, double> race(int copies, const Launch& ours, const Launch& peer, double seconds = 0.8) {
   constexpr int burst = 10;
   int next = 0;
+  bool is_small = true;
   const auto timed = [&](const Launch& launch) {
     return [&] {
+      if (is_small) hold_back();
       launch(next++ % copies);  // It keeps the GPU busy while the rest are queued.
       const auto all = [&] {
         for (int i = 0; i < burst; ++i) launch(next++ % copies);
@@ -83,6 +96,7 @@ inline std::pair<double, double> race(int copies, const Launch& ours, const Laun
     };
   };
   const auto [first, second] = interleave(1, timed(ours), timed(peer));
+  is_small = std::min(first, second) < 20;
   const int rounds = static_cast<int>(std::clamp(seconds * 1e6 / burst / (first + second), 11.0, 301.0));
   interleave(rounds / 4, timed(ours), timed(peer));  // Until the clocks settle.
   return interleave(rounds, timed(ours), timed(peer));

@@ -20,6 +20,7 @@ using Report = std::function<void(const Measurement&)>;
 
 void gemm_suite(const Report& report);
 void gemm_other_suite(const Report& report);
+void gemm_random_suite(const Report& report);
 void gemm_fused_suite(const Report& report);
 void gemm_fp8_suite(const Report& report);
 void memory_suite(const Report& report);
