@@ -72,19 +72,22 @@ class Epilogue {
 
   /// The consumer's (rows, tile_n) part of the tile starts at `row` and `column` of C.
   void store(const Tensor<float>& accumulators, const Index& row, const Index& column) const {
-    auto c = domain_offset({row, column}, plan_.store_c.coordinates());
+    auto places = local_tile(domain_offset({row, column}, plan_.store_c.coordinates()), {rows, chunk_n}, {0, _});
     // A thread's accumulators run through the columns in order, so each chunk is a run of them.
     auto rounded = partition_fragment_C<bf16>(chunk_mma_, {rows, chunk_n});
     auto chunks = logical_divide(accumulators, size(rounded));
+    auto from = mine_.retile(rounded);
+    auto to = mine_.partition_D(buffers_);
     for (int chunk = 0; chunk < size<1>(chunks); ++chunk) {
-      auto buffer = buffers_(_, _, chunk % chunk_stages);
+      const int stage = chunk % chunk_stages;
+
       pipeline_.producer_acquire();
       if_(column + chunk * chunk_n < size<1>(plan_.c), [&] {
         rounded = cast<bf16>(chunks(_, chunk));
-        copy(to_shared_, mine_.retile(rounded), mine_.partition_D(buffer));
+        copy(to_shared_, from, to(_, _, _, stage));
       });
-      auto place = local_tile(c, {rows, chunk_n}, {0, chunk});
-      pipeline_.producer_commit([&] { if_(plan_.whole_n > 0, [&] { copy(plan_.store_c, buffer, place); }); });
+      pipeline_.producer_commit(
+          [&] { if_(plan_.whole_n > 0, [&] { copy(plan_.store_c, buffers_(_, _, stage), places(_, _, chunk)); }); });
     }
     store_ragged_end(row + thread_, column);
   }
