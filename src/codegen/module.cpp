@@ -13,6 +13,8 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Support/VirtualFileSystem.h>
+
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
@@ -106,6 +108,8 @@ void initialize_llvm() {
     llvm::cl::getRegisteredOptions()["nvptx-short-ptr"]->addOccurrence(0, "", "true");
     // This one is the counterpart of NoSinking. Kernels without wgmma still have the back end's sinking.
     llvm::cl::getRegisteredOptions()["instcombine-code-sinking"]->addOccurrence(0, "", "false");
+    // LLVM makes this on first use, behind a guard that ThreadSanitizer cannot see.
+    llvm::vfs::getRealFileSystem();
     llvm::install_fatal_error_handler(
         [](void*, const char* reason, bool) { throw InternalError(cat("LLVM gave up: ", reason)); });
   });

@@ -226,8 +226,9 @@ void Builder::abandon(std::size_t depth) noexcept {
   place_cursor();
 }
 
-void Builder::finish() const {
+Graph Builder::finish() {
   if (stack_.size() > 1) fail<TraceError>(describe(stack_.back()), " is still open where the function ends.");
+  return std::move(graph_);
 }
 
 void Builder::check_rebinding(const Home& name, const Where& where) const {

@@ -66,8 +66,8 @@ class Builder {
 
   void check_rebinding(const Home& name, const Where& where) const;
 
-  /// Throws TraceError if a region is still open.
-  void finish() const;
+  /// Gives up the graph. Throws TraceError if a region is still open.
+  Graph finish();
 
  private:
   /// The last value written to a slot of a variable or read from it, and where.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 namespace cutejit::detail {
 namespace {
@@ -30,65 +31,68 @@ std::vector<bool> find_live(const Graph& graph) {
   return live;
 }
 
-class Copier {
+class Mover {
  public:
-  explicit Copier(const Graph& source) : source_(source), live_(find_live(source)), copies_(live_.size(), no_node) {}
+  explicit Mover(Graph source) : source_(std::move(source)), live_(find_live(source_)), moved_(live_.size(), no_node) {}
 
   Graph run() && {
     result_.name = source_.name;
     result_.nodes.reserve(std::ranges::count(live_, true));
-    copy_region(root_region, root_region);
+    move_region(root_region, root_region);
     return std::move(result_);
   }
 
  private:
-  void copy_region(RegionId from, RegionId to) {
+  void move_region(RegionId from, RegionId to) {
     for (const NodeId id : source_.regions[from].body) {
       if (!live_[id]) continue;
-      const NodeId copy = copy_node(id, to);
-      result_.regions[to].body.push_back(copy);
-      for (const RegionId inner : source_[id].regions) {
+      const std::vector<RegionId> regions = std::exchange(source_.nodes[id].regions, {});
+      const NodeId moved = move_node(id, to);
+      result_.regions[to].body.push_back(moved);
+      for (const RegionId inner : regions) {
         const auto region = static_cast<RegionId>(result_.regions.size());
-        result_.regions.push_back({.owner = copy});
-        result_.nodes[copy].regions.push_back(region);
-        copy_region(inner, region);
+        result_.regions.push_back({.owner = moved});
+        result_.nodes[moved].regions.push_back(region);
+        move_region(inner, region);
       }
     }
   }
 
-  NodeId copy_node(NodeId id, RegionId parent) {
-    Node node = source_[id];
+  NodeId move_node(NodeId id, RegionId parent) {
+    Node node = std::move(source_.nodes[id]);
     for (NodeId& operand : node.operands) {
-      const bool is_new_constant = copies_[operand] == no_node && source_[operand].op == Op::Const;
-      operand = is_new_constant ? copy_node(operand, root_region) : copies_[operand];
+      const bool is_new_constant = moved_[operand] == no_node && source_[operand].op == Op::Const;
+      operand = is_new_constant ? move_node(operand, root_region) : moved_[operand];
     }
-    node.regions.clear();
+
     node.parent = parent;
     result_.nodes.push_back(std::move(node));
-    return copies_[id] = static_cast<NodeId>(result_.nodes.size() - 1);
+    return moved_[id] = static_cast<NodeId>(result_.nodes.size() - 1);
   }
 
-  const Graph& source_;
+  Graph source_;
   std::vector<bool> live_;
-  std::vector<NodeId> copies_;
+  std::vector<NodeId> moved_;
   Graph result_;
 };
 
+/// Seven bits to a byte, whose high bit says that more follow. Most numbers are small, and fresh memory is slow.
 template <class T>
-void put(std::string& bytes, const T& value) {
-  static_assert(std::has_unique_object_representations_v<T>);
-  bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+void put(std::string& bytes, T value) {
+  auto rest = static_cast<std::uint64_t>(value);
+  for (; rest >= 0x80; rest >>= 7) bytes += static_cast<char>(rest | 0x80);
+  bytes += static_cast<char>(rest);
 }
 
 template <class Range>
 void put_all(std::string& bytes, const Range& values) {
-  put(bytes, static_cast<std::uint32_t>(values.size()));
+  put(bytes, values.size());
   for (const auto& value : values) put(bytes, value);
 }
 
 }  // namespace
 
-Graph canonicalize(const Graph& traced) { return Copier{traced}.run(); }
+Graph canonicalize(Graph traced) { return Mover{std::move(traced)}.run(); }
 
 std::string fingerprint(const Graph& graph, bool with_locations) {
   std::string bytes;
@@ -97,7 +101,8 @@ std::string fingerprint(const Graph& graph, bool with_locations) {
     put(bytes, node.op);
     put(bytes, node.type);
     put(bytes, node.parent);
-    put(bytes, node.facts);
+    const auto [min, max, divisor] = node.facts;
+    for (const std::int64_t fact : {min, max, divisor}) put(bytes, fact);
     put_all(bytes, node.operands);
     put_all(bytes, node.attributes);
     put_all(bytes, node.regions);

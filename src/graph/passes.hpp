@@ -7,7 +7,7 @@ namespace cutejit::detail {
 
 /// `traced` without its unused nodes, numbered in program order. Graphs with equal hashes have equal numbers, so
 /// cached code can refer to a node of the live graph by its number.
-Graph canonicalize(const Graph& traced);
+Graph canonicalize(Graph traced);
 
 /// Throws InternalError unless every node is well formed, so that LLVM is never given bad input.
 void verify(const Graph& graph);

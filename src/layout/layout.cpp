@@ -126,7 +126,12 @@ Layout::Layout(Shape shape, Stride stride, const Where& where) : shape_(std::mov
   }
 }
 
-Layout Layout::operator[](int mode) const { return {shape_[mode], stride_[mode]}; }
+Layout Layout::operator[](int mode) const {
+  Layout part;  // A mode of a valid layout needs no check.
+  part.shape_ = shape_[mode];
+  part.stride_ = stride_[mode];
+  return part;
+}
 
 Layout make_layout(const Shape& shape, const Stride& stride, const Where& where) { return {shape, stride, where}; }
 

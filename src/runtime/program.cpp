@@ -32,14 +32,14 @@ StageTime Stage::end(const char* name) {
           std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start_).count()};
 }
 
-Program::Program(const Graph& traced, Settings settings, Backend& backend, StageTime tracing)
+Program::Program(Graph traced, Settings settings, Backend& backend, StageTime tracing)
     : settings_(std::move(settings)), backend_(backend), times_{std::move(tracing)} {
   Stage hashing{"hash"};
-  graph_ = canonicalize(traced);
+  if (settings_.print_ir || !settings_.report_dir.empty()) as_traced_ = to_string(traced);
+  graph_ = canonicalize(std::move(traced));
   kernels_ = outline(graph_);
   verify(graph_);
   libraries_ = read_libraries(settings_);
-  if (settings_.print_ir || !settings_.report_dir.empty()) as_traced_ = to_string(traced);
 
   static const std::string toolchain = cat(library_build_id(), '|', codegen_identity(), '|', assembler_identity());
   std::string inputs =
@@ -48,7 +48,7 @@ Program::Program(const Graph& traced, Settings settings, Backend& backend, Stage
   for (const std::string& option : settings_.ptxas_options) inputs += quote(option);
   for (const Library& library : libraries_)
     inputs += cat('|', static_cast<int>(library.kind), to_hex(digest_of(library.bytes)));
-  key_ = digest_of(cat(inputs, '|', fingerprint(graph_, settings_.line_info || settings_.debug)));
+  key_ = digest_of(cat(inputs, '|', to_hex(digest_of(fingerprint(graph_, settings_.line_info || settings_.debug)))));
   times_.push_back(hashing.end());
 }
 

@@ -31,7 +31,7 @@ class Stage {
 /// All functions may be called from any thread.
 class Program final : public Subject {
  public:
-  Program(const Graph& traced, Settings settings, Backend& backend, StageTime tracing);
+  Program(Graph traced, Settings settings, Backend& backend, StageTime tracing);
 
   [[nodiscard]] const Graph& graph() const override { return graph_; }
   [[nodiscard]] std::span<const OutlinedKernel> kernels() const override { return kernels_; }

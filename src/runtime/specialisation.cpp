@@ -46,9 +46,9 @@ Specialisation::Specialisation(const std::string& name, const Call& call, Tracer
   Stage tracing{"trace"};
   Builder builder{name, settings, signature.words()};
   tracer(signature.declare(call.arguments));
-  builder.finish();
   bound_words = builder.bound_words();
-  program = std::make_shared<Program>(builder.graph(), std::move(settings), backend, tracing.end());
+  Graph graph = builder.finish();
+  program = std::make_shared<Program>(std::move(graph), std::move(settings), backend, tracing.end());
 }
 
 void Specialisation::compile() const {

@@ -68,11 +68,17 @@ Refs all_offsets(const Layout& layout) {
     fail<TraceError>("a thread can hold a whole tensor only if it has a constant shape of at most ", most_elements,
                      " elements, and this one is ", layout.shape(), ". Tile or partition it first.");
   }
-  Refs offsets;
-  for (int i = 0; i < count; ++i) {
-    const Offset offset = offset_of(layout, i);
-    if (!offset.axes.empty()) fail<LayoutError>("a layout with basis strides cannot address memory.");
-    offsets.push_back(offset.linear);
+  if (count.is(0)) return {};
+  Refs offsets{index_constant(0)};
+  offsets.reserve(count.value());
+  // Each step of a mode repeats the offsets of the modes before it.
+  for (const Mode& mode : flat_modes(layout)) {
+    const std::size_t before = offsets.size();
+    for (std::int64_t step = 1; step < mode.extent.value(); ++step) {
+      if (mode.axis >= 0) fail<LayoutError>("a layout with basis strides cannot address memory.");
+      const Ref start = ref_of(times(step, mode.stride));
+      for (std::size_t i = 0; i < before; ++i) offsets.push_back(binary(Op::Add, offsets[i], start));
+    }
   }
   return offsets;
 }
