@@ -7,6 +7,7 @@
 
 #include <unistd.h>
 
+#include <fstream>
 #include <iostream>
 #include <thread>
 
@@ -63,14 +64,23 @@ void in_parallel(const Report& report) {
   report({"parallel_" + std::to_string(count), "one after another", together, in_turn});
 }
 
-void ten_times_the_graph(const Report& report) {
+void compile_attention(int count) {
   const auto attend = jit("attend", [](Tensor<bfloat16_t> x, int kernel_count) {
     for (int i = 0; i < kernel_count; ++i) kernels::attention(x, x, x, x, 1, {.tma = true, .aligned = true});
   });
-  const auto x = describe<bfloat16_t>({1, 16, 4096, 128});
-  const auto timed = [&](int count) { return microseconds_for([&] { compile(attend, cold, x, count); }); };
+  compile(attend, cold, describe<bfloat16_t>({1, 16, 4096, 128}), count);
+}
+
+void ten_times_the_graph(const Report& report) {
+  const auto timed = [](int count) { return microseconds_for([&] { compile_attention(count); }); };
   const double one = std::min(timed(1), timed(1));
   report({"attention_x10", "10 times one", timed(10), 10 * one});
+
+  const auto peak = [](const char* count) {
+    return std::stod(output_of({install_root() / "bin/cutejit-bench", "--attention-memory", count}));
+  };
+  std::cout << "  attention_x10 raises the peak of memory by " << peak("10") << " MiB, and one by " << peak("1")
+            << '\n';
 }
 
 void host_build(const Report& report) {
@@ -95,6 +105,22 @@ void host_build(const Report& report) {
 double time_first_gemm() {
   const auto x = matrix();  // It opens the device, which is left out.
   return microseconds_for([&] { compile(hopper_gemm, for_hopper, x, x, x); });
+}
+
+double attention_memory(int count) {
+  // getrusage's peak would start from that of the parent.
+  const auto peak = [] {
+    std::ifstream status{"/proc/self/status"};
+    for (std::string word; status >> word && word != "VmHWM:";) {
+    }
+    double kibibytes = 0;
+    if (!(status >> kibibytes)) throw std::runtime_error("/proc/self/status has no VmHWM.");
+    return kibibytes / 1024;
+  };
+  matrix();
+  const double before = peak();
+  compile_attention(count);
+  return peak() - before;
 }
 
 void compile_suite(const Report& report) {

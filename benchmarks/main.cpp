@@ -89,12 +89,15 @@ int main(int argc, char** argv) try {
   std::vector<std::string> chosen;
   std::string json_path;
   bool first_gemm = false;
+  int attention_count = 0;
+
   app.add_option("--suite", chosen, "Run only these")->check(CLI::IsMember(names));
   app.add_option("--json", json_path, "Also write the results to this file");
   app.add_flag("--first-gemm", first_gemm)->group("");
+  app.add_option("--attention-memory", attention_count)->group("");
   CLI11_PARSE(app, argc, argv);
-  if (first_gemm) {
-    std::cout << time_first_gemm() << '\n';
+  if (first_gemm || attention_count != 0) {
+    std::cout << (first_gemm ? time_first_gemm() : attention_memory(attention_count)) << '\n';
     return 0;
   }
 

@@ -31,8 +31,11 @@ void launch_suite(const Report& report);
 /// Runs a suite of peers.py, whose peers only PyTorch or Triton offers.
 void python_suite(const std::string& suite, const Report& report);
 
-/// Compiles the Hopper GEMM, and returns the microseconds. It is all that a child of `compile_suite` does.
+// A child of `compile_suite` does just one of these.
+/// The microseconds that compiling the Hopper GEMM takes.
 double time_first_gemm();
+/// The MiB that compiling `count` attention kernels in one function adds to the peak of resident memory.
+double attention_memory(int count);
 
 /// The folder that holds bin, lib, include and share.
 inline std::filesystem::path install_root() {

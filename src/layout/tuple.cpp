@@ -75,7 +75,8 @@ const Index& Tuple::index() const {
 }
 
 const Tuple& Tuple::operator[](int mode) const {
-  if (mode < 0 || mode >= rank(*this)) detail::fail<LayoutError>(*this, " has no mode ", mode, ".");
+  if (mode < 0 || mode >= rank(*this))
+    detail::fail<LayoutError>(*this, " has no mode ", mode, ": its rank is ", rank(*this), ".");
   return modes()[mode];
 }
 

@@ -31,7 +31,8 @@ Reduced reduce(const Shape& shape, const Refs& values, const Coord& keep, Combin
 }
 
 Coord all_but(const Shape& shape, int mode) {
-  if (mode < 0 || mode >= rank(shape)) fail<LayoutError>(shape, " has no mode ", mode, ".");
+  if (mode < 0 || mode >= rank(shape))
+    fail<LayoutError>(shape, " has no mode ", mode, ": its rank is ", rank(shape), ".");
   std::vector<Tuple> keep(rank(shape), Tuple(_));
   keep[mode] = 0;
   return Coord(std::move(keep));

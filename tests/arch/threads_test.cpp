@@ -146,7 +146,9 @@ TEST_CASE("blocks of a cluster use each other's shared memory") {
   CHECK(run<int>({.grid = 8, .block = 32, .cluster = 4}, 8, [](const auto& out) {
           const auto shared = make_smem_tensor<int>(make_layout(2));
           const Index next = (block_rank_in_cluster() + 1) % 4;
+          cluster_arrive_relaxed();
           if_(lane_idx() == 0, [&] { fill(shared, block_idx().x); });
+          cluster_wait();
           cluster_sync();
           atomic_add(map_shared_rank(shared.data(), next)[1], 100, {.scope = ThreadScope::Cluster});
           const Int32 theirs = map_shared_rank(shared.data(), next)[0];

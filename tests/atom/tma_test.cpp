@@ -100,7 +100,7 @@ TEMPLATE_TEST_CASE("TMA reduces into global memory", "", int, unsigned, std::uin
       launch({}, [&] {
         const auto shared = make_smem_tensor<TestType>(make_layout(32), 128);
         fill(shared, 12);
-        fence_proxy_async();
+        reduction == Add ? fence_proxy_async_all() : fence_proxy_async();
         copy(tma.with(reduction), shared, local_tile(tma.coordinates(), 32, 0));
         await_stores();
       });

@@ -254,6 +254,15 @@ TEST_CASE("make_layout_tv gives each element to one thread") {
   CHECK(layout(9, 5).value() == (2 + 1) + 8 * (3 + 2));
 }
 
+TEST_CASE("a tiler may mix layouts, numbers and _") {
+  const Layout divided = logical_divide(make_layout({8, 6, 5}), make_tile(Layout{2, 4}, 3, _));
+  CHECK(to_string(divided) == "((2,4),(3,2),5):((4,1),(8,24),48)");
+}
+
+TEST_CASE("a missing mode is named, with the rank") {
+  CHECK_THAT(error_of<LayoutError>([] { make_layout({8, 6})[2]; }), Says("(8,6) has no mode 2: its rank is 2"));
+}
+
 TEST_CASE("a sum of offsets that overflows is refused") {
   constexpr std::int64_t huge = std::int64_t{3} << 61;
   CHECK_THAT(error_of<LayoutError>([&] { crd2idx({huge, huge}, Layout{{2, 2}, {1, 1}}); }), Says("overflows"));
