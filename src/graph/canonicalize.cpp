@@ -90,6 +90,11 @@ void put_all(std::string& bytes, const Range& values) {
   for (const auto& value : values) put(bytes, value);
 }
 
+void put_all(std::string& bytes, const std::string& text) {
+  put(bytes, text.size());
+  bytes += text;
+}
+
 }  // namespace
 
 Graph canonicalize(Graph traced) { return Mover{std::move(traced)}.run(); }

@@ -5,6 +5,7 @@
 #include "kernels/gemm_resources.hpp"
 
 #include <map>
+#include <memory>
 
 namespace cutejit::detail::ready {
 
@@ -25,12 +26,12 @@ class TileWriter {
   TileWriter(const GemmOperands<T, C>& operands, const kernels::GemmConfig& config,
              const std::optional<WarpStore<C>>& store, const Index& warp)
       : operands_(operands),
-        store_(store),
+        store_(store ? &*store : nullptr),
         strips_(consumer_rows(config) / 64),
         width_(config.tile_n / static_cast<int>(operands.b.size())),
         sent_at_once_(pieces_sent_at_once(config, sizeof(T), width_, sizeof(C))) {
     if (!store_) return;
-    ring_.emplace(store_->allocate(4 * config.consumers)(_, _, warp));
+    ring_ = std::make_unique<Tensor<C>>(store_->allocate(4 * config.consumers)(_, _, warp));
     for (int number = sent_at_once_; number < strips_ * store_->pieces(); ++number)
       held_.emplace(number, store_->make_registers(number % store_->pieces()));
   }
@@ -110,12 +111,12 @@ class TileWriter {
   }
 
   const GemmOperands<T, C>& operands_;
-  const std::optional<WarpStore<C>>& store_;
+  const WarpStore<C>* store_;
   int strips_;
   int width_;
-  int sent_at_once_;               ///< Pieces are numbered through all strips.
-  std::map<int, Tensor<C>> held_;  ///< The others.
-  std::optional<Tensor<C>> ring_;
+  int sent_at_once_;                       ///< Pieces are numbered through all strips.
+  std::map<int, Tensor<C>> held_;          ///< The others.
+  std::unique_ptr<const Tensor<C>> ring_;  ///< With `store_`.
   std::array<Var<int>, 5> held_place_;
   Var<bool> is_holding_;
 };

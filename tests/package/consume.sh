@@ -24,9 +24,10 @@ if [[ $how == tarball ]]; then
   cmake -G Ninja -S consumer -B out -DEXAMPLES="$work/examples" "$setting"
 
   ln -s "$prefix" plain
-  read -ra flags <<<"$(PKG_CONFIG_PATH=plain/lib/pkgconfig pkg-config --cflags --libs cutejit)"
-  "$CXX" -std=c++20 examples/01_hello.cpp "${flags[@]}" -o hello
-  LD_LIBRARY_PATH=$prefix/lib ./hello
+  export PKG_CONFIG_PATH=plain/lib/pkgconfig
+  read -ra flags <<<"$(pkg-config --cflags --libs cutejit)"
+  "$CXX" -std=c++20 examples/01_hello.cpp "${flags[@]}" -Wl,-rpath,"$(pkg-config --variable=libdir cutejit)" -o hello
+  ./hello
 else
   mkdir repository
   cp -r "$source"/{CMakeLists.txt,LICENSE,THIRD_PARTY.md,cmake,include,share,src} repository

@@ -128,7 +128,7 @@ class Array : public detail::ArrayBase<T> {
   explicit Array(detail::Allocation allocation) : detail::ArrayBase<T>(std::move(allocation)) {}
 
   /// The address on the device. It is null for an array that is only described.
-  [[nodiscard]] T* data() const { return static_cast<T*>(const_cast<void*>(info_.data)); }
+  [[nodiscard]] T* data() const { return const_cast<T*>(static_cast<const T*>(info_.data)); }
   /// The extent of each mode.
   [[nodiscard]] const Extents& shape() const { return info_.shape; }
   /// The step of each mode, in elements.
