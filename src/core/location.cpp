@@ -17,7 +17,7 @@ struct Verdict {
 };
 
 /// For a header that the user's program has included. Every operator asks, so answers are kept by the name's address.
-[[gnu::noinline]] bool is_our_header(const char* file) noexcept {
+[[gnu::hot, gnu::noinline]] bool is_our_header(const char* file) noexcept {
   constinit static thread_local std::array<Verdict, 61> verdicts;
   Verdict& verdict = verdicts[reinterpret_cast<std::uintptr_t>(file) % verdicts.size()];
   if (verdict.file != file) {
@@ -37,7 +37,7 @@ bool in_library(const char* file) noexcept {
 
 constinit thread_local Cursor cursor;
 
-void at(const Where& where) noexcept {
+[[gnu::hot]] void at(const Where& where) noexcept {
   if (!in_library(where.file_name())) cursor.where = where;
 }
 

@@ -60,12 +60,8 @@ const Target& Target::of_device(int sm) {
 }
 
 std::string LaunchShape::problem(const Target& target) const {
-  constexpr std::int64_t max_threads = 1024;
   constexpr std::int64_t max_cluster = 16;
-  // Every call comes through here, so the usual launch is passed at once.
-  if (cluster[0] == 1 && cluster[1] == 1 && cluster[2] == 1 && block[1] == 1 && block[2] == 1 && block[0] >= 1 &&
-      block[0] <= max_threads && within(grid, 0, max_grid) && shared_bytes <= target.max_shared_bytes)
-    return {};
+
   if (!within(block, 1, max_block) || volume(block) > max_threads) {
     return cat("a block of ", dims_text(block), " threads is impossible: each side must be from 1 to ",
                dims_text(max_block), ", with at most ", max_threads, " threads in all.");

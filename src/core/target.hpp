@@ -37,11 +37,19 @@ struct LaunchShape {
   using Dims = std::array<std::int64_t, 3>;
   static constexpr Dims max_grid{0x7fffffff, 65535, 65535};
   static constexpr Dims max_block{1024, 1024, 64};
+  static constexpr std::int64_t max_threads = 1024;
 
   Dims grid{1, 1, 1};
   Dims block{1, 1, 1};
   Dims cluster{1, 1, 1};
   std::int64_t shared_bytes = 0;
+
+  /// A quick test that the usual launch passes. If it does, there is no `problem`.
+  [[nodiscard]] bool is_plain(const Target& target) const {
+    const auto fits = [&](int axis) { return grid[axis] >= 0 && grid[axis] <= max_grid[axis]; };
+    return cluster[0] == 1 && cluster[1] == 1 && cluster[2] == 1 && block[1] == 1 && block[2] == 1 && block[0] >= 1 &&
+           block[0] <= max_threads && fits(0) && fits(1) && fits(2) && shared_bytes <= target.max_shared_bytes;
+  }
 
   /// Why `target` cannot launch this; empty if it can.
   [[nodiscard]] std::string problem(const Target& target) const;

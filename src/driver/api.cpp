@@ -22,7 +22,7 @@ void* driver_symbol(const char* name) {
   return symbol;
 }
 
-const DriverApi& cuda() {
+[[gnu::hot]] const DriverApi& cuda() {
   static const DriverApi api;
   return api;
 }

@@ -11,6 +11,7 @@
 namespace cutejit::detail {
 
 inline constexpr std::size_t max_array_rank = 8;
+inline constexpr int vector_bytes = 16;
 inline constexpr std::int64_t narrow_limit = 0x7fffffff;
 /// More elements than any device holds, and few enough that sums of bytes cannot overflow.
 inline constexpr std::int64_t wide_limit = std::int64_t{1} << 48;
@@ -90,7 +91,7 @@ struct ArrayContract {
   using Complaint = std::array<char, 160>;
 
   /// If not, `complaint` says why, in words that follow "argument N".
-  bool admits(const ArrayGeometry& array, Complaint& complaint) const {
+  [[gnu::hot]] bool admits(const ArrayGeometry& array, Complaint& complaint) const {
     const auto refuse = [&](const char* format, auto... numbers) {
       std::snprintf(complaint.data(), complaint.size(), format, numbers...);
       return false;

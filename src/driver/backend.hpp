@@ -23,7 +23,7 @@ struct Buffer {
 
 struct LaunchRequest {
   std::size_t kernel;
-  LaunchShape shape;
+  const LaunchShape& shape;
   CUstream_st* stream;
   void** parameters;
   std::span<const Buffer> buffers;  ///< Only the emulator is given them.

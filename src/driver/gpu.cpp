@@ -173,7 +173,7 @@ class GpuModule final : public Module {
     module_.reset();
   }
 
-  void launch(const LaunchRequest& request) const override {
+  [[gnu::hot]] void launch(const LaunchRequest& request) const override {
     const Node& node = graph_[kernels_[request.kernel].launch];
     const DriverLaunch config{request.shape, node.attribute<bool>(LaunchAttribute::Cooperative),
                               node.attribute<bool>(LaunchAttribute::Dependent), request.stream};

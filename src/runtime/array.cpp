@@ -19,6 +19,21 @@ namespace {
 
 std::string text_of(const Extents& numbers) { return cat('(', join(numbers, ","), ')'); }
 
+LayoutTraits traits_of(const ArrayGeometry& array, Type element) {
+  LayoutTraits traits{.narrow = array.is_narrow()};
+  const auto bit_if_whole = [&](std::int64_t elements, std::size_t mode) {
+    return elements % vector_bytes * bytes_of(element) % vector_bytes == 0 ? 1 << mode : 0;
+  };
+  for (std::size_t mode = 0; mode < array.shape.size(); ++mode) {
+    traits.whole_extents |= bit_if_whole(array.shape[mode], mode);
+    traits.whole_strides |= bit_if_whole(array.step(mode), mode);
+    // A mode of extent 1 has whatever stride its maker gave it, so it yields to a longer one.
+    const bool yields = array.shape[mode] == 1 && traits.unit_mode < mode && array.shape[traits.unit_mode] > 1;
+    if (array.strides[mode] == 1 && !yields) traits.unit_mode = static_cast<std::uint8_t>(mode);
+  }
+  return traits;
+}
+
 }  // namespace
 
 ArrayInfo::ArrayInfo(const void* pointer, Type type, const Extents& extents, const Extents& steps, Device owner)
@@ -28,6 +43,7 @@ ArrayInfo::ArrayInfo(const void* pointer, Type type, const Extents& extents, con
     fail<ArgumentError>("the array of shape ", text_of(shape), " and strides ", text_of(strides), ' ', problem, ".");
   size = geometry.size;
   span = geometry.span;
+  traits = traits_of(geometry, element);
 }
 
 void ArrayInfo::download(void* host, std::int64_t count) const {

@@ -5,23 +5,12 @@
 
 namespace cutejit::detail {
 
-HostCall::HostCall(const Graph& graph, std::span<const OutlinedKernel> kernels, const Target& target, Backend& backend,
-                   const Module& module, std::span<const Buffer> buffers, CUstream_st* stream)
-    : HostCalls{enter},
-      graph_(graph),
-      kernels_(kernels),
-      target_(target),
-      backend_(backend),
-      module_(module),
-      buffers_(buffers),
-      stream_(stream) {}
-
-void HostCall::run(HostFunction host, std::span<const std::uint64_t> words) {
+[[gnu::hot]] void HostCall::run(HostFunction host, std::span<const std::uint64_t> words) {
   host(this, words.data());
   if (failure_) std::rethrow_exception(failure_);
 }
 
-bool HostCall::enter(HostCalls* self, NodeId id, const std::uint64_t* operands, void* data) noexcept {
+[[gnu::hot]] bool HostCall::enter(HostCalls* self, NodeId id, const std::uint64_t* operands, void* data) noexcept {
   auto& call = *static_cast<HostCall*>(self);
   try {
     call.carry_out(id, operands, data);
@@ -32,7 +21,7 @@ bool HostCall::enter(HostCalls* self, NodeId id, const std::uint64_t* operands, 
   }
 }
 
-void HostCall::carry_out(NodeId id, const std::uint64_t* operands, void* data) {
+[[gnu::hot]] void HostCall::carry_out(NodeId id, const std::uint64_t* operands, void* data) {
   const Node& node = graph_[id];
   switch (node.op) {
     case Op::Launch: return launch(id, operands, static_cast<void**>(data));
@@ -45,10 +34,12 @@ void HostCall::carry_out(NodeId id, const std::uint64_t* operands, void* data) {
   }
 }
 
-void HostCall::launch(NodeId id, const std::uint64_t* operands, void** parameters) {
+[[gnu::hot]] void HostCall::launch(NodeId id, const std::uint64_t* operands, void** parameters) {
   const Node& node = graph_[id];
   const LaunchShape shape = launch_shape(least_shape(node), operands);
-  if (const std::string problem = shape.problem(target_); !problem.empty()) throw ArgumentError(problem, node.where);
+  if (!shape.is_plain(target_)) {
+    if (const std::string problem = shape.problem(target_); !problem.empty()) throw ArgumentError(problem, node.where);
+  }
   if (volume(shape.grid) == 0) return;
 
   auto* own_stream = std::bit_cast<CUstream_st*>(operands[LaunchOperand::Stream]);

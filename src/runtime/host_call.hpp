@@ -10,7 +10,15 @@ namespace cutejit::detail {
 class HostCall : HostCalls {
  public:
   HostCall(const Graph& graph, std::span<const OutlinedKernel> kernels, const Target& target, Backend& backend,
-           const Module& module, std::span<const Buffer> buffers, CUstream_st* stream);
+           const Module& module, std::span<const Buffer> buffers, CUstream_st* stream)
+      : HostCalls{enter},
+        graph_(graph),
+        kernels_(kernels),
+        target_(target),
+        backend_(backend),
+        module_(module),
+        buffers_(buffers),
+        stream_(stream) {}
 
   /// Throws what stopped the function. No exception passes through generated code.
   void run(HostFunction host, std::span<const std::uint64_t> words);

@@ -12,7 +12,7 @@ namespace cutejit {
 namespace detail {
 namespace {
 
-void begin_call(const Call& call, std::string_view name) {
+[[gnu::hot]] void begin_call(const Call& call, std::string_view name) {
   at(call.where);
   if (Builder::current_or_null() != nullptr) {
     fail<TraceError>(quote(name), " is called while another jit function is being traced, so it would run only now. ",
@@ -31,8 +31,8 @@ void check_unchanged(const Specialisation& first, const Specialisation& again) {
 }
 
 Device device_for(const Call& call, std::string_view name) {
-  const std::optional<Device> device = device_of(call.arguments, name);
-  return device ? *device : Device::current();
+  const Device* device = device_of(call.arguments, name);
+  return device != nullptr ? *device : Device::current();
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ class Specialisations {
   Specialisations(std::string function, bool has_captures, int expected)
       : name(std::move(function)), has_captures_(has_captures), expected_(expected) {}
 
-  void call(const Call& call, Tracer tracer) {
+  [[gnu::hot]] void call(const Call& call, Tracer tracer) {
     const Device device = device_for(call, name);
     if (has_captures_) return retraced(call, tracer, device)->run(call);
     const Specialisation* found = find(call, device);
@@ -116,7 +116,7 @@ class Specialisations {
 JitFunction::JitFunction(std::string name, bool has_captures, int warn_at)
     : state_(std::make_shared<Specialisations>(std::move(name), has_captures, warn_at < 2 ? 0 : warn_at)) {}
 
-void JitFunction::call(const Call& call, Tracer tracer) const {
+[[gnu::hot]] void JitFunction::call(const Call& call, Tracer tracer) const {
   begin_call(call, state_->name);
   state_->call(call, tracer);
 }
@@ -149,7 +149,7 @@ std::vector<KernelReport> CompiledFunction::kernels() const { return specialisat
 std::vector<StageTime> CompiledFunction::stage_times() const { return specialisation_->program->stage_times(); }
 bool CompiledFunction::from_cache() const { return specialisation_->program->from_cache(); }
 
-void CompiledFunction::run(const detail::Call& call) const {
+[[gnu::hot]] void CompiledFunction::run(const detail::Call& call) const {
   detail::begin_call(call, name());
   specialisation_->signature.check(call.arguments, name());
   specialisation_->run(call);

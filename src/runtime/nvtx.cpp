@@ -5,14 +5,14 @@
 namespace cutejit::detail {
 namespace {
 
-nvtxDomainHandle_t domain() {
+[[gnu::hot]] nvtxDomainHandle_t domain() {
   static auto* const handle = nvtxDomainCreateA("CuteJIT");
   return handle;
 }
 
 }  // namespace
 
-NvtxRange::NvtxRange(const char* name) {
+[[gnu::hot]] NvtxRange::NvtxRange(const char* name) {
   nvtxEventAttributes_t event{};
   event.version = NVTX_VERSION;
   event.size = sizeof event;
@@ -21,6 +21,6 @@ NvtxRange::NvtxRange(const char* name) {
   nvtxDomainRangePushEx(domain(), &event);
 }
 
-NvtxRange::~NvtxRange() { nvtxDomainRangePop(domain()); }
+[[gnu::hot]] NvtxRange::~NvtxRange() { nvtxDomainRangePop(domain()); }
 
 }  // namespace cutejit::detail

@@ -196,7 +196,8 @@ void Program::load() {
   ended(loading.end());
 }
 
-void Program::run(std::span<const std::uint64_t> words, std::span<const Buffer> buffers, CUstream_st* stream) {
+[[gnu::hot]] void Program::run(std::span<const std::uint64_t> words, std::span<const Buffer> buffers,
+                               CUstream_st* stream) {
   const NvtxRange range{graph_.name.c_str()};
   HostCall{graph_, kernels_, target(), backend_, *module_, buffers, stream}.run(host_, words);
 }

@@ -7,7 +7,6 @@
 namespace cutejit::detail {
 namespace {
 
-constexpr int vector_bytes = 16;
 static_assert(Extents::max_rank == max_array_rank);
 
 ArrayGeometry geometry_of(const ArrayInfo& array) {
@@ -88,26 +87,23 @@ std::uint64_t scalar_argument(const Operand& number, Type type, const Where& whe
   }
 }
 
-ArrayTraits traits_of(const Argument& argument, bool divisibility) {
+[[gnu::hot]] ArrayTraits traits_of(const Argument& argument, bool divisibility) {
   if (argument.array == nullptr) return {};
   const ArrayInfo& array = *argument.array;
   const auto address = reinterpret_cast<std::uintptr_t>(array.data) | vector_bytes;
   ArrayTraits traits{.alignment = static_cast<std::uint16_t>(array.steering.alignment != 0 ? array.steering.alignment
                                                                                            : address & -address),
                      .steered = array.steering.any,
-                     .narrow = geometry_of(array).is_narrow()};
+                     .narrow = array.traits.narrow};
   if (argument.kind == Argument::Kind::Pointer) return traits;
 
   traits.rank = static_cast<std::uint8_t>(array.shape.size());
-  const auto bit_if_whole = [&](std::int64_t elements, int mode) {
-    return divisibility && elements * bytes_of(array.element) % vector_bytes == 0 ? 1 << mode : 0;
-  };
-  for (std::uint8_t mode = 0; mode < traits.rank; ++mode) {
-    if (array.steering.modes[mode] == 0) traits.whole_extents |= bit_if_whole(array.shape[mode], mode);
-    traits.whole_strides |= bit_if_whole(geometry_of(array).step(mode), mode);
-    // A mode of extent 1 has whatever stride its maker gave it, so it yields to a longer one.
-    const bool yields = array.shape[mode] == 1 && traits.unit_mode < mode && array.shape[traits.unit_mode] > 1;
-    if (array.strides[mode] == 1 && !yields) traits.unit_mode = mode;
+  traits.unit_mode = array.traits.unit_mode;
+  if (!divisibility) return traits;
+  traits.whole_extents = array.traits.whole_extents;
+  traits.whole_strides = array.traits.whole_strides;
+  for (int mode = 0; traits.steered && mode < traits.rank; ++mode) {
+    if (array.steering.modes[mode] != 0) traits.whole_extents &= ~(1 << mode);
   }
   return traits;
 }
@@ -125,7 +121,7 @@ Signature::Signature(std::span<const Argument> arguments, Device device, bool di
   }
 }
 
-std::size_t Signature::first_difference(std::span<const Argument> arguments) const {
+[[gnu::hot, gnu::flatten]] std::size_t Signature::first_difference(std::span<const Argument> arguments) const {
   const auto same = [&](const Argument& argument, const Entry& entry) {
     if (argument.kind == Argument::Kind::Constant)
       return argument.constant_type->equal(argument.constant, entry.constant.get());
@@ -135,8 +131,8 @@ std::size_t Signature::first_difference(std::span<const Argument> arguments) con
   return std::ranges::mismatch(arguments, entries_, same).in1 - arguments.begin();
 }
 
-void Signature::check(std::span<const Argument> arguments, std::string_view function) const {
-  if (const auto device = device_of(arguments, function); device && *device != device_) {
+[[gnu::hot]] void Signature::check(std::span<const Argument> arguments, std::string_view function) const {
+  if (const Device* device = device_of(arguments, function); device != nullptr && *device != device_) {
     fail<ArgumentError>("the arrays are on ", device->id(), ", and ", quote(function), " was compiled for ",
                         device_.id(), ".");
   }
@@ -161,21 +157,21 @@ std::vector<Parameter> Signature::declare(std::span<const Argument> arguments) c
   return parameters;
 }
 
-std::optional<Device> device_of(std::span<const Argument> arguments, std::string_view function) {
-  std::optional<Device> device;
+[[gnu::hot]] const Device* device_of(std::span<const Argument> arguments, std::string_view function) {
+  const Device* device = nullptr;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const ArrayInfo* array = arguments[i].array;
     if (array == nullptr) continue;
     if (array->element != arguments[i].type)
       refuse(i, function, "holds ", array->element, ", and the parameter takes ", arguments[i].type, ".");
-    if (device && *device != array->device)
+    if (device != nullptr && *device != array->device)
       refuse(i, function, "is on ", array->device.id(), ", and an earlier one is on ", device->id(), ".");
-    device = array->device;
+    device = &array->device;
   }
   return device;
 }
 
-std::uint64_t* marshal(std::span<const Argument> arguments, std::uint64_t* words) {
+[[gnu::hot]] std::uint64_t* marshal(std::span<const Argument> arguments, std::uint64_t* words) {
   for (const Argument& argument : arguments) {
     if (argument.kind == Argument::Kind::Scalar) *words++ = argument.bits;
     if (argument.array == nullptr) continue;

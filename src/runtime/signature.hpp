@@ -44,9 +44,9 @@ class Signature {
   std::size_t words_ = 0;
 };
 
-/// The device of the arrays among `arguments`, if there are any. Throws ArgumentError if they are on different ones, or
-/// if one has another element type than its parameter.
-std::optional<Device> device_of(std::span<const Argument> arguments, std::string_view function);
+/// The device of the arrays among `arguments`, or null if there are none. Throws ArgumentError if they are on different
+/// ones, or if one has another element type than its parameter.
+const Device* device_of(std::span<const Argument> arguments, std::string_view function);
 
 /// Writes the host function's words, in the order in which `declare` numbers them, and returns their end. Throws
 /// ArgumentError for an array that is only described.

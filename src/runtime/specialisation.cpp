@@ -57,7 +57,7 @@ void Specialisation::compile() const {
   CompileHook::run_all(CompiledFunction{shared_from_this()});
 }
 
-void Specialisation::run(const Call& call) const {
+[[gnu::hot]] void Specialisation::run(const Call& call) const {
   if (!program->prepare()) return;
   // A call on a GPU allocates nothing, unless it has scores of arguments.
   std::array<std::uint64_t, 256> few;

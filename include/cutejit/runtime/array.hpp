@@ -62,6 +62,14 @@ struct Steering {
   bool any = false;
 };
 
+/// What follows from a shape, its strides and the width of an element. Every call asks, so an array keeps it.
+struct LayoutTraits {
+  std::uint8_t unit_mode = Extents::max_rank;  ///< The mode of stride 1; `max_rank` for none.
+  bool narrow = false;                         ///< The size, the span and each number fit 31 bits.
+  std::uint8_t whole_extents = 0;              ///< A bit for each mode where it is a multiple of 16 bytes.
+  std::uint8_t whole_strides = 0;
+};
+
 /// An array with its type erased.
 struct ArrayInfo {
   /// Throws ArgumentError for negative numbers, ranks that differ, and sizes that overflow.
@@ -82,6 +90,7 @@ struct ArrayInfo {
   Device device;
   std::int64_t size = 1;
   std::int64_t span = 1;  ///< The elements from the first to the last in memory.
+  LayoutTraits traits{};
   Steering steering{};
   bool described = false;  ///< It has no memory.
 };
