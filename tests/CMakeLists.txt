@@ -24,7 +24,11 @@ foreach(source IN LISTS programs)
   add_dependencies(cutejit-tests test-${name})
 endforeach()
 
-add_dependencies(cutejit-tests cutejit-tool hello vector_add swiglu transpose reduction gemm_simt gemm_ampere)
+add_library(test-nvtx-listener MODULE support/nvtx_listener.cpp)
+target_include_directories(test-nvtx-listener SYSTEM PRIVATE ${CUTEJIT_CUDA_INCLUDE})
+install(TARGETS test-nvtx-listener LIBRARY DESTINATION lib COMPONENT bundle EXCLUDE_FROM_ALL)
+
+add_dependencies(cutejit-tests test-nvtx-listener cutejit-tool hello vector_add swiglu transpose reduction gemm_simt gemm_ampere)
 
 # It finds its data relative to itself, in the build tree and in the bundle alike.
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/share/tests SYMBOLIC)

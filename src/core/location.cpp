@@ -17,7 +17,7 @@ struct Verdict {
 };
 
 /// For a header that the user's program has included. Every operator asks, so answers are kept by the name's address.
-[[gnu::hot, gnu::noinline]] bool is_our_header(const char* file) noexcept {
+[[gnu::noinline]] bool is_our_header(const char* file) noexcept {
   constinit static thread_local std::array<Verdict, 61> verdicts;
   Verdict& verdict = verdicts[reinterpret_cast<std::uintptr_t>(file) % verdicts.size()];
   if (verdict.file != file) {
@@ -38,7 +38,7 @@ bool in_library(const char* file) noexcept {
 constinit thread_local Cursor cursor;
 
 [[gnu::hot]] void at(const Where& where) noexcept {
-  if (!in_library(where.file_name())) cursor.where = where;
+  if (where.file_name() == cursor.where.file_name() || !in_library(where.file_name())) cursor.where = where;
 }
 
 Where user_location(const Where& where, const Where& otherwise) noexcept {

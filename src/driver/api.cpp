@@ -22,10 +22,7 @@ void* driver_symbol(const char* name) {
   return symbol;
 }
 
-[[gnu::hot]] const DriverApi& cuda() {
-  static const DriverApi api;
-  return api;
-}
+DriverApi::DriverApi() = default;
 
 std::string describe_cuda(CUresult result) {
   const char* name = nullptr;

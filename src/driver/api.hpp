@@ -34,6 +34,8 @@ class DriverFunction {
 };
 
 struct DriverApi {
+  DriverApi();
+
   DriverFunction<decltype(cuInit)> init = "cuInit";
 
   DriverFunction<decltype(cuGetErrorName)> error_name = "cuGetErrorName";
@@ -79,6 +81,9 @@ struct DriverApi {
 };
 
 /// Throws DriverUnavailable if there is no driver.
-const DriverApi& cuda();
+inline const DriverApi& cuda() {
+  static const DriverApi api;
+  return api;
+}
 
 }  // namespace cutejit::detail

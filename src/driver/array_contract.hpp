@@ -91,7 +91,7 @@ struct ArrayContract {
   using Complaint = std::array<char, 160>;
 
   /// If not, `complaint` says why, in words that follow "argument N".
-  [[gnu::hot]] bool admits(const ArrayGeometry& array, Complaint& complaint) const {
+  bool admits(const ArrayGeometry& array, Complaint& complaint) const {
     const auto refuse = [&](const char* format, auto... numbers) {
       std::snprintf(complaint.data(), complaint.size(), format, numbers...);
       return false;

@@ -15,7 +15,7 @@ struct PrimaryContext {
 class ContextScope {
  public:
   /// `only_primary` is for calls on the library's own stream.
-  explicit ContextScope(const PrimaryContext& primary, bool only_primary = false) noexcept {
+  [[gnu::always_inline]] explicit ContextScope(const PrimaryContext& primary, bool only_primary = false) noexcept {
     cuda().current_context(&previous_);
     if (previous_ == primary.handle) return;
     CUdevice device = -1;

@@ -55,7 +55,7 @@ void Builder::place_cursor() noexcept {
   cursor.region = active != nullptr ? active->stack_.back() : root_region;
 }
 
-[[gnu::hot]] Builder* Builder::current_or_null() noexcept { return active; }
+Builder* Builder::current_or_null() noexcept { return active; }
 
 Builder& Builder::current() {
   if (active == nullptr) {

@@ -5,15 +5,11 @@
 
 namespace cutejit::detail {
 
-[[gnu::hot]] void HostCall::run(HostFunction host, std::span<const std::uint64_t> words) {
-  host(this, words.data());
-  if (failure_) std::rethrow_exception(failure_);
-}
-
 [[gnu::hot]] bool HostCall::enter(HostCalls* self, NodeId id, const std::uint64_t* operands, void* data) noexcept {
   auto& call = *static_cast<HostCall*>(self);
   try {
-    call.carry_out(id, operands, data);
+    call.graph_[id].op == Op::Launch ? call.launch(id, operands, static_cast<void**>(data))
+                                     : call.carry_out(id, operands, data);
     return true;
   } catch (...) {
     call.failure_ = std::current_exception();
@@ -24,7 +20,6 @@ namespace cutejit::detail {
 [[gnu::hot]] void HostCall::carry_out(NodeId id, const std::uint64_t* operands, void* data) {
   const Node& node = graph_[id];
   switch (node.op) {
-    case Op::Launch: return launch(id, operands, static_cast<void**>(data));
     case Op::TensorMap: return backend_.encode(TensorMapSpec{node}.with(operands), data);
     case Op::MultiProcessors: *static_cast<std::int64_t*>(data) = backend_.properties.multiprocessors; return;
     case Op::Print: std::fputs(printed_text(node, {operands, node.operands.size()}).c_str(), stdout); return;
@@ -34,7 +29,7 @@ namespace cutejit::detail {
   }
 }
 
-[[gnu::hot]] void HostCall::launch(NodeId id, const std::uint64_t* operands, void** parameters) {
+void HostCall::launch(NodeId id, const std::uint64_t* operands, void** parameters) {
   const Node& node = graph_[id];
   const LaunchShape shape = launch_shape(least_shape(node), operands);
   if (!shape.is_plain(target_)) {

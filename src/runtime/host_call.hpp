@@ -21,12 +21,15 @@ class HostCall : HostCalls {
         stream_(stream) {}
 
   /// Throws what stopped the function. No exception passes through generated code.
-  void run(HostFunction host, std::span<const std::uint64_t> words);
+  void run(HostFunction host, std::span<const std::uint64_t> words) {
+    host(this, words.data());
+    if (failure_) std::rethrow_exception(failure_);
+  }
 
  private:
   static bool enter(HostCalls* self, NodeId id, const std::uint64_t* operands, void* data) noexcept;
   void carry_out(NodeId id, const std::uint64_t* operands, void* data);
-  void launch(NodeId id, const std::uint64_t* operands, void** parameters);
+  [[gnu::always_inline]] inline void launch(NodeId id, const std::uint64_t* operands, void** parameters);
 
   const Graph& graph_;
   std::span<const OutlinedKernel> kernels_;

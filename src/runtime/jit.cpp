@@ -3,7 +3,6 @@
 
 #include "assembler/toolkit.hpp"
 #include "core/support.hpp"
-#include "graph/builder.hpp"
 #include "runtime/specialisation.hpp"
 
 #include <list>
@@ -12,12 +11,14 @@ namespace cutejit {
 namespace detail {
 namespace {
 
-[[gnu::hot]] void begin_call(const Call& call, std::string_view name) {
+[[noreturn]] void refuse_nested_call(std::string_view name) {
+  fail<TraceError>(quote(name), " is called while another jit function is being traced, so it would run only now. ",
+                   "To share code between jit functions, use a plain function or lambda.");
+}
+
+void begin_call(const Call& call, std::string_view name) {
   at(call.where);
-  if (Builder::current_or_null() != nullptr) {
-    fail<TraceError>(quote(name), " is called while another jit function is being traced, so it would run only now. ",
-                     "To share code between jit functions, use a plain function or lambda.");
-  }
+  if (cursor.trace != 0) refuse_nested_call(name);
 }
 
 /// A function without captures is traced once, so it cannot follow a global that changes.

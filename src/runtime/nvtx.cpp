@@ -5,14 +5,14 @@
 namespace cutejit::detail {
 namespace {
 
-[[gnu::hot]] nvtxDomainHandle_t domain() {
+nvtxDomainHandle_t domain() {
   static auto* const handle = nvtxDomainCreateA("CuteJIT");
   return handle;
 }
 
 }  // namespace
 
-[[gnu::hot]] NvtxRange::NvtxRange(const char* name) {
+NvtxRange::NvtxRange(const char* name) {
   nvtxEventAttributes_t event{};
   event.version = NVTX_VERSION;
   event.size = sizeof event;
@@ -21,6 +21,8 @@ namespace {
   nvtxDomainRangePushEx(domain(), &event);
 }
 
-[[gnu::hot]] NvtxRange::~NvtxRange() { nvtxDomainRangePop(domain()); }
+NvtxRange::~NvtxRange() { nvtxDomainRangePop(domain()); }
+
+bool NvtxRange::is_seen() { return domain() != nullptr; }
 
 }  // namespace cutejit::detail

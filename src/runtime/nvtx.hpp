@@ -1,4 +1,4 @@
-// Ranges on a profiler's timeline. Without a profiler they cost a test of one pointer.
+// Ranges on a profiler's timeline.
 #pragma once
 
 namespace cutejit::detail {
@@ -10,6 +10,9 @@ class NvtxRange {
   NvtxRange(const NvtxRange&) = delete;
   NvtxRange& operator=(const NvtxRange&) = delete;
   ~NvtxRange();
+
+  /// Whether a profiler is listening. That never changes in a process.
+  static bool is_seen();
 };
 
 }  // namespace cutejit::detail

@@ -7,7 +7,6 @@
 #include "codegen/codegen.hpp"
 #include "core/support.hpp"
 #include "inspect/resources.hpp"
-#include "runtime/host_call.hpp"
 
 #include <algorithm>
 #include <future>
@@ -194,12 +193,6 @@ void Program::load() {
   host_object_ = std::make_unique<LoadedObject>(code.at("host"));
   host_ = host_object_->find<HostFunction>(host_symbol);
   ended(loading.end());
-}
-
-[[gnu::hot]] void Program::run(std::span<const std::uint64_t> words, std::span<const Buffer> buffers,
-                               CUstream_st* stream) {
-  const NvtxRange range{graph_.name.c_str()};
-  HostCall{graph_, kernels_, target(), backend_, *module_, buffers, stream}.run(host_, words);
 }
 
 }  // namespace cutejit::detail

@@ -6,6 +6,7 @@
 #include "driver/backend.hpp"
 #include "inspect/observer.hpp"
 #include "orc/loaded_object.hpp"
+#include "runtime/host_call.hpp"
 #include "runtime/nvtx.hpp"
 
 #include <atomic>
@@ -57,7 +58,11 @@ class Program final : public Subject {
     if (host_ == nullptr && !settings_.dry_run) load();
     return !settings_.dry_run;
   }
-  void run(std::span<const std::uint64_t> words, std::span<const Buffer> buffers, CUstream_st* stream);
+  void run(std::span<const std::uint64_t> words, std::span<const Buffer> buffers, CUstream_st* stream) {
+    std::optional<NvtxRange> range;
+    if (profiled_) range.emplace(graph_.name.c_str());
+    HostCall{graph_, kernels_, target(), backend_, *module_, buffers, stream}.run(host_, words);
+  }
 
  private:
   const CacheEntry& gpu_code();
@@ -84,6 +89,8 @@ class Program final : public Subject {
   std::optional<CacheEntry> emulator_code_;
   std::unique_ptr<LoadedObject> host_object_;
   std::unique_ptr<Module> module_;
+  bool profiled_ = NvtxRange::is_seen();
+
   std::atomic<HostFunction> host_ = nullptr;  ///< Set last, once everything is loaded.
 };
 

@@ -14,7 +14,7 @@ ArrayGeometry geometry_of(const ArrayInfo& array) {
 }
 
 template <class... Parts>
-[[noreturn]] void refuse(std::size_t position, std::string_view function, const Parts&... parts) {
+[[noreturn, gnu::noinline]] void refuse(std::size_t position, std::string_view function, const Parts&... parts) {
   fail<ArgumentError>("argument ", position + 1, " of ", quote(function), ' ', parts...);
 }
 
@@ -131,7 +131,7 @@ Signature::Signature(std::span<const Argument> arguments, Device device, bool di
   return std::ranges::mismatch(arguments, entries_, same).in1 - arguments.begin();
 }
 
-[[gnu::hot]] void Signature::check(std::span<const Argument> arguments, std::string_view function) const {
+[[gnu::hot, gnu::flatten]] void Signature::check(std::span<const Argument> arguments, std::string_view function) const {
   if (const Device* device = device_of(arguments, function); device != nullptr && *device != device_) {
     fail<ArgumentError>("the arrays are on ", device->id(), ", and ", quote(function), " was compiled for ",
                         device_.id(), ".");
