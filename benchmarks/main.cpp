@@ -90,7 +90,6 @@ int main(int argc, char** argv) try {
   std::string json_path;
   bool first_gemm = false;
   int attention_count = 0;
-
   app.add_option("--suite", chosen, "Run only these")->check(CLI::IsMember(names));
   app.add_option("--json", json_path, "Also write the results to this file");
   app.add_flag("--first-gemm", first_gemm)->group("");

@@ -80,7 +80,6 @@ class Epilogue {
     auto to = mine_.partition_D(buffers_);
     for (int chunk = 0; chunk < size<1>(chunks); ++chunk) {
       const int stage = chunk % chunk_stages;
-
       pipeline_.producer_acquire();
       if_(column + chunk * chunk_n < size<1>(plan_.c), [&] {
         rounded = cast<bf16>(chunks(_, chunk));

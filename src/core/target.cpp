@@ -61,7 +61,6 @@ const Target& Target::of_device(int sm) {
 
 std::string LaunchShape::problem(const Target& target) const {
   constexpr std::int64_t max_cluster = 16;
-
   if (!within(block, 1, max_block) || volume(block) > max_threads) {
     return cat("a block of ", dims_text(block), " threads is impossible: each side must be from 1 to ",
                dims_text(max_block), ", with at most ", max_threads, " threads in all.");

@@ -64,7 +64,6 @@ class Mover {
       const bool is_new_constant = moved_[operand] == no_node && source_[operand].op == Op::Const;
       operand = is_new_constant ? move_node(operand, root_region) : moved_[operand];
     }
-
     node.parent = parent;
     result_.nodes.push_back(std::move(node));
     return moved_[id] = static_cast<NodeId>(result_.nodes.size() - 1);

@@ -90,7 +90,6 @@ class Program final : public Subject {
   std::unique_ptr<LoadedObject> host_object_;
   std::unique_ptr<Module> module_;
   bool profiled_ = NvtxRange::is_seen();
-
   std::atomic<HostFunction> host_ = nullptr;  ///< Set last, once everything is loaded.
 };
 
