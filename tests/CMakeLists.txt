@@ -11,16 +11,18 @@ add_custom_command(OUTPUT manual.cpp DEPENDS ${pages} docs/extract.cmake
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUT=manual.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/docs/extract.cmake)
 target_sources(cutejit-tests PRIVATE manual.cpp)
 
-# The generator of random programs. Its interpreter would take longer than the compiles if it were not optimised.
+# The generator of random programs.
 set(random_programs generator.cpp interpreter.cpp numbers.cpp printer.cpp reducer.cpp tracer.cpp)
 list(TRANSFORM random_programs PREPEND random_programs/)
 target_sources(cutejit-tests PRIVATE ${random_programs})
-set_source_files_properties(random_programs/interpreter.cpp random_programs/numbers.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 target_compile_options(cutejit-tests PRIVATE -O0 -ffp-contract=off)
+target_precompile_headers(cutejit-tests PRIVATE support/support.hpp)
+# These compute long references.
 set_source_files_properties(kernels/gemm_test.cpp kernels/gemm_paths_test.cpp kernels/attention_test.cpp
-  PROPERTIES COMPILE_OPTIONS -O1) # Long references.
-set_source_files_properties(kernels/problems/buffer.cpp kernels/problems/references.cpp PROPERTIES COMPILE_OPTIONS -O2)
+  PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(kernels/problems/buffer.cpp kernels/problems/references.cpp random_programs/interpreter.cpp
+  random_programs/numbers.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(cutejit-tests PRIVATE cutejit_example_gemm cutejit_fmt Catch2::Catch2 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 install(IMPORTED_RUNTIME_ARTIFACTS Catch2::Catch2 COMPONENT bundle EXCLUDE_FROM_ALL)
 
