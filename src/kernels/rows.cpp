@@ -26,9 +26,9 @@ template <class T>
 void check_ragged(const Tensor<T>& x, const Tensor<T>& y, const RowConfig& config) {
   constexpr int vector = vector_bytes / sizeof(T);
   const int last = rank(x) - 1;
-  if (!config.aligned || config.exact || config.threads < 2 * vector)
+  if (!config.aligned || config.exact || config.threads < 4 * vector)
     throw ArgumentError(
-        "a `ragged` RowConfig is `aligned`, is not `exact`, and has a thread for each element of 32 bytes.");
+        "a `ragged` RowConfig is `aligned`, is not `exact`, and has a thread for each element of 64 bytes.");
   if (!x.stride()[last].index().is(1) || !y.stride()[last].index().is(1))
     throw ArgumentError("the config says `ragged`, and the rows are not contiguous.");
   constexpr int least_columns = 256 / sizeof(T);
@@ -58,11 +58,12 @@ void run(const Tensor<T>& x, const Tensor<T>& y, const RowConfig& config, const 
 }
 
 template <class T>
-Tensor<T> for_each_column(const Tensor<T>& values, const Tensor<T>& x) {
+kernels::ColumnValues<T> for_each_column(const Tensor<T>& values, const Tensor<T>& x) {
   const Index columns = size(x.shape()[rank(x) - 1]);
   if (rank(values) != 1) throw ArgumentError("a norm's weight and bias have one mode.");
   require(size(values) == columns, "a norm's weight or bias has {} elements, for {} columns.", size(values), columns);
-  return with_cache_hint(coalesce(values), CacheHint::ReadOnly);
+  const bool starts_on_vector = values.stride()[0].index().is(1) && address_of(values.data()).is_aligned(vector_bytes);
+  return {with_cache_hint(coalesce(values), CacheHint::ReadOnly), starts_on_vector};
 }
 
 /// Each thread reads the elements that it then writes, so any input may be `y` itself.
@@ -116,9 +117,8 @@ RowConfig choose_rows(const RowProblem& problem) {
   // A block holds what its registers and shared memory can. Clusters wait for each other too long to pay before that.
   const int usual = aligned ? 2 : 16;
   const auto sharers = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(ceil_div(loads, usual)));
-  // The most loads that a row may have for two blocks to fit on an SM. A bias that is loaded by single elements takes
-  // so many registers that a long row gains nothing from smaller blocks.
-  const int most_for_two_blocks = ragged && bias ? 4096 : 7168;
+  // The most loads that a row may have for two blocks to fit on an SM.
+  constexpr int most_for_two_blocks = 7168;
   RowConfig config{.aligned = aligned,
                    .threads = static_cast<int>(
                        std::min<std::int64_t>(sharers, aligned && loads > most_for_two_blocks ? 1024 : 512))};
@@ -161,7 +161,7 @@ void layer_norm(const Tensor<T>& x, const Tensor<T>& weight, const Tensor<T>& bi
                 const Float32& epsilon, const RowConfig& config) {
   check_shapes(x, y);
   const NormOperands<T> norm{for_each_column(weight, x), epsilon};
-  const Tensor<T> biases = for_each_column(bias, x);
+  const ColumnValues<T> biases = for_each_column(bias, x);
   run(x, y, config, [&](const Tensor<T>& row) { return LayerNormMethod<T>{norm, biases, cast<double>(row(0))}; });
 }
 

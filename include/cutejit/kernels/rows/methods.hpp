@@ -120,9 +120,9 @@ class Normaliser {
 /// The operands that both norms have. Make it in the host part, which then does the division.
 template <class T>
 struct NormOperands {
-  Tensor<T> weight;                                     ///< For each column.
-  Float32 epsilon;                                      ///< Is added to the variance.
-  Float64 per_column = 1 / cast<double>(size(weight));  ///< Turns a sum into a mean.
+  ColumnValues<T> weight;                                      ///< For each column.
+  Float32 epsilon;                                             ///< Is added to the variance.
+  Float64 per_column = 1 / cast<double>(size(weight.values));  ///< Turns a sum into a mean.
 };
 
 /// A summary is the sum of squares.
@@ -151,7 +151,7 @@ struct RmsNormMethod {
 template <class T>
 struct LayerNormMethod {
   NormOperands<T> norm;  ///< The weight and epsilon.
-  Tensor<T> bias;        ///< For each column.
+  ColumnValues<T> bias;  ///< For each column.
   Float64 first;         ///< The row's first element, which the summaries are about.
   Plus combine{};        ///< Makes one summary of two.
 

@@ -8,6 +8,13 @@
 
 namespace cutejit::kernels {
 
+/// A number for each column, such as a norm's weight.
+template <RowElement T>
+struct ColumnValues {
+  Tensor<T> values;               ///< As many as a row has elements.
+  bool starts_on_vector = false;  ///< They are contiguous, and their address is a multiple of 16 bytes.
+};
+
 /// One thread's share of a part of a row: a few loads, each of `vector` neighbours.
 template <RowElement T>
 class RowShare {
@@ -32,9 +39,16 @@ class RowShare {
   }
 
   /// Its elements of a whole row of weights, however that is aligned.
-  [[nodiscard]] TensorValue<float> load_beside(const Tensor<T>& row) const {
+  [[nodiscard]] TensorValue<float> load_beside(const ColumnValues<T>& row) const {
     const auto held = registers();
-    for (int i = 0; i < count(); ++i) copy(piece(domain_offset(origin_, row), i), held(_, i));
+    const bool shifts = row.starts_on_vector && vector_ > 1 && !origin_.is_constant();
+    for (int i = 0; i < count(); ++i) {
+      if (shifts) {
+        copy(shifted(piece(domain_offset(origin_ / vector_ * vector_, row.values), i).data()), held(_, i));
+      } else {
+        copy(piece(domain_offset(origin_, row.values), i), held(_, i));
+      }
+    }
     return cast<float>(held);
   }
 
@@ -67,13 +81,31 @@ class RowShare {
     return local_tile(domain_offset(loads_[i].place, part), vector_, 0);
   }
 
+  /// The vector that starts `origin_ % vector_` elements after `first`. Two whole vectors and a shift cost far less
+  /// than single elements.
+  [[nodiscard]] Tensor<T> shifted(const Pointer<T>& first) const {
+    constexpr int word_bytes = 4;
+    constexpr int words = vector_bytes / word_bytes;
+    const UInt32 bytes = origin_ % vector_ * static_cast<int>(sizeof(T));
+    const auto both = make_fragment<std::uint32_t>(2 * words);
+    copy(recast<std::uint32_t>(make_tensor(first, make_layout(2 * vector_))), both);
+    for (const int distance : {2, 1}) {
+      for (int i = 0; i < words + distance; ++i)
+        both(i) = select((bytes & (distance * word_bytes)) != 0, both(i + distance), both(i));
+    }
+    const UInt32 halves = select(bytes % word_bytes != 0, 0x5432U, 0x3210U);
+    for (int i = 0; i < words; ++i) both(i) = byte_perm(both(i), both(i + 1), halves);
+    return make_tensor(recast_ptr<T>(both.data()), make_layout(vector_));
+  }
+
   int vector_;
   Index origin_;
   std::vector<Load> loads_;
 };
 
 /// One row of x and of y, and how it is shared out. Its body is made of whole vectors. With `ragged`, the few elements
-/// before and after the body are its ends.
+/// before and after the body are its ends. The last of those is at least a vector, so that a load of weights may reach
+/// that far beyond the body.
 template <RowElement T>
 class RowParts {
  public:
@@ -83,7 +115,7 @@ class RowParts {
         vector_(config.aligned ? vector_bytes / sizeof(T) : 1),
         head_(config.ragged ? round_up(all_x.layout()(row, 0), body_alignment(config)) - all_x.layout()(row, 0)
                             : Index{0}),
-        vectors_(max(size<1>(all_x) - head_, 0) / vector_),
+        vectors_(max(size<1>(all_x) - head_ - (config.ragged ? vector_ : 0), 0) / vector_),
         x(coalesce(all_x(row, _))),
         y(coalesce(all_y(row, _))),
         x_body(body_of(all_x, row)),
