@@ -12,6 +12,7 @@
 namespace cutejit::detail::ready {
 namespace {
 
+using kernels::DirectTile;
 using kernels::GemmConfig;
 using kernels::GemmKind;
 using kernels::GemmProblem;
@@ -87,10 +88,10 @@ class HopperConfigs {
                  round_up(shape_.k_bytes, instruction_bytes) % c.tile_k_bytes != 0;
       for (const int width : widths_) {
         c.tile_n = width;
-        const HopperBudget budget{c, shape_.sums_in_steps(c) ? kernels::StepwiseLoop::needs(c, shape_.is_block_scaled)
-                                                             : kernels::wgmma_loop_needs(c, false)};
         for (const int waves : split_choices) {
           c.split_waves = waves;
+          const HopperBudget budget{c, shape_.sums_in_steps(c) ? kernels::StepwiseLoop::needs(c, shape_.is_block_scaled)
+                                                               : kernels::wgmma_loop_needs(c, false)};
           const bool may_cut = c.split_k == 1 && !c.pingpong && !problem_.batch_invariant;
           if (budget.stages >= least_stages && (waves == 0 || may_cut) && fits_registers(c, budget))
             configs.push_back(c);
@@ -146,6 +147,27 @@ void add_portable_configs(const GemmProblem& p, GemmConfig c, std::vector<GemmCo
   }
 }
 
+/// Only where a side of C is short, or the whole product is tiny, can it beat the tensor cores.
+void add_direct_configs(const GemmProblem& p, std::vector<GemmConfig>& configs) {
+  constexpr std::int64_t most_rows = 4 * DirectTile::most_rows;
+  constexpr double most_products_of_any_shape = 0x1p24;
+  if (p.gated || p.batch_invariant || p.kind != GemmKind::Dense || p.a.type == ElementType::TFloat32) return;
+  for (const bool swapped : {false, true}) {
+    GemmConfig c{.swap_ab = swapped, .direct = true};
+    const GemmShape s = GemmShape{p}.as_run_by(c);
+    if (s.m > most_rows && real(s.batches) * real(s.m) * real(s.n) * real(s.k_bytes) > most_products_of_any_shape)
+      continue;
+    for (c.tile_m = 1; c.tile_m <= DirectTile::most_rows && c.tile_m < 2 * s.m; c.tile_m *= 2) {
+      for (c.tile_n = DirectTile::own_columns; c.tile_n <= DirectTile::most_columns; c.tile_n *= 2) {
+        for (const int waves : split_choices) {
+          c.split_waves = waves;
+          configs.push_back(c);
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Access::Access(const OperandFacts& x, const GemmProblem& problem, bool needs_k_major) {
@@ -186,6 +208,7 @@ std::vector<GemmConfig> dense_configs(const GemmProblem& p) {
     add_portable_configs(p, {.aligned = true, .pad_a = !a.by_vectors, .pad_b = !b.by_vectors}, configs);
   }
   add_portable_configs(p, {.aligned = a.by_vectors && b.by_vectors}, configs);
+  add_direct_configs(p, configs);
   return configs;
 }
 

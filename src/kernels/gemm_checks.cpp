@@ -29,7 +29,9 @@ bool has_cluster(const GemmConfig& c) {
 
 }  // namespace
 
-void check_config(const GemmConfig& config, int products) {
+void check_config(const GemmConfig& config, int products, bool has_direct_kernel) {
+  check_rule(!config.direct || (has_direct_kernel && !config.tma), config,
+             "`direct` is only for `gemm` on other types than tf32, and not with `tma`");
   if (config.tma && !(has_tile(config, products) && has_cluster(config))) refuse(config);
 }
 

@@ -9,7 +9,7 @@
 namespace cutejit::detail::ready {
 
 /// Throws ArgumentError unless a kernel has the tile and the cluster of `config`, for this many `products`.
-void check_config(const kernels::GemmConfig& config, int products);
+void check_config(const kernels::GemmConfig& config, int products, bool has_direct_kernel = false);
 
 /// Throws ArgumentError unless the Hopper kernel has room for two stages.
 void check_stages(const kernels::GemmConfig& config, const kernels::MainLoopNeeds& needs);
@@ -20,7 +20,8 @@ void check_rule(bool holds, const kernels::GemmConfig& config, const char* rule)
 /// Holds a config of the portable kernel to its claim that it can read `x` in vectors.
 template <class T>
 void check_vectors(const Tensor<T>& x, bool is_padded, const kernels::GemmConfig& config, const std::string& name) {
-  if (!config.tma && config.aligned && !is_padded) require_whole_vectors(x, major_of(x) == Major::K ? 1 : 0, name);
+  if (!config.tma && !config.direct && config.aligned && !is_padded)
+    require_whole_vectors(x, major_of(x) == Major::K ? 1 : 0, name);
 }
 
 /// Traces `launch` for the case that C is not empty.

@@ -56,6 +56,7 @@ std::string to_string(const GemmConfig& c) {
   const std::string last =
       fmt::format("{}{}{}", c.split_waves != 0 ? fmt::format(", parts for {} waves", c.split_waves) : "",
                   note(c.pad_a, ", A padded"), note(c.pad_b, ", B padded"));
+  if (c.direct) return fmt::format("direct {}x{}{}{}", c.tile_m, c.tile_n, note(c.swap_ab, ", swapped"), last);
   if (!c.tma)
     return fmt::format("portable {}x{}x{}B{}{}", c.tile_m, c.tile_n, c.tile_k_bytes, note(c.aligned, " with cp.async"),
                        last);

@@ -74,6 +74,18 @@ struct GemmConstants {
   double portable_tile = 0.1851;        ///< Its time for each element of a tile, inside C or not.
   double portable_dram_weight = 1.432;  ///< On the time of DRAM.
   double portable_l2_per_cycle = 4404;  ///< Bytes, for the whole GPU.
+
+  // The direct kernel.
+  double direct_start = 1900;       ///< For the launch.
+  double direct_latency = 900;      ///< From asking for a step's elements until they are there.
+  double direct_line = 8;           ///< An SM's time for each cache line that one load of each warp touches.
+  double direct_load = 8;           ///< Its time for one load of each warp, beside that.
+  double direct_product = 2.2;      ///< Its time for one multiply-add of each thread.
+  double direct_tile = 150;         ///< Its time for each tile.
+  double direct_row = 50;           ///< More, for each row of the tile.
+  double direct_store = 0.2;        ///< More, for each element that lies inside C.
+  double direct_sharer = 6;         ///< A block's wait for each share of a sum that it adds.
+  double direct_dram_weight = 1.2;  ///< On the time of DRAM.
 };
 
 // NOLINTEND(modernize-use-std-numbers)

@@ -232,6 +232,62 @@ class PortableCall : Call {
   Waves waves_;
 };
 
+class DirectCall : Call {
+ public:
+  DirectCall(const GemmShape& shape, const GemmConfig& config, const GemmConstants& constants)
+      : Call(shape, config, constants),
+        tile_(config),
+        steps_(std::max<std::int64_t>(tiles_in(s_.k_bytes, tile_.depth * s_.element_bytes), 1)),
+        tiles_(tiles_in(s_.m, tile_.rows) * tiles_in(s_.n, tile_.columns) * s_.batches),
+        waves_(tiles_, steps_, s_.sm_count * tile_.blocks_per_sm, c_.split_waves) {}
+
+  [[nodiscard]] bool cuts_tiles() const { return waves_.plan.cut > 0; }
+
+  [[nodiscard]] double cycles() const {
+    const auto& plan = waves_.plan;
+    const double step = step_cycles();
+    const double ending =
+        k_.direct_tile + k_.direct_row * tile_.rows + k_.direct_store * inside(tile_.rows, tile_.columns);
+    const double gathering = k_.direct_sharer * tile_.depth_threads;
+    const double one_block =
+        (waves_.of_whole * real(steps_) + waves_.of_parts * real(plan.part_steps)) * (k_.direct_latency + step) +
+        (waves_.of_whole + waves_.of_parts) * (ending + gathering);
+    const double one_sm = real(tiles_in(plan.whole, s_.sm_count)) * (real(steps_) * step + ending) +
+                          real(tiles_in(plan.cut * plan.parts, s_.sm_count)) * (real(plan.part_steps) * step + ending);
+    const double memory = k_.direct_dram_weight * dram_cycles(s_.sm_count);
+    return k_.direct_start + overlapped({one_block, one_sm, memory}) +
+           (cuts_tiles() ? adding_cycles(real(plan.cut), inside(tile_.rows, tile_.columns), plan.parts) : 0);
+  }
+
+ private:
+  /// The cache lines that a warp's load of `x` touches, if its lanes cover `rows` rows and `depth` elements of K.
+  [[nodiscard]] double lines(const GemmShape::Operand& x, std::int64_t extent, int rows, int depth) const {
+    const std::int64_t pitch = x.is_transposed ? extent * s_.element_bytes : s_.k_bytes;
+    const std::int64_t runs = x.is_transposed ? std::min<std::int64_t>(depth, s_.k_bytes / s_.element_bytes)
+                                              : std::min<std::int64_t>(rows, extent);
+    return std::max(real(runs) * std::min(real(pitch) / line_bytes, 1.0), 1.0);
+  }
+
+  /// An SM's time for one step of a block.
+  [[nodiscard]] double step_cycles() const {
+    const int along = std::min(s_.b.is_transposed ? tile_.column_threads : tile_.depth_threads, warp_size);
+    const int column_lanes = s_.b.is_transposed ? along : warp_size / along;
+    const int depth_lanes = warp_size / column_lanes;
+    constexpr int own_columns = kernels::DirectTile::own_columns;
+    const double touched =
+        tile_.rows * lines(s_.a, s_.m, 1, depth_lanes) + own_columns * lines(s_.b, s_.n, column_lanes, depth_lanes);
+    // Loads from beyond K are not made.
+    const double filled = real(s_.k_bytes) / real(steps_ * tile_.depth * s_.element_bytes);
+    return tile_.own_depth * (k_.direct_line * touched * filled + k_.direct_load * (tile_.rows + own_columns) +
+                              k_.direct_product * tile_.rows * own_columns);
+  }
+
+  kernels::DirectTile tile_;
+  std::int64_t steps_;
+  std::int64_t tiles_;
+  Waves waves_;
+};
+
 double padding_cycles(const GemmShape& s, const GemmShape::Operand& x, std::int64_t rows, const GemmConstants& k) {
   const double bytes = 2 * real(s.batches) * real(rows) * real(s.k_bytes);
   return k.copy_start +
@@ -266,7 +322,7 @@ GemmShape GemmShape::as_run_by(const GemmConfig& config) const {
   GemmShape seen = *this;
   seen.a.straddles_lines = a.straddles_lines && !config.pad_a;
   seen.b.straddles_lines = b.straddles_lines && !config.pad_b;
-  if (config.tma && config.swap_ab) {
+  if ((config.tma || config.direct) && config.swap_ab) {
     std::swap(seen.m, seen.n);
     std::swap(seen.a, seen.b);
     seen.stores_by_columns = !stores_by_columns;
@@ -281,8 +337,9 @@ double modelled_cycles(const GemmShape& shape, const GemmConfig& config, const G
     return is_idle && !may_be_idle ? std::numeric_limits<double>::infinity() : call.cycles();
   };
   const GemmShape seen = shape.as_run_by(config);
-  return (config.tma ? cycles_of(HopperCall{seen, config, constants})
-                     : cycles_of(PortableCall{seen, config, constants})) +
+  return (config.direct ? cycles_of(DirectCall{seen, config, constants})
+          : config.tma  ? cycles_of(HopperCall{seen, config, constants})
+                        : cycles_of(PortableCall{seen, config, constants})) +
          (config.pad_a ? padding_cycles(shape, shape.a, shape.m, constants) : 0) +
          (config.pad_b ? shape.products * padding_cycles(shape, shape.b, shape.n, constants) : 0);
 }

@@ -65,6 +65,25 @@ TEST_CASE("operands that TMA cannot read are padded, and a C that it cannot stor
   bytes.c.check([&](std::int64_t i) { return bytes.product(bytes.b, i); }, 150 * 0x1p-14);
 }
 
+TEST_CASE("the direct kernel is right for every order of its operands, whole or cut along K") {
+  const GemmConfig config = GENERATE(GemmConfig{.tile_m = 1, .tile_n = 32, .split_waves = 1, .direct = true},
+                                     GemmConfig{.tile_m = 8, .tile_n = 1024, .direct = true},
+                                     GemmConfig{.tile_m = 2, .tile_n = 4, .swap_ab = true, .direct = true});
+  const int transposes = GENERATE(0, 7);
+  CAPTURE(to_string(config), transposes);
+  Product{2, 9, 37, 2203, transposes, 1}.check({.config = config});
+}
+
+TEST_CASE("the direct kernel is chosen for thin and tiny products, and refused where it has no meaning") {
+  CHECK(chosen_for(1, 40530, 6).direct);
+  CHECK(chosen_for(15299, 1, 771).direct);
+  CHECK(!chosen_for(512, 512, 512).direct);
+  const auto x = zeros<tfloat32_t>({8, 8});
+  CHECK_THAT(
+      test::error_of<ArgumentError>([&] { gemm(x, x, empty<float>({8, 8}), {.config = GemmConfig{.direct = true}}); }),
+      test::Says("direct", "tf32"));
+}
+
 TEST_CASE("the shapes that would leave most of the GPU idle, or TMA unused, do not") {
   CHECK(chosen_for(128, 128, 262144).split_waves > 0);
   CHECK(chosen_for(768, 768, 65536, true).tma);

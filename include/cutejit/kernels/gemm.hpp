@@ -38,7 +38,7 @@ using SumFor = std::conditional_t<detail::OneOf<C, std::int32_t, double>, C, flo
 /// How the work is cut up. The default serves any arrays on any GPU; `choose_gemm` gives a fast one.
 struct GemmConfig {
   /// Hopper's TMA and wgmma. Otherwise the portable kernel, which rounds `tile_m`, `tile_n` and `tile_k_bytes` to a
-  /// tile that it has, and of the other fields heeds only `aligned` and the last three.
+  /// tile that it has, and of the other fields heeds only `aligned`, `split_waves`, `pad_a` and `pad_b`.
   bool tma = false;
   bool aligned = false;  ///< Contiguous runs are whole 16 bytes: with `tma` those of C, else of A and B.
   /// For unscaled 8-bit floats: leave all summing to the tensor cores, which drop bits.
@@ -59,6 +59,9 @@ struct GemmConfig {
   int split_waves = 0;
   bool pad_a = false;  ///< Copies A into scratch memory first, with the alignment that `tma` or `aligned` needs.
   bool pad_b = false;  ///< Copies B into scratch memory first, with the alignment that `tma` or `aligned` needs.
+  /// For thin or tiny products: threads multiply straight from global memory, without the tensor cores. A tile has up
+  /// to 8 rows and from 4 to 1024 columns. It heeds `swap_ab` too, and not `aligned`. Only for `gemm`, without `tma`.
+  bool direct = false;
 
   friend bool operator==(const GemmConfig&, const GemmConfig&) = default;
 };

@@ -10,7 +10,7 @@ using kernels::GemmConfig;
 namespace {
 
 void tamper(Problem& p, GemmConfig& c) {
-  switch (p.integer(0, 15)) {
+  switch (p.integer(0, 16)) {
     case 0: return p.tamper(c.tma);
     case 1: return p.tamper(c.aligned);
     case 2: return p.tamper(c.pingpong);
@@ -26,6 +26,7 @@ void tamper(Problem& p, GemmConfig& c) {
     case 12: return p.tamper(c.split_waves, {1, 2, 5});
     case 13: return p.tamper(c.pad_a);
     case 14: return p.tamper(c.pad_b);
+    case 15: return p.tamper(c.direct);
     default: return p.tamper(c.group, {1, 2, 3, 100});
   }
 }

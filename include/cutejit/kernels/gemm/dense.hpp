@@ -2,6 +2,7 @@
 // here.
 #pragma once
 
+#include <cutejit/kernels/gemm/direct.hpp>
 #include <cutejit/kernels/gemm/hopper.hpp>
 #include <cutejit/kernels/gemm/padding.hpp>
 #include <cutejit/kernels/gemm/parts.hpp>
@@ -29,6 +30,14 @@ inline GemmTiling hopper_tiling(const GemmConfig& config, int depth, int product
 template <GemmInput T>
 GemmTiling tiling_for(const GemmInputs<T>& inputs, const GemmConfig& config) {
   const auto products = static_cast<int>(inputs.b.size());
+  if (config.direct) {
+    const DirectTile tile{config};
+    return {.rows = tile.rows,
+            .columns = tile.columns,
+            .depth = tile.depth,
+            .order = {.group = 16, .blocks_per_sm = tile.blocks_per_sm},
+            .split_waves = config.split_waves};
+  }
   if (!config.tma) {
     const PortableTile tile{config, sizeof(T), products};
     return {.rows = tile.rows,
@@ -73,11 +82,13 @@ void launch_tiles(const Schedule& schedule, const GemmInputs<T>& inputs, const G
 template <GemmInput T, GemmOutput C>
 void dense_gemm(const GemmInputs<T>& given, const GemmResult<C>& result, const GemmConfig& config) {
   const GemmInputs<T> readable = padded_inputs(given, config);
-  const bool swaps = config.tma && config.swap_ab;
+  const bool swaps = (config.tma || config.direct) && config.swap_ab;
   const GemmInputs<T> inputs = swaps ? GemmInputs<T>{readable.b.front(), {readable.a}} : readable;
-  with_dense_schedule(
-      swaps ? result.transposed() : result, size<1>(given.a), tiling_for(inputs, config),
-      [&](const DenseSchedule& schedule, const GemmResult<C>& to) { launch_tiles(schedule, inputs, to, config); });
+  with_dense_schedule(swaps ? result.transposed() : result, size<1>(given.a), tiling_for(inputs, config),
+                      [&](const DenseSchedule& schedule, const GemmResult<C>& to) {
+                        if (config.direct) return launch_direct_gemm(schedule, inputs, to, DirectTile{config});
+                        launch_tiles(schedule, inputs, to, config);
+                      });
 }
 
 }  // namespace cutejit::kernels

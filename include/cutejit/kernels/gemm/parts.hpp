@@ -32,12 +32,12 @@ template <GemmOutput C>
 void add_parts(const DenseSchedule& schedule, const GemmTiling& tiling, const GemmResult<C>& result) {
   using Sum = SumFor<C>;
   constexpr int threads = 256;
-  constexpr int vector = 4;
   constexpr int loads_in_flight = 8;
   constexpr int most_sharers = 8;
   const Tensor<Sum>& parts = result.parts.value();
   const int along = contiguous_mode(result);
   const Shape sides{tiling.rows, tiling.columns};
+  const int vector = std::min(4, along == 0 ? tiling.rows : tiling.columns);
   const Shape vectors{sides[along].index() / vector, sides[1 - along]};
 
   // Where there are many parts, several lanes of a warp share each vector, so that few loads follow one another.

@@ -99,7 +99,7 @@ struct PortableTile {
     // With wide elements the arithmetic is the limit. So few warps each take a large part, which saves loads from
     // shared memory, and two blocks share an SM, so that one computes while the other is at its barrier.
     const bool is_wide = config.aligned && element_bytes > 2;
-    if (is_wide && element_bytes == sizeof(double) && rows == most_side) columns = std::min(columns, most_side / 2);
+    if (element_bytes == sizeof(double) && rows == most_side) columns = std::min(columns, most_side / 2);
     const int warps = is_wide ? most_warps / 2 : most_warps;
     warps_n = std::min(columns / products / least_side, warps / 2);
     warps_m = std::min(rows / least_side, warps / warps_n);
@@ -142,6 +142,36 @@ struct PortableTile {
   static int side(int most, int least) {
     return static_cast<int>(std::bit_floor<unsigned>(std::clamp(most, least, most_side)));
   }
+};
+
+/// The tile that the direct kernel takes for a config. The narrower it is, the more threads share each column's K.
+struct DirectTile {
+  /// The size of the block.
+  static constexpr int threads = 256;
+  /// The columns of each thread. They share its loads of A.
+  static constexpr int own_columns = 4;
+  /// The rows of the tallest tile.
+  static constexpr int most_rows = 8;
+  /// The columns of the widest tile.
+  static constexpr int most_columns = threads * own_columns;
+
+  /// It rounds the config's sides down to powers of two.
+  explicit DirectTile(const GemmConfig& config)
+      : rows(static_cast<int>(std::bit_floor<unsigned>(std::clamp(config.tile_m, 1, most_rows)))),
+        columns(static_cast<int>(std::bit_floor<unsigned>(std::clamp(config.tile_n, own_columns, most_columns)))),
+        column_threads(columns / own_columns),
+        depth_threads(threads / column_threads),
+        own_depth(rows > 2 ? 4 : 8),
+        depth(own_depth * depth_threads),
+        blocks_per_sm(rows > 2 ? 2 : 3) {}
+
+  int rows;            ///< Of C. Every thread has them all.
+  int columns;         ///< Of C.
+  int column_threads;  ///< Threads along the columns.
+  int depth_threads;   ///< Threads along K.
+  int own_depth;       ///< The elements of K that a thread loads at once, each into a register of its own.
+  int depth;           ///< The elements of K in each step.
+  int blocks_per_sm;   ///< About how many fit on an SM.
 };
 
 }  // namespace cutejit::kernels
