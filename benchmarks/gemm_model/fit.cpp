@@ -20,25 +20,6 @@ struct Problem {
   double memory_speed;  ///< Of the GPU that it was timed on, over that of an H100.
 };
 
-std::vector<Problem> read_problems(std::istream& lines, double memory_speed) {
-  std::string line;
-  if (!std::getline(lines, line) || line != timings_header) throw std::runtime_error("this is no table of a sweep.");
-  std::vector<Problem> problems;
-  while (std::getline(lines, line)) {
-    Timings timings;
-    ConfigTime time;
-    std::istringstream fields{line};
-    std::apply([&](auto&... columns) { (fields >> ... >> columns); }, columns_of(timings, time));
-    if (!fields || !(time.microseconds > 0)) throw std::runtime_error("cannot read the line: " + line);
-    if (problems.empty() || problems.back().timings.problem() != timings.problem())
-      problems.push_back({timings, GemmShape{timings.problem()}, time.microseconds, memory_speed});
-    problems.back().timings.configs.push_back(time);
-    problems.back().best = std::min(problems.back().best, time.microseconds);
-  }
-  if (problems.empty()) throw std::runtime_error("the table has no times.");
-  return problems;
-}
-
 /// How well a set of constants does, as means over the problems of logarithms of ratios.
 struct Score {
   Score(const std::vector<Problem>& problems, const Numbers& numbers) {
@@ -138,8 +119,29 @@ void rewrite(const std::string& header, const Numbers& numbers) {
 
 }  // namespace
 
-void fit(std::istream& lines, double memory_speed, const std::string& header) {
-  const std::vector<Problem> problems = read_problems(lines, memory_speed);
+std::vector<Timings> read_table(std::istream& lines) {
+  std::string line;
+  if (!std::getline(lines, line) || line != timings_header) throw std::runtime_error("this is no table of a sweep.");
+  std::vector<Timings> table;
+  while (std::getline(lines, line)) {
+    Timings timings;
+    ConfigTime time;
+    std::istringstream fields{line};
+    std::apply([&](auto&... columns) { (fields >> ... >> columns); }, columns_of(timings, time));
+    if (!fields || !(time.microseconds > 0)) throw std::runtime_error("cannot read the line: " + line);
+    if (table.empty() || table.back().problem() != timings.problem()) table.push_back(timings);
+    table.back().configs.push_back(time);
+  }
+  if (table.empty()) throw std::runtime_error("the table has no times.");
+  return table;
+}
+
+void fit(const std::vector<Timings>& table, double memory_speed, const std::string& header) {
+  std::vector<Problem> problems;
+  for (const Timings& timings : table) {
+    const double best = std::ranges::min(timings.configs, {}, &ConfigTime::microseconds).microseconds;
+    problems.push_back({timings, GemmShape{timings.problem()}, best, memory_speed});
+  }
   const auto start = std::bit_cast<Numbers>(GemmConstants{});
   report("before", Score{problems, start});
   const Numbers fitted = descend(problems, start);

@@ -17,6 +17,9 @@ int main(int argc, char** argv) try {
   sweep->add_flag("--only-compile", only_compile, "Only put the kernels into the cache");
   std::string table;
   std::string header;
+  CLI::App* retime = app.add_subcommand("retime", "Time the configs of such a table again, and write it to stdout");
+  retime->add_option("table", table)->required()->check(CLI::ExistingFile);
+  retime->add_flag("--only-compile", only_compile, "Only put the kernels into the cache");
   CLI::App* fit = app.add_subcommand("fit", "Rewrite the constants from such a table");
   fit->add_option("table", table)->required()->check(CLI::ExistingFile);
   fit->add_option("header", header, "src/kernels/gemm_constants.hpp")->required()->check(CLI::ExistingFile);
@@ -24,11 +27,12 @@ int main(int argc, char** argv) try {
   fit->add_option("--memory-speed", memory_speed, "Of the GPU of the sweep, over an H100's")
       ->check(CLI::PositiveNumber);
   CLI11_PARSE(app, argc, argv);
-  if (sweep->parsed()) {
-    bench::sweep(seed, count, only_compile, std::cout);
+  std::ifstream lines{table};
+  if (fit->parsed()) {
+    bench::fit(bench::read_table(lines), memory_speed, header);
   } else {
-    std::ifstream lines{table};
-    bench::fit(lines, memory_speed, header);
+    bench::time_all(sweep->parsed() ? bench::drawn_problems(seed, count) : bench::read_table(lines), only_compile,
+                    std::cout);
   }
 } catch (const std::exception& error) {
   std::cerr << "error: " << error.what() << '\n';

@@ -45,18 +45,20 @@ std::vector<ConfigTime> configs_for(const kernels::GemmProblem& problem, SizeDra
   const double best = detail::ready::modelled_cycles(shape, all.front());
   std::vector<ConfigTime> chosen;
   std::set<std::array<int, 6>> kinds;
-  std::set<std::array<bool, 3>> families;
+  std::set<std::array<bool, 4>> families;
   std::set<std::pair<int, int>> round_tiles;
+  std::size_t directs = 0;
   for (const GemmConfig& c : all) {
     const double slowdown = detail::ready::modelled_cycles(shape, c) / best;
     const int sharing = c.split_k > 1 ? 2 : c.cluster_m * c.cluster_n > 1 ? 1 : 0;
     const bool is_new_kind =
         kinds.insert({c.tile_m, c.tma ? c.pingpong : c.tile_n, c.swap_ab, sharing, c.split_waves, c.pad_a}).second;
-    const bool is_new_family = families.insert({c.tma, c.split_waves > 0, c.pad_a || c.pad_b}).second;
+    const bool is_new_family = families.insert({c.tma, c.direct, c.split_waves > 0, c.pad_a || c.pad_b}).second;
     // Tiles whose sides are powers of two often do better than the model expects.
     const bool is_round = c.tma && std::has_single_bit<unsigned>(c.tile_n) && slowdown < 1.2 &&
                           round_tiles.emplace(c.tile_m, c.tile_n).second;
-    if (chosen.size() < favourites || (is_round && round_tiles.size() <= favourites) ||
+    const bool is_good_direct = c.direct && slowdown < 1.5 && directs++ < favourites;
+    if (chosen.size() < favourites || is_good_direct || (is_round && round_tiles.size() <= favourites) ||
         (is_new_family && slowdown < 2.5) ||
         (is_new_kind && chosen.size() < most && slowdown < 1.5 && draws.chance(0.4)))
       chosen.push_back({c});
@@ -160,10 +162,14 @@ void measure(Timings& timings, const Kernels& kernels) {
 
 }  // namespace
 
-void sweep(std::uint64_t seed, int count, bool only_compile, std::ostream& out) {
+std::vector<Timings> drawn_problems(std::uint64_t seed, int count) {
   SizeDraws draws{seed};
   std::vector<Timings> all = problems_for(draws, count);
   for (Timings& timings : all) timings.configs = configs_for(timings.problem(), draws);
+  return all;
+}
+
+void time_all(std::vector<Timings> all, bool only_compile, std::ostream& out) {
   const Kernels kernels = compile_all(all);
   if (only_compile) return;
   if (Device::current().is_emulator()) throw std::runtime_error("a sweep needs a Hopper GPU.");

@@ -36,7 +36,7 @@ struct Timings {
 inline constexpr const char* timings_header =
     "m\tn\tk\tbatches\ta_transposed\tb_transposed\tflavour\tcublas_us\ttma\tfast_accumulation\taligned\ttile_m\ttile_"
     "n\ttile_k_bytes\tconsumers\t"
-    "pingpong\tcluster_m\tcluster_n\tsplit_k\tgroup\ttrim_k\tswap_ab\tsplit_waves\tpad_a\tpad_b\tus";
+    "pingpong\tcluster_m\tcluster_n\tsplit_k\tgroup\ttrim_k\tswap_ab\tsplit_waves\tpad_a\tpad_b\tdirect\tus";
 
 /// References to the columns of one line, in the order of the header.
 auto columns_of(auto& timings, auto& time) {
@@ -45,15 +45,21 @@ auto columns_of(auto& timings, auto& time) {
   return std::tie(s.m, s.n, s.k, s.batches, s.a_transposed, s.b_transposed, timings.flavour, timings.peer_microseconds,
                   c.tma, c.fast_accumulation, c.aligned, c.tile_m, c.tile_n, c.tile_k_bytes, c.consumers, c.pingpong,
                   c.cluster_m, c.cluster_n, c.split_k, c.group, c.trim_k, c.swap_ab, c.split_waves, c.pad_a, c.pad_b,
-                  time.microseconds);
+                  c.direct, time.microseconds);
 }
 
-/// Times `count` problems that are drawn from `seed`, and the layers and awkward sizes, and writes a line for each
-/// config. With `only_compile` it just fills the cache with their kernels, so the GPU need not be idle.
-void sweep(std::uint64_t seed, int count, bool only_compile, std::ostream& out);
+/// The problems of a table, each with the configs of its lines.
+std::vector<Timings> read_table(std::istream& lines);
 
-/// Fits the constants of the model to the lines of a sweep, and rewrites the header that holds them. They are for an
+/// `count` problems that are drawn from `seed`, and the layers and awkward sizes, each with a spread of configs.
+std::vector<Timings> drawn_problems(std::uint64_t seed, int count);
+
+/// Times each config of each problem, and writes the table. With `only_compile` it just fills the cache with their
+/// kernels, so the GPU need not be idle.
+void time_all(std::vector<Timings> all, bool only_compile, std::ostream& out);
+
+/// Fits the constants of the model to the times of a sweep, and rewrites the header that holds them. They are for an
 /// H100, whose memory is `memory_speed` times slower than that of the GPU of the sweep.
-void fit(std::istream& lines, double memory_speed, const std::string& header);
+void fit(const std::vector<Timings>& table, double memory_speed, const std::string& header);
 
 }  // namespace bench
