@@ -1,133 +1,97 @@
-// Checking attention's operands, and choosing its kernel.
+// Checking the config of attention's forward pass, and handing the operands to its kernel.
 #include <cutejit/kernels/attention/hopper.hpp>
 #include <cutejit/kernels/attention/portable.hpp>
 
-#include "kernels/checks.hpp"
+#include "kernels/attention_checks.hpp"
 
-#include <cmath>
-
-namespace cutejit {
 // The instantiations of a template take their visibility from its definition.
 #pragma GCC visibility push(default)
-namespace kernels {
+namespace cutejit::kernels {
 
 using namespace detail::ready;
 
 namespace {
 
-constexpr int largest_tma_head = 256;
+void check_portable(const AttentionConfig& config) {
+  if (config.size != 256)
+    check_field("AttentionConfig::size, without `tma` and unless it is 256,", config.size, 64, 128, 64);
+  if (config.tile_rows != 64) check_field("AttentionConfig::tile_rows, unless it is 64,", config.tile_rows, 16, 32, 16);
+}
 
-void check(const AttentionConfig& config) {
-  if (!config.tma) return check_field("AttentionConfig::size, without `tma`,", config.size, 64, 128, 64);
+void check_hopper(const AttentionConfig& config, const AttentionExtras& extras) {
   constexpr int most_stages = 256;  // More than fit in shared memory with the smallest tiles.
   check_field("AttentionConfig::consumers", config.consumers, 1, 3);
   const int widest = WarpRoles{config.consumers}.widest_wgmma();
   check_field("AttentionConfig::size", config.size, 32, widest / 32 * 32, 32);
   check_field("AttentionConfig::tile_keys", config.tile_keys, 16, widest / 16 * 16, 16);
   check_field("AttentionConfig::stages", config.stages, 2, most_stages);
+  if (extras.mask && (config.consumers == 3 || mask_cell % config.tile_keys != 0))
+    throw ArgumentError("with a mask, a tile of attention must divide a cell of 128 queries and 128 keys.");
+  if (!extras.sequences.pages) return;
+  check_field("AttentionConfig::page_run", config.page_run, 8, config.tile_keys, 8);
+  if (config.tile_keys % config.page_run != 0)
+    throw ArgumentError("AttentionConfig::page_run must divide `tile_keys`.");
 }
 
-/// The most keys for which a consumer does not spill. A modifier needs registers of its own, and the assembler was seen
-/// to spend more on it in a block with one consumer.
-int keys_for_registers(const AttentionConfig& config, bool modified) {
-  using ByHeadSize = std::array<int, 4>;  // Up to 64, 128, 192 and 256.
-  constexpr ByHeadSize plain{128, 128, 96, 80};
-  constexpr ByHeadSize modified_in_turns{128, 96, 64, 32};
-  constexpr ByHeadSize modified_alone{96, 64, 48, 32};
-  return (!modified ? plain : config.consumers > 1 ? modified_in_turns : modified_alone)[(config.size - 1) / 64];
-}
-
-/// The most keys for which the tiles of Q, K and V, and the buffers of O, fit in shared memory.
-int keys_that_fit(const AttentionConfig& config) {
-  const int row_bytes = config.size * 2;
-  const int room =
-      hopper_tile_bytes - config.consumers * (wgmma_rows * row_bytes + warps_per_warpgroup * StorePieces::buffer_bytes);
-  return room / (2 * config.stages * row_bytes) / 16 * 16;
+template <class T, class KV>
+void launch_attention(const AttentionOperands<T, KV>& operands, const AttentionConfig& config) {
+  const Index head_size = size<1>(operands.q);
+  require((!config.tma && config.tile_rows == 64) || head_size <= config.size,
+          "the head size is {}, and the config is for {}.", head_size, config.size);
+  if (!config.tma) {
+    if (config.aligned) {
+      require_aligned_rows(operands.q, "Q");
+      require_aligned_rows(operands.k, "K");
+      require_aligned_rows(operands.v, "V");
+    }
+    PortableAttention{operands, config}.launch();
+  } else if constexpr (std::same_as<T, KV>) {
+    const SequenceTable& table = operands.scores.sequences;
+    require(!table.given().pages || table.page_size() % config.page_run == 0,
+            "a page has {} keys, and the config loads {} at a time.", table.page_size(), config.page_run);
+    HopperAttention{operands, config}.launch();
+  } else {
+    throw ArgumentError("attention with `tma` takes a K and a V of 16 bits.");
+  }
 }
 
 }  // namespace
 
-template <AttentionElement T>
-void attention(const Tensor<T>& q, const Tensor<T>& k, const Tensor<T>& v, const Tensor<T>& o, const Float32& scale,
-               const AttentionConfig& config, const ScoreModifier& modifier) {
-  if (rank(q) != 4 || rank(k) != 4 || rank(v) != 4 || rank(o) != 4)
-    throw ArgumentError("the operands of attention have 4 modes: (batch, heads, length, size).");
-  check(config);
-  for (int mode = 0; mode < 4; ++mode) {
-    const auto extent = [&](const Tensor<T>& x) { return size(x.shape()[mode]); };
-    require(extent(q) == extent(o) && extent(k) == extent(v) && (mode == 1 || mode == 2 || extent(q) == extent(k)),
-            "in mode {}, Q, K, V and O have the extents {}, {}, {} and {}, which do not agree.", mode, extent(q),
-            extent(k), extent(v), extent(o));
-  }
-  if_(size(o) != 0, [&] {
-    require(size<1>(q) % size<1>(k) == 0, "{} heads do not make {} equal groups.", size<1>(q), size<1>(k));
-    require(scale > 0 && isfinite(scale * std::numbers::log2e_v<float>),
-            "the scale of attention must be positive and finite.");
+template <AttentionElement T, AttentionCache<T> KV>
+void attention(const Tensor<T>& q, const Tensor<KV>& k, const Tensor<KV>& v, const Tensor<T>& o, const Float32& scale,
+               const AttentionConfig& config, const ScoreModifier& modifier, const AttentionExtras& extras) {
+  check_attention_shapes(q.shape(), k.shape(), v.shape(), o.shape(), extras);
+  config.tma ? check_hopper(config, extras) : check_portable(config);
+  const auto& starts = extras.sequences.query_starts;
+  if_(size(o) != 0 && (starts ? size(*starts) > 1 : Condition{true}), [&] {
+    const std::int64_t longest = config.tma ? longest_for_tma : std::int64_t{1} << 48;
+    ScoreOperands scores = checked_scores(q.shape(), k.shape(), scale, config.causal, extras, longest);
+    scores.modifier = guarded(modifier);
     require_apart(o, k, "O overlaps K");
     require_apart(o, v, "O overlaps V");
-    if_(!config.tma && size<3>(q) > config.size, [&] { require_apart(o, q, "O overlaps Q"); });
-    const std::int64_t longest = config.tma ? longest_for_tma : std::int64_t{1} << 48;
-    const auto reordered = [](const Tensor<T>& x) { return select(x, {2, 3, 1, 0}); };
-    const AttentionOperands<T> operands{reordered(q), reordered(k),  reordered(v),      reordered(o),
-                                        scale,        config.causal, guarded(modifier), longest};
-    trace_with_config("this config of attention", [&] {
-      require(!config.tma || size<3>(q) <= config.size, "the head size is {}, and the config is for {}.", size<3>(q),
-              config.size);
-      require(max(size<2>(q), size<2>(k)) <= longest, "with `tma`, attention takes at most {} queries and keys.",
-              longest);
-      if (config.tma) return HopperAttention{operands, config}.launch();
-      if (config.aligned) {
-        for (const Tensor<T>& x : {operands.q, operands.k, operands.v}) require_whole_vectors(x, 1, "Q, K or V");
-      }
-      launch_portable_attention(operands, config);
-    });
+    if_(starts ? Condition{true} : !config.tma && size<3>(q) > config.size,
+        [&] { require_apart(o, q, "O overlaps Q"); });
+    const auto log_sums = extras.log_sums ? std::optional{select(*extras.log_sums, {2, 1, 0})} : std::nullopt;
+    const AttentionOperands<T, KV> operands{length_first(q),
+                                            length_first(k),
+                                            length_first(v),
+                                            length_first(o),
+                                            scores,
+                                            log_sums,
+                                            extras.value_scale.value_or(1)};
+    trace_with_config("this config of attention", [&] { launch_attention(operands, config); });
   });
 }
 
-template void attention(const Tensor<bfloat16_t>&, const Tensor<bfloat16_t>&, const Tensor<bfloat16_t>&,
-                        const Tensor<bfloat16_t>&, const Float32&, const AttentionConfig&, const ScoreModifier&);
-template void attention(const Tensor<half_t>&, const Tensor<half_t>&, const Tensor<half_t>&, const Tensor<half_t>&,
-                        const Float32&, const AttentionConfig&, const ScoreModifier&);
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types.
+#define CUTEJIT_INSTANTIATE(T, KV)                                                                                  \
+  template void attention(const Tensor<T>&, const Tensor<KV>&, const Tensor<KV>&, const Tensor<T>&, const Float32&, \
+                          const AttentionConfig&, const ScoreModifier&, const AttentionExtras&);
+// NOLINTEND(bugprone-macro-parentheses)
+CUTEJIT_INSTANTIATE(bfloat16_t, bfloat16_t)
+CUTEJIT_INSTANTIATE(bfloat16_t, float_e4m3_t)
+CUTEJIT_INSTANTIATE(half_t, half_t)
+CUTEJIT_INSTANTIATE(half_t, float_e4m3_t)
 
-AttentionConfig choose_attention(const AttentionProblem& p) {
-  const std::array all{&p.q, &p.k, &p.v, &p.o};
-  AttentionConfig config{.causal = p.causal};
-  if (!std::ranges::all_of(all, [](const OperandFacts* x) { return x->shape.size() == 4; })) return config;
-  config.aligned =
-      std::ranges::all_of(all, [](const OperandFacts* x) { return aligned_mode(*x) == 0 && has_whole_vectors(*x); });
-  config.tma = p.hopper && config.aligned && p.q.shape[3] <= largest_tma_head &&
-               std::ranges::all_of(all, [](const OperandFacts* x) { return fits_tma(*x); });
-  if (!config.tma) {
-    config.size = p.q.shape[3] <= 64 ? 64 : 128;
-    return config;
-  }
-  config.size = static_cast<int>(round_up(p.q.shape[3], 32));
-  // Tiles are as large as registers and shared memory allow, unless that would leave SMs idle.
-  const std::int64_t queries = p.q.shape[2];
-  const auto fills_gpu = [&](int consumers) {
-    return queries > 64 * (consumers - 1) &&
-           ceil_div(queries, 64 * consumers) * p.q.shape[0] * p.q.shape[1] * 4 >= p.sm_count * 3;
-  };
-  config.consumers = config.size <= 64 && !p.modified && fills_gpu(3) && queries >= 1024 ? 3 : fills_gpu(2) ? 2 : 1;
-  config.tile_keys = std::min(keys_for_registers(config, p.modified), keys_that_fit(config));
-  return config;
-}
-
-}  // namespace kernels
+}  // namespace cutejit::kernels
 #pragma GCC visibility pop
-
-std::pair<kernels::AttentionConfig, float> detail::plan_attention(kernels::AttentionProblem problem,
-                                                                  const kernels::AttentionCall& call, Device device) {
-  problem.hopper = targets_hopper(device);
-  problem.sm_count = device.sm_count();
-  kernels::AttentionConfig config = call.config ? *call.config : choose_attention(problem);
-  config.causal = call.causal;
-  const std::int64_t size = problem.q.shape.size() == 4 ? problem.q.shape[3] : 1;
-  return {config, call.scale.value_or(1 / std::sqrt(static_cast<float>(size)))};
-}
-
-detail::Sharing detail::sharing_with_queries(const kernels::AttentionConfig& config, const Extents& shape) {
-  return config.tma || (shape.size() == 4 && shape[3] <= config.size) ? Sharing::SameElements : Sharing::None;
-}
-
-}  // namespace cutejit

@@ -53,9 +53,14 @@ class OnlineSoftmax {
 
   /// What each row of the output is multiplied by at the end, as (2,1). It is 0 for a row that is wholly masked.
   [[nodiscard]] TensorValue<float> normaliser() const {
-    const TensorValue total = across_row(sum_, Plus{});
-    return where(total == 0, 0.0F, fast::rcp(total));
+    const TensorValue sum = total();
+    return where(sum == 0, 0.0F, fast::rcp(sum));
   }
+
+  /// Each row's largest adjusted score so far, before its scale, as (2,1).
+  [[nodiscard]] TensorValue<float> most() const { return most_; }
+  /// Each row's sum of weights, which are relative to that score, as (2,1). The whole warp calls it.
+  [[nodiscard]] TensorValue<float> total() const { return across_row(sum_, Plus{}); }
 
  private:
   /// Up to here, the rounding of an offset changes a weight by less than 2^-14, which is far below the weight's own

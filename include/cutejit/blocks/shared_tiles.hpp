@@ -30,15 +30,16 @@ ComposedLayout swizzled_layout(Major major, const Shape& shape, int run = 0, con
 }
 
 /// This thread's part of operand A or B of an mma.sync, loaded by ldmatrix from a tile that is `major` in shared
-/// memory.
+/// memory. If the block is larger than `mma`, each run of that many threads loads for itself.
 template <Element T>
 Tensor<T> load_fragment(const TiledMma& mma, MmaOperand operand, const Tensor<T>& shared, Major major,
                         const Where& where = Where::current()) {
   const CopyAtom atom = make_copy_atom<T>(LdMatrix{.transpose = major == Major::MN}, where);
   const TiledCopy how = operand == MmaOperand::A ? make_tiled_copy_A(atom, mma) : make_tiled_copy_B(atom, mma);
-  const ThrMma mine = mma.get_slice(thread_idx().x);
+  const Index thread = thread_idx().x % size(mma);
+  const ThrMma mine = mma.get_slice(thread);
   const auto held = operand == MmaOperand::A ? mine.partition_fragment_A(shared) : mine.partition_fragment_B(shared);
-  const ThrCopy loader = how.get_slice(thread_idx().x);
+  const ThrCopy loader = how.get_slice(thread);
   copy(how, loader.partition_S(shared), loader.retile(held));
   return held;
 }

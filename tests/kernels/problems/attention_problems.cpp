@@ -75,8 +75,11 @@ class Attention {
       const Number visible =
           call.causal ? std::clamp<Number>(query[2] + 1 + size.keys - size.queries, 0, size.keys) : size.keys;
       const float scale = call.scale.value_or(1 / std::sqrt(static_cast<float>(size.size)));
-      return [row = attention_row(q_, k_, v_, query, query[1] / (size.heads / size.groups), visible, scale,
-                                  modifier_for ? modifier_for(query) : nullptr)](Number d) { return row[d]; };
+      std::vector<SeenKey> keys;
+      for (Number key = 0; key < visible; ++key)
+        keys.push_back({key, {query[0], query[1] / (size.heads / size.groups), key}});
+      const Modifier modifier = modifier_for ? modifier_for(query) : nullptr;
+      return [row = attention_row(q_, k_, v_, query, keys, scale, modifier).out](Number d) { return row[d]; };
     };
     out.check(reference, 3 * size.keys * size.size, 1);
   }

@@ -36,10 +36,14 @@ constexpr auto rota = std::to_array<Kernel>({{"gemm", gemm_problem},
                                              {"grouped_gemm", grouped_gemm_problem},
                                              {"block_scaled_gemm", block_scaled_problem},
                                              {"quantize_blocks", quantize_problem},
-                                             {"int4_gemm", int4_problem}});
+                                             {"int4_gemm", int4_problem},
+                                             {"attention on sequences", serving_problem},
+                                             {"attention on sequences", serving_problem},
+                                             {"attention on sequences", serving_problem}});
 
-/// Solves the problems of `count` seeds on all cores, and returns how many of them ran.
-int solve_all(std::uint64_t first, std::uint64_t count) {
+/// Solves the problems of `count` seeds on all cores, and returns how many of them ran. With `only`, it leaves out
+/// those for other kernels.
+int solve_all(std::uint64_t first, std::uint64_t count, const char* only = nullptr) {
   std::atomic<std::uint64_t> next = 0;
   std::atomic<int> ran = 0;
   std::mutex mutex;
@@ -48,6 +52,7 @@ int solve_all(std::uint64_t first, std::uint64_t count) {
     for (std::uint64_t i = 0; (i = next++) < count;) {
       const std::uint64_t seed = first + i;
       const Kernel& kernel = rota[seed % rota.size()];
+      if (only != nullptr && std::string_view{kernel.name} != only) continue;
       Problem problem{seed};
       try {
         kernel.solve(problem);
@@ -99,7 +104,7 @@ TEST_CASE("problems whose default configs are short of registers assemble cleanl
 
 TEST_CASE("many random problems agree with their references", "[.][long][problems]") {
   const auto [first, count] = test::long_run(2000);
-  const int ran = solve_all(first, count);
+  const int ran = solve_all(first, count, std::getenv("CUTEJIT_TEST_KERNEL"));  // NOLINT(concurrency-mt-unsafe)
   std::cout
       << "Of " << count << " problems from seed " << first << ", " << ran
       << " ran and were right. The others were too large "

@@ -68,16 +68,16 @@ Expected Summation::dot(const std::vector<double>& a, const std::vector<double>&
   return {sum, rounding + (kept_bits > wide_bits ? 0 : count * least_normal)};
 }
 
-std::vector<Expected> attention_row(const Buffer& q, const Buffer& k, const Buffer& v, const Place& query, Number group,
-                                    Number visible, float scale, const Modifier& modifier) {
+AttentionRow attention_row(const Buffer& q, const Buffer& k, const Buffer& v, const Place& query,
+                           const std::vector<SeenKey>& keys, float scale, const Modifier& modifier) {
+  const Number visible = std::ssize(keys);
   const std::vector<double> own = q.row(query);
   const Summation summation{q, k};
   std::vector<Score> scores;
-  for (Number key = 0; key < visible; ++key)
-    scores.push_back(score_of(summation.dot(own, k.row({query[0], group, key})), scale, modifier, key));
+  for (const auto& [key, row] : keys) scores.push_back(score_of(summation.dot(own, k.row(row)), scale, modifier, key));
   std::vector<Expected> out(own.size(), {0});
   const auto top = std::ranges::max_element(scores, {}, &Score::middle);
-  if (top == scores.end() || top->middle == -infinity) return out;
+  if (top == scores.end() || top->middle == -infinity) return {out, {-infinity}};
 
   // Weights are relative to that of the top key. `doubt` is how far the errors of the scores can move one.
   constexpr double most_doubt = 1e30;
@@ -92,15 +92,15 @@ std::vector<Expected> attention_row(const Buffer& q, const Buffer& k, const Buff
     const double high = is_top ? 1 : std::min(std::exp(score.high - top->low), most_doubt);
     weights.push_back(std::exp(score.middle - top->middle));
     doubts.push_back(high - low);
-    values.push_back(v.row({query[0], group, std::ssize(values)}));
+    values.push_back(v.row(keys[values.size()].row));
     total += weights.back();
     least_total += low;
   }
 
-  // Each weight is rounded to the type of V, after an exponential that is good to 2^-13, and products are cut off.
+  // Each weight is rounded to the type of Q, after an exponential that is good to 2^-13, and products are cut off.
   const double relative =
-      std::ldexp(1, -v.format.fraction_bits - 1) + 0x1p-13 + std::ldexp(static_cast<double>(visible), -wide_bits);
-  const double lost_weight = std::max(v.format.smallest, least_normal);
+      std::ldexp(1, -q.format.fraction_bits - 1) + 0x1p-13 + std::ldexp(static_cast<double>(visible), -wide_bits);
+  const double lost_weight = std::max(q.format.smallest, least_normal);
   for (std::size_t d = 0; d < out.size(); ++d) {
     for (Number key = 0; key < visible; ++key) out[d].exact += weights[key] * values[key][d] / total;
     double moved = 0;
@@ -115,7 +115,12 @@ std::vector<Expected> attention_row(const Buffer& q, const Buffer& k, const Buff
     }
     out[d].slack += std::min(moved, farthest);
   }
-  return out;
+  // A log-sum moves by no more than the scores do.
+  double farthest = 0;
+  for (const Score& score : scores) farthest = std::max(farthest, score.high - score.low);
+  const double log_sum = top->middle + std::log(total);
+  return {out,
+          {log_sum, farthest + 0x1p-13 + (std::abs(top->middle) + std::abs(log_sum) + visible) * 2 * f32_rounding}};
 }
 
 std::vector<Expected> softmax_row(const std::vector<double>& x, Number chain) {

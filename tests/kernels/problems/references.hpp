@@ -26,9 +26,20 @@ struct Summation {
 /// What a lambda makes of a scaled score and its key. It must not fall where the score rises.
 using Modifier = std::function<float(float score, Number key)>;
 
-/// One query's output, over the first `visible` keys of `group`. `modifier` may be empty.
-std::vector<Expected> attention_row(const Buffer& q, const Buffer& k, const Buffer& v, const Place& query, Number group,
-                                    Number visible, float scale, const Modifier& modifier);
+/// A key that a query sees.
+struct SeenKey {
+  Number key;  ///< Within its sequence.
+  Place row;   ///< In K and V.
+};
+
+struct AttentionRow {
+  std::vector<Expected> out;
+  Expected log_sum;
+};
+
+/// One query's output. `modifier` may be empty.
+AttentionRow attention_row(const Buffer& q, const Buffer& k, const Buffer& v, const Place& query,
+                           const std::vector<SeenKey>& keys, float scale, const Modifier& modifier);
 
 /// `chain` is the longest run of additions that the kernel makes one after another.
 std::vector<Expected> softmax_row(const std::vector<double>& x, Number chain);

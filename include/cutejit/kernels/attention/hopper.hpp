@@ -6,7 +6,7 @@
 #include <cutejit/blocks/accumulator_store.hpp>
 #include <cutejit/blocks/early_launch.hpp>
 #include <cutejit/blocks/longest_first_scheduler.hpp>
-#include <cutejit/kernels/attention/scores.hpp>
+#include <cutejit/kernels/attention/hopper_loads.hpp>
 
 #include <variant>
 
@@ -22,11 +22,11 @@ class HopperAttention {
         config_(config),
         roles_(config.consumers),
         tile_queries_(wgmma_rows * config.consumers),
-        tiles_(schedule(ceil_div(size<0>(operands.q), tile_queries_), size<2>(operands.q) * size<3>(operands.q))),
+        query_tiles_(operands.scores.sequences.query_tiles(tile_queries_)),
+        tiles_(schedule(query_tiles_.per_batch(), size<2>(operands.q) * size<3>(operands.q))),
         load_q_(
             make_tma_copy(with_cache_hint(operands.q, CacheHint::EvictFirst), layout({tile_queries_, config.size}))),
-        load_k_(make_tma_copy(operands.k, layout({config.tile_keys, config.size}))),
-        load_v_(make_tma_copy(operands.v, layout({config.tile_keys, config.size}))),
+        key_loads_(operands, config),
         store_(operands.o, {.width = config.size}) {}
 
   /// Launches the kernel.
@@ -34,7 +34,8 @@ class HopperAttention {
     const Dim3 grid = std::visit([](const auto& tiles) { return tiles.grid(); }, tiles_);
     launch_early({.grid = grid, .block = roles_.threads(), .min_blocks = 1}, [&] {
       WarpRoles::on_spare_thread([&] {
-        for (const TmaCopy<T>* tma : {&load_q_, &load_k_, &load_v_}) tma->prefetch_descriptor();
+        load_q_.prefetch_descriptor();
+        key_loads_.prefetch_descriptors();
         store_.prefetch_descriptors();
       });
       const auto q = make_smem_tensor<T>(layout({tile_queries_, config_.size, 1}));
@@ -44,12 +45,20 @@ class HopperAttention {
       const TmaLoadPipelineConfig readers{.consumer_threads = roles_.consumer_threads()};
       Rings rings{{q, TmaLoadPipeline{readers, q}}, {k, TmaLoadPipeline{readers, k}}, {v, TmaLoadPipeline{readers, v}}};
       await_inputs();
-      roles_.run([&] { for_each_work([&](const Work& work) { produce(rings, work); }); },
-                 [&](const Consumer& consumer) { consume(rings, out(_, _, consumer.warp), consumer); });
+      roles_.run([&] { for_each_work([&](const Work& work) { produce(rings, work); }, [](const Work&) {}); },
+                 [&](const Consumer& consumer) { consume(rings, out(_, _, consumer.warp), consumer); },
+                 producer_registers(operands_.scores));
     });
   }
 
  private:
+  /// Lists of sequences, of pages or of a mask's cells take more arithmetic than the fewest registers allow.
+  static int producer_registers(const ScoreOperands& scores) {
+    constexpr int roomy = 56;
+    const bool has_lists = scores.mask || scores.sequences.has_key_lengths() || scores.sequences.given().query_starts;
+    return has_lists ? roomy : WarpRoles::fewest_registers;
+  }
+
   using Schedule = std::variant<PersistentTileScheduler, LongestFirstTileScheduler>;
 
   struct Ring {
@@ -62,12 +71,12 @@ class HopperAttention {
     Ring v;
   };
 
-  /// A tile of queries. It goes through its tiles of keys backwards, so those that need a mask come first.
+  /// A tile of queries.
   struct Work {
-    Index tile;
+    Sequence sequence;
+    Index first_query;
     Index head;
-    Index batch;
-    Index last;  ///< Its last tile of keys.
+    VisibleTiles keys;
   };
 
   static ComposedLayout layout(const Shape& shape) { return swizzled_layout<T>(Major::K, shape); }
@@ -75,34 +84,48 @@ class HopperAttention {
   /// The schedule goes through all tiles of one head before the next, so that its keys stay in the L2 cache.
   [[nodiscard]] Schedule schedule(const Index& query_tiles, const Index& heads) const {
     const TileSchedulerConfig head_by_head{.group = 1 << 20};
-    if (config_.causal) return LongestFirstTileScheduler{query_tiles, heads, head_by_head};
+    const ScoreOperands& scores = operands_.scores;
+    const bool rows_grow = (scores.keys_after && !scores.keys_before) || scores.mask;
+    if (rows_grow) return LongestFirstTileScheduler{query_tiles, heads, head_by_head};
     return PersistentTileScheduler{query_tiles, heads, head_by_head};
   }
 
-  void for_each_work(const std::function<void(const Work&)>& run) const {
+  /// Work whose sequence has no keys goes to `run_empty`.
+  void for_each_work(const std::function<void(const Work&)>& run,
+                     const std::function<void(const Work&)>& run_empty) const {
     const auto loop = [&](const TileScheduler auto& tiles) {
       for (auto tile : tiles) {
-        const Index keys = operands_.keys_of((tile.m + 1) * tile_queries_ - 1);
-        run({tile.m, tile.n % size<2>(operands_.q), tile.n / size<2>(operands_.q),
-             max(keys - 1, 0) / config_.tile_keys});
+        const Index head = tile.n % size<2>(operands_.q);
+        const auto [number, first] = query_tiles_.at(tile.m, tile.n / size<2>(operands_.q));
+        const Sequence sequence = operands_.scores.sequences[number];
+        const Work work{sequence, first, head,
+                        operands_.scores.keys_of(sequence, head, {first, first + tile_queries_}, config_.tile_keys)};
+        if_(is_packed() ? first < sequence.queries.length : Condition{true}, [&] {
+          const Condition is_empty =
+              operands_.scores.sequences.has_key_lengths() ? sequence.keys.length == 0 : Condition{false};
+          if_(is_empty, [&] { run_empty(work); }).else_([&] { run(work); });
+        });
       }
     };
     std::visit(loop, tiles_);
   }
 
   void produce(Rings& rings, const Work& work) const {
-    const auto load = [&](const TmaCopy<T>& tma, Ring& ring, const Index& head, const Index& tile) {
-      const auto [stage, barrier] = ring.pipeline.producer_acquire();
-      const auto to = ring.stages(_, _, stage);
-      copy(tma.with(barrier),
-           local_tile(tma.coordinates()(_, _, head, work.batch), product_each(to.shape()), {tile, 0}), to);
+    const typename KeyLoads<T>::Source source{key_loads_, work.sequence, work.head / operands_.heads_per_group()};
+    const auto load_keys = [&](const Index& i) {
+      const auto [stage, barrier] = rings.k.pipeline.producer_acquire();
+      source.load_keys(work.keys[i].first, barrier, rings.k.stages(_, _, stage));
     };
-    const Index group = operands_.group_of(work.head);
-    load(load_k_, rings.k, group, work.last);
-    load(load_q_, rings.q, work.head, work.tile);
-    for (auto tile : range(work.last, -1, -1).unroll(1)) {
-      if_(tile > 0, [&] { load(load_k_, rings.k, group, tile - 1); });
-      load(load_v_, rings.v, group, tile);
+    load_keys(0);
+    const RowSpan& rows = work.sequence.queries;
+    const auto queries =
+        domain_offset({rows.first + work.first_query, 0}, load_q_.coordinates()(_, _, work.head, rows.batch));
+    copy(load_q_.with(rings.q.pipeline.producer_acquire().barrier),
+         local_tile(queries, {tile_queries_, config_.size}, {0, 0}), rings.q.stages(_, _, 0));
+    for (auto i : range(work.keys.count()).unroll(1)) {
+      if_(i + 1 < work.keys.count(), [&] { load_keys(i + 1); });
+      const auto [stage, barrier] = rings.v.pipeline.producer_acquire();
+      source.load_values(work.keys[i].first, barrier, rings.v.stages(_, _, stage));
     }
   }
 
@@ -120,7 +143,8 @@ class HopperAttention {
     const auto start_scores = [&](const Index& stage) {
       // The descriptors of Q never change, so the compiler would keep them all in registers. Where those are scarce,
       // a shuffle hides that, so they are worked out each time.
-      const Index own = config_.size > 128 || operands_.modifier ? Index{shuffle(UInt32{consumer}, 0) & 3U} : consumer;
+      const Index own =
+          config_.size > 128 || operands_.scores.modifier ? Index{shuffle(UInt32{consumer}, 0) & 3U} : consumer;
       const auto q =
           qk.get_slice(thread).partition_A(local_tile(rings.q.stages(_, _, 0), {wgmma_rows, config_.size}, {own, 0}));
       wgmma_fence();
@@ -137,19 +161,21 @@ class HopperAttention {
     const NamedBarrier next_turn{1 + (consumer + 1) % config_.consumers, 2 * warpgroup_size};
     if (turns) if_(consumer == config_.consumers - 1, [&] { next_turn.arrive(); });
 
-    for_each_work([&](const Work& work) {
-      const Index first_query = work.tile * tile_queries_ + me.warp * rows_per_warp;
-      const ScoreRules rules{operands_, work.batch, work.head, first_query};
+    const auto attend = [&](const Work& work) {
+      const Index query = work.first_query + me.warp * rows_per_warp + first_row_of_lane();
+      const ScoreRules rules{operands_.scores, work.sequence, {query, query + row_offset(1)}, {work.head, work.head}};
       const OnlineSoftmax softmax;
+      const SoftmaxStep first_step = rules.step(work.keys[0], config_.tile_keys, true);
       rings.q.pipeline.consumer_wait();
       start_scores(rings.k.pipeline.consumer_wait());
       wgmma_wait(0);
       rings.k.pipeline.consumer_release();
-      softmax.update(scores, rules.step(work.last * config_.tile_keys, true));
+      softmax.update(scores, first_step);
       round_into(weights, scores);
       clear(output);
 
-      const auto step = [&](const Index& tile, bool masked) {
+      const auto step = [&](const Index& i, bool masked) {
+        SoftmaxStep next = rules.step(work.keys[i], config_.tile_keys, masked);
         const Index stage = rings.k.pipeline.consumer_wait();
         if (turns) own_turn.sync();
         start_scores(stage);
@@ -157,7 +183,6 @@ class HopperAttention {
         if (turns) next_turn.arrive();
         wgmma_wait(1);
         rings.k.pipeline.consumer_release();
-        SoftmaxStep next = rules.step(tile * config_.tile_keys, masked);
         // The assembler moves this wait up to the exponentials in any case, so that correcting the output fills their
         // gaps. It cannot move one that a timeline measures, so the wait is written there.
         next.before_exponentials = [] { wgmma_wait(0); };
@@ -166,32 +191,53 @@ class HopperAttention {
         round_into(weights, scores);
         softmax.correct(output);
       };
-      const Index whole = min(operands_.keys_of(work.tile * tile_queries_) / config_.tile_keys, work.last);
-      if (config_.causal) {
-        for (auto tile : range(work.last - 1, whole - 1, -1).unroll(1)) step(tile, true);
+      if (!work.keys.masked().is(1)) {
+        for (auto i : range(1, work.keys.masked()).unroll(1)) step(i, true);
       }
-      for (auto tile : range((config_.causal ? whole : work.last) - 1, -1, -1).unroll(1)) step(tile, false);
+      for (auto i : range(work.keys.masked(), work.keys.count()).unroll(1)) step(i, false);
       rings.q.pipeline.consumer_release();
       start_output();
-      const TensorValue normaliser = softmax.normaliser();
+      const TensorValue normaliser = softmax.normaliser() * operands_.value_scale;
       wgmma_wait(0);
       rings.v.pipeline.consumer_release();
 
       const auto normalised = [&](int i) { return Value<T>{output(i) * normaliser[row_of_accumulator(i)]}; };
-      store_.store(normalised, out, {{first_query, 0, work.head, work.batch}});
-    });
+      store(work, me, softmax, normalised, out);
+    };
+    for_each_work(attend, [&](const Work& work) { store(work, me, {}, [](int /*i*/) { return Value<T>{}; }, out); });
     if (turns) if_(consumer == 0, [&] { own_turn.sync(); });
     store_.drain();
   }
+
+  /// Stores a warp's rows of O, and of the log-sums.
+  void store(const Work& work, const Consumer& me, const OnlineSoftmax& softmax,
+             const typename AccumulatorStore<T>::Source& elements, const Tensor<T>& buffers) const {
+    const RowSpan& rows = work.sequence.queries;
+    const Index first_query = work.first_query + me.warp * rows_per_warp;
+    store_.store(elements, buffers,
+                 {.corner = {rows.first + first_query, 0, work.head, rows.batch},
+                  .end_row = is_packed() ? std::optional{rows.first + rows.length} : std::nullopt});
+    if (!operands_.log_sums) return;
+    const Index query = first_query + first_row_of_lane();
+    const TensorValue total = softmax.total();
+    for (int i = 0; i < 2; ++i) {
+      if_(first_column_of_lane() == 0 && query + row_offset(i) < rows.length, [&] {
+        operands_.log_sums.value()(rows.first + query + row_offset(i), work.head, rows.batch) =
+            log_sum_of(softmax.most()[i], total[i], operands_.scores);
+      });
+    }
+  }
+
+  [[nodiscard]] bool is_packed() const { return operands_.scores.sequences.given().query_starts.has_value(); }
 
   const AttentionOperands<T>& operands_;
   AttentionConfig config_;
   WarpRoles roles_;
   int tile_queries_;
+  SequenceTiles query_tiles_;
   Schedule tiles_;
   TmaCopy<T> load_q_;
-  TmaCopy<T> load_k_;
-  TmaCopy<T> load_v_;
+  KeyLoads<T> key_loads_;
   AccumulatorStore<T> store_;
 };
 

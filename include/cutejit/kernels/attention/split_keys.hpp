@@ -1,0 +1,94 @@
+// Sharing the keys of a tile of queries among several warps or blocks, and merging what they find.
+#pragma once
+
+#include <cutejit/blocks/warp_roles.hpp>
+
+namespace cutejit::kernels {
+
+/// A few columns of one row of the output, summed over some of the keys, before they are normalised.
+struct PartialRow {
+  /// The columns that one thread takes.
+  static constexpr int width = 4;
+
+  /// In memory, a row of sums is followed by `most`, `total` and padding.
+  static int length_for(int head_size) { return head_size + width; }
+
+  /// Merges the first `count` of `parts`, which is (length, parts), at the columns from `width * piece` on. A
+  /// difference of scores times `to_exponent` is a power of two.
+  static PartialRow merged(const Tensor<float>& parts, const Index& count, const Index& piece,
+                           const Float32& to_exponent) {
+    constexpr int loads_in_flight = 8;
+    const Index head_size = size<0>(parts) - width;
+    Var<float> most = std::numeric_limits<float>::lowest();
+    for (auto part : range(count).unroll(2 * loads_in_flight)) most = max(most, parts(head_size, part));
+    Var<float> total;
+    const auto sums = make_fragment<float>(width);
+    for (auto part : range(count).unroll(loads_in_flight)) {
+      const Float32 weight = fast::exp2((parts(head_size, part) - most) * to_exponent);
+      total += weight * parts(head_size + 1, part);
+      sums += weight * local_tile(parts(_, part), width, piece);
+    }
+    return {most, total, sums};
+  }
+
+  /// Stores it as piece number `piece` of `row`.
+  void store(const Tensor<float>& row, const Index& piece) const {
+    local_tile(row, width, piece) = sums;
+    if_(piece == 0, [&] { store_statistics(row, most, total); });
+  }
+
+  /// Stores what follows the sums of `row`.
+  static void store_statistics(const Tensor<float>& row, const Float32& most, const Float32& total) {
+    row(size(row) - width) = most;
+    row(size(row) - width + 1) = total;
+  }
+
+  Float32 most;             ///< The largest score.
+  Float32 total;            ///< The sum of the weights, which are relative to that score.
+  TensorValue<float> sums;  ///< Of the weights times V.
+};
+
+/// One block's share of the keys of a tile.
+struct KeyShare {
+  Index tile;   ///< The tile of queries. It is negative for a block that has no work.
+  Index part;   ///< Which share this is.
+  Index parts;  ///< How many the tile has. They go to neighbouring slots.
+};
+
+/// Deals out `slots` slots to `tiles` tiles, in proportion to their `steps_of`, and finds the share that falls to
+/// `slot`. Each tile gets at least one, so up to `slots + tiles` are used. Every warp works this out for itself, which
+/// is quicker than a kernel that would go ahead.
+inline KeyShare share_of_slot(const Index& slot, const Index& slots, const Index& tiles,
+                              const std::function<Index(const Index& tile)>& steps_of) {
+  constexpr int least_steps = 2;
+  constexpr int most_parts = 128;
+  const auto weight_of = [&](const Index& tile) {
+    return load_if(tile < tiles, [&] { return cast<float>(steps_of(tile)); });
+  };
+  Var<float> all_steps;
+  for (auto first : range(0, tiles, warp_size).unroll(1)) all_steps += weight_of(first + lane_idx());
+  const Float32 slots_per_step =
+      min(cast<float>(slots) * fast::rcp(warp_reduce(all_steps.get(), Plus{})), 1.0F / least_steps);
+
+  Var<int> dealt;
+  Var<int> tile = -1;
+  Var<int> part;
+  Var<int> parts;
+  for (auto first : range(0, tiles, warp_size).unroll(1)) {
+    const Index own = first + lane_idx();
+    // The small addition keeps a whole number from being rounded down.
+    const Int32 count =
+        select(own < tiles, clamp(cast<int>(weight_of(own) * slots_per_step + 0.01F), 1, most_parts), 0);
+    const Int32 end = dealt + warp_inclusive_scan(count, Plus{});
+    if_(slot >= end - count && slot < end, [&] {
+      tile = own;
+      part = slot - (end - count);
+      parts = count;
+    });
+    dealt = shuffle(end, warp_size - 1);
+  }
+  const auto found = [](const Var<int>& x) { return Index{redux(Reduction::Max, x.get())}; };
+  return {found(tile), clamp(found(part), 0, most_parts), clamp(found(parts), 1, most_parts)};
+}
+
+}  // namespace cutejit::kernels
