@@ -57,9 +57,10 @@ std::vector<std::string> misspelt_variables() {
     if (!name.starts_with(prefixes[0])) continue;
     std::vector<std::string> known;
     for (const OptionRow& row : option_table()) std::ranges::move(names_of(row.variable), std::back_inserter(known));
+    if (std::ranges::count(known, name) != 0) continue;
     // Other tools share the prefix, so only a near miss is worth a word.
     const std::string_view guess = nearest(name, std::vector<std::string_view>(known.begin(), known.end()));
-    if (guess != name && edit_distance(name, guess) <= 2)
+    if (edit_distance(name, guess) <= 2)
       sentences.push_back(fmt::format("{} is set, and means nothing. Did you mean {}?", quote(name), guess));
   }
   return sentences;
