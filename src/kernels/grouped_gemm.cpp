@@ -45,8 +45,10 @@ void launch_grouped(const GemmInputs<T>& inputs, const Tensor<C>& c, const Group
 
   const bool copies_a = config.pad_a || groups.rows;
   check_rule(
-      config.split_waves == 0 && (!config.tma || (!config.swap_ab && config.cluster_m == 1 && config.split_k == 1)),
-      config, "a grouped GEMM has no swap_ab, cluster_m, split_k or split_waves");
+      config.split_waves == 0 && (!config.tma || (config.cluster_m == 1 && config.split_k == 1)),
+      config, "a grouped GEMM has no cluster_m, split_k or split_waves");
+  check_rule(!config.tma || !config.swap_ab || (!inputs.table && config.cluster_n == 1), config,
+             "a grouped GEMM with swap_ab has a stacked B, and no clusters");
   check_rule(!inputs.table || !config.pad_b, config, "the matrices of a table cannot be padded");
   check_rule(copies_a || major_of(a) == Major::K || !(config.tma || config.aligned), config,
              "a group starts at any row, so an A that is contiguous along its rows needs pad_a");

@@ -63,7 +63,7 @@ TEST_CASE("a grouped GEMM refuses shapes and configs that it cannot run") {
   CHECK_THAT(refusal([&] { grouped_gemm(a, a, c, groups); }), Says("a stacked B has 3"));
   CHECK_THAT(refusal([&] { grouped_gemm(a, b, empty<bf16>({9, 8}), groups); }), Says("A has 8 rows, and C has 9"));
   CHECK_THAT(refusal([&] { grouped_gemm(a, b, c, groups, {.config = GemmConfig{.split_waves = 1}}); }),
-             Says("has no swap_ab"));
+             Says("has no cluster_m"));
 }
 
 TEST_CASE("quantised blocks multiply to about the product of what they were made from") {

@@ -50,6 +50,7 @@ struct StorePlace {
   Coord corner;                    ///< The coordinate of the first element, in all modes of the output.
   Index skipped = 0;               ///< Columns that are left out at the start: whole pieces.
   std::optional<Index> end_row{};  ///< Rows of the output from this one on are left out too.
+  std::optional<Index> end_column{};  ///< So are its columns from this one on.
 };
 
 /// Each warp has its own ring of buffers, so it waits for no other warp. The whole warp makes each call.
@@ -65,9 +66,10 @@ class AccumulatorStore {
       : out_(out), config_(config), pieces_{config.width, sizeof(C)}, by_columns_(out.stride()[0].index().is(1)) {
     if (config.width < 8 || config.width % 8 != 0 || config.buffers < 1)
       throw TraceError("an AccumulatorStore needs a width that is a multiple of 8, and at least one buffer.", where);
+    forms_.emplace_back(pieces_.columns(0), by_columns_);
+    if (is_narrower(pieces() - 1)) forms_.emplace_back(pieces_.columns(pieces() - 1), by_columns_);
     if (config.alignment == OutputAlignment::None) return;
-    maps_.push_back(make_tma_copy(whole_vectors(), layout(0), {}, where));
-    if (is_narrower(pieces() - 1)) maps_.push_back(make_tma_copy(whole_vectors(), layout(pieces() - 1)));
+    for (const Form& form : forms_) maps_.push_back(make_tma_copy(whole_vectors(), form.buffer, {}, where));
   }
 
   /// The number of pieces of a warp's rows.
@@ -97,8 +99,7 @@ class AccumulatorStore {
 
   /// Registers for this thread's part of a piece, packed into words.
   [[nodiscard]] Tensor<C> make_registers(int piece) const {
-    const Layout held = partition_fragment_C<C>(warp(piece), {rows_per_warp, pieces_.columns(piece)}).layout();
-    return make_tensor(recast_ptr<C>(make_fragment<std::uint32_t>(pieces_.registers(piece)).data()), held);
+    return make_tensor(recast_ptr<C>(make_fragment<std::uint32_t>(pieces_.registers(piece)).data()), form_of(piece).held);
   }
 
   /// Fills `registers`, or new ones, with a piece, and returns them.
@@ -106,7 +107,7 @@ class AccumulatorStore {
     // Each few are packed before the next are computed, which frees their registers.
     const auto few = make_fragment<C>(4);
     for (int first = 0; first < size(registers); first += size(few).value()) {
-      for (int i = 0; i < size(few); ++i) few(i) = source(pieces_.first(piece) / 2 + first + i);
+      for (int i = 0; i < size(few); ++i) few.data()[i] = source(pieces_.first(piece) / 2 + first + i);
       copy(few, make_tensor(registers.data() + first, few.layout()));
     }
     return registers;
@@ -117,9 +118,9 @@ class AccumulatorStore {
 
   /// Sends a piece on its way. `sent` counts the pieces that have been sent since `drain`.
   void send(int piece, const Tensor<C>& registers, const Tensor<C>& ring, const StorePlace& to, int sent) const {
-    const auto buffer = make_tensor(ring(_, sent % config_.buffers).data(), layout(piece));
+    const auto buffer = make_tensor(ring(_, sent % config_.buffers).data(), form_of(piece).buffer);
     if (sent >= config_.buffers) await(config_.buffers - 1);
-    stage(piece, registers, buffer);
+    form_of(piece).stage(registers, buffer);
     const auto places = domain_offset(
         {0, pieces_.first(piece)},
         make_tensor(Pointer<Coord>{to.corner}, make_identity_layout({rows_per_warp, pieces_.columns(piece)})));
@@ -141,6 +142,37 @@ class AccumulatorStore {
  private:
   static constexpr int vector = vector_bytes / sizeof(C);
 
+  /// How a piece lies in registers and in its buffer. All pieces of one width share it, which shortens the trace.
+  struct Form {
+    Form(int columns, bool by_columns)
+        : step(std::gcd(columns, 16)),
+          warp(make_tiled_mma(make_mma_atom<half_t>(), {}, {rows_per_warp, step, _})),
+          held(make_layout(warp.get_slice(0).partition_C(make_identity_tensor({rows_per_warp, columns})).shape())),
+          buffer(buffer_layout({rows_per_warp, columns}, by_columns)) {
+      if constexpr (sizeof(C) == 2) matrices.emplace(make_tiled_copy_C(make_copy_atom<C>(StMatrix{step / 4, by_columns}), warp));
+    }
+
+    /// Only rows whose length is a power of two can be swizzled.
+    static ComposedLayout buffer_layout(const Shape& shape, bool by_columns) {
+      if (by_columns) return swizzled_layout<C>(Major::MN, shape);
+      if (std::has_single_bit(static_cast<unsigned>(size<1>(shape).value()))) return swizzled_layout<C>(Major::K, shape);
+      return make_layout(shape, LayoutRight{});
+    }
+
+    void stage(const Tensor<C>& registers, const Tensor<C>& to) const {
+      if (!matrices) return copy(registers, warp.get_slice(lane_idx()).partition_C(to));
+      const ThrCopy mine = matrices->get_slice(lane_idx());
+      copy(*matrices, mine.retile(registers), mine.partition_D(to));
+    }
+
+    int step;  ///< The columns of one stmatrix.
+    TiledMma warp;
+    Layout held;
+    ComposedLayout buffer;
+    std::optional<TiledCopy> matrices;  ///< For elements of 16 bits.
+  };
+
+  [[nodiscard]] const Form& form_of(int piece) const { return is_narrower(piece) ? forms_.back() : forms_.front(); }
   [[nodiscard]] int contiguous_mode() const { return by_columns_ ? 0 : 1; }
   [[nodiscard]] Index run_length() const { return size(out_.shape()[contiguous_mode()]); }
   [[nodiscard]] bool is_narrower(int piece) const { return pieces_.columns(piece) < pieces_.columns(0); }
@@ -161,37 +193,15 @@ class AccumulatorStore {
         config_.alignment == OutputAlignment::Vectors
             ? Condition{true}
             : run_length() % vector == 0 || (by_columns_ ? row_end : column_end) <= run_length();
-    return has_whole_vectors && (to.end_row ? row_end <= *to.end_row : Condition{true});
-  }
-
-  /// The columns of one stmatrix.
-  [[nodiscard]] int step(int piece) const { return std::gcd(pieces_.columns(piece), 16); }
-  [[nodiscard]] TiledMma warp(int piece) const {
-    return make_tiled_mma(make_mma_atom<half_t>(), {}, {rows_per_warp, step(piece), _});
-  }
-
-  /// Only rows whose length is a power of two can be swizzled.
-  [[nodiscard]] ComposedLayout layout(int piece) const {
-    const Shape shape{rows_per_warp, pieces_.columns(piece)};
-    if (by_columns_) return swizzled_layout<C>(Major::MN, shape);
-    if (std::has_single_bit(static_cast<unsigned>(pieces_.columns(piece)))) return swizzled_layout<C>(Major::K, shape);
-    return make_layout(shape, LayoutRight{});
-  }
-
-  void stage(int piece, const Tensor<C>& registers, const Tensor<C>& buffer) const {
-    const Index lane = lane_idx();
-    if constexpr (sizeof(C) == 2) {
-      const TiledCopy how = make_tiled_copy_C(make_copy_atom<C>(StMatrix{step(piece) / 4, by_columns_}), warp(piece));
-      copy(how, how.get_slice(lane).retile(registers), how.get_slice(lane).partition_D(buffer));
-    } else {
-      copy(registers, warp(piece).get_slice(lane).partition_C(buffer));
-    }
+    return has_whole_vectors && (to.end_row ? row_end <= *to.end_row : Condition{true}) &&
+           (to.end_column ? column_end <= *to.end_column : Condition{true});
   }
 
   /// Neighbouring lanes take neighbouring elements of the output.
   void store_by_threads(const Tensor<C>& buffer, const Coord& corner, const StorePlace& to) const {
     const auto room = [&](int mode) {
-      const Index end = mode == 0 && to.end_row ? min(*to.end_row, size<0>(out_)) : size(out_.shape()[mode]);
+      const std::optional<Index>& limit = mode == 0 ? to.end_row : to.end_column;
+      const Index end = limit ? min(*limit, size(out_.shape()[mode])) : size(out_.shape()[mode]);
       return clamp(end - corner[mode].index(), 0, size(buffer.shape()[mode]));
     };
     const int along = contiguous_mode();
@@ -202,7 +212,7 @@ class AccumulatorStore {
     const auto length = static_cast<int>(size<0>(from).value());
     const int lanes = std::min(static_cast<int>(std::bit_ceil<unsigned>(length)), warp_size);
     // Where TMA stores most pieces, the code for the rest is kept short.
-    const int runs_in_flight = maps_.empty() ? 4 : 1;
+    const int runs_in_flight = maps_.empty() || to.end_column ? 4 : 1;
     for (auto run : range(lane_idx() / lanes, room(across), warp_size / lanes).unroll(runs_in_flight)) {
       for (int first = 0; first < length; first += lanes) {
         const Index i = first + lane_idx() % lanes;
@@ -222,7 +232,8 @@ class AccumulatorStore {
   AccumulatorStoreConfig config_;
   StorePieces pieces_;
   bool by_columns_;
-  std::vector<TmaCopy<C>> maps_;  ///< For a whole piece, and for a narrower last one. Without TMA there are none.
+  std::vector<Form> forms_;  ///< Of a whole piece, and of a narrower last one.
+  std::vector<TmaCopy<C>> maps_;  ///< For each of those. Without TMA there are none.
 };
 
 }  // namespace cutejit

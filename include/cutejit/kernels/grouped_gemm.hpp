@@ -29,8 +29,8 @@ struct GroupTensors {
   std::optional<Tensor<const std::int32_t>> rows{};  ///< See Groups.
 };
 
-// On tensors, these launch the kernels from a jit function of your own. The config has no `swap_ab`, `cluster_m`,
-// `split_k` or `split_waves`. The epilogue's `batch` is the group, and its `m` is the row of C.
+// On tensors, these launch the kernels from a jit function of your own. The config has no `cluster_m`, `split_k` or
+// `split_waves`, and `swap_ab` only for a stacked B without clusters. The epilogue's `batch` is the group, and its `m` is the row of C.
 
 /// For a B of (groups,N,K).
 template <GemmInput T, GemmOutput C>

@@ -27,15 +27,17 @@ void launch_groups(const GemmInputs<T>& given, const GroupTensors& groups, const
   const auto for_all_groups = [&]<class X>(const Tensor<X>& x) {
     return make_tensor(x.data(), append(x.layout()(_, _, 0), Layout{size(groups.sizes), 0}));
   };
-  const GemmResult<C> to{for_all_groups(result.c), result.epilogue, result.products, true};
-  const GroupedSchedule schedule{groups.sizes, to.c.shape(), size<1>(given.a), tiling_for(given, config)};
+  const GemmResult<C> to{for_all_groups(result.c), result.epilogue, result.products, 0};
+  const bool swaps = config.tma && config.swap_ab;
+  const GroupedSchedule schedule{groups.sizes, to.c.shape(), size<1>(given.a), tiling_for(given, config), swaps};
   // A group starts at any row, which only a K-major A allows.
   const Tensor<T> a = groups.rows    ? gathered(given.a, *groups.rows, schedule)
                       : config.pad_a ? padded(given.a, Major::K)
                                      : given.a;
   GemmConfig only_b = config;
   only_b.pad_a = false;
-  launch_tiles(schedule, padded_inputs<T>({for_all_groups(a), given.b, given.table}, only_b), to, config);
+  const GemmInputs<T> inputs = padded_inputs<T>({for_all_groups(a), given.b, given.table}, only_b);
+  launch_tiles(schedule, swaps ? GemmInputs<T>{inputs.b.front(), {inputs.a}} : inputs, swaps ? to.transposed() : to, config);
 }
 
 }  // namespace cutejit::kernels

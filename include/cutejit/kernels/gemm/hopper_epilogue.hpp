@@ -93,7 +93,7 @@ class TileWriter {
     Number batch;
     Number skipped_rows;
     Number skipped_columns;
-    Number end_row;
+    Number group_end;
   };
 
   /// This thread's elements of a strip, in the order of its accumulators.
@@ -104,9 +104,12 @@ class TileWriter {
 
   [[nodiscard]] StorePlace strip_of(const auto& place, int strip) const {
     constexpr int all_columns = 256;
+    const auto end_in = [&](int mode) {
+      return result_.group_mode == mode ? std::optional{Index{place.group_end}} : std::nullopt;
+    };
     return {{Index{place.row} + wgmma_rows * strip, Index{place.column}, Index{place.batch}},
             select(wgmma_rows * strip < Index{place.skipped_rows}, all_columns, Index{place.skipped_columns}),
-            result_.has_groups ? std::optional{Index{place.end_row}} : std::nullopt};
+            end_in(0), end_in(1)};
   }
 
   void send(int number) const {
@@ -125,7 +128,7 @@ class TileWriter {
 
   void write_whole(const Tensor<Sum>& sums, const GemmWork& work, const Index& row) {
     const Place<Index> place{work.rows.start + row,   work.columns.start,   work.batch,
-                             work.rows.overlap - row, work.columns.overlap, work.end_row.value_or(0)};
+                             work.rows.overlap - row, work.columns.overlap, work.group_end.value_or(0)};
     if (store_) store_->drain();
     for (int strip = 0; strip < strips_; ++strip) {
       const StorePlace to = strip_of(place, strip);
@@ -145,7 +148,7 @@ class TileWriter {
     held_place_.batch = place.batch;
     held_place_.skipped_rows = place.skipped_rows;
     held_place_.skipped_columns = place.skipped_columns;
-    held_place_.end_row = place.end_row;
+    held_place_.group_end = place.group_end;
   }
 
   /// A thread's accumulators run through the columns in order, so the second half of a gated tile is the second half of

@@ -58,7 +58,8 @@ struct GemmResult {
 
   /// The rows, columns and batches in which `work` may store.
   [[nodiscard]] Shape limits_of(const GemmWork& work) const {
-    return {work.end_row.value_or(size<0>(c)), size<1>(c), size<2>(c)};
+    const auto limit = [&](int mode) { return group_mode == mode ? work.group_end.value() : size(c.shape()[mode]); };
+    return {limit(0), limit(1), size<2>(c)};
   }
 
   /// The element for the sums at `place`. `second` counts only in a gated GEMM. Unless the place is known to be
@@ -86,13 +87,13 @@ struct GemmResult {
     const auto swapped = [this](const Value<Sum>& first, const Value<Sum>& second, const GemmPlace& place) {
       return epilogue(first, second, {place.n, place.m, place.batch, place.columns, place.rows});
     };
-    return {select(c, {1, 0, 2}), epilogue ? swapped : epilogue, products};
+    return {select(c, {1, 0, 2}), epilogue ? swapped : epilogue, products, group_mode ? std::optional{1 - *group_mode} : std::nullopt};
   }
 
   Tensor<C> c;                    ///< (M,N,batches).
   GatedEpilogueOf<Sum> epilogue;  ///< It may be empty.
   int products = 1;               ///< 2 in a gated GEMM, whose second sums lie in the second half of a tile's columns.
-  bool has_groups = false;        ///< Each piece of work has an `end_row`.
+  std::optional<int> group_mode{};  ///< The mode of `c` that the `group_end` of each piece of work limits.
   std::optional<Tensor<Sum>> parts{};  ///< If tiles are cut along K: (rows, columns of sums, slots, parts).
 };
 

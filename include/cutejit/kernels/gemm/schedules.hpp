@@ -84,11 +84,14 @@ class DenseSchedule {
 /// so A and C have a stride of 0 in their last mode.
 class GroupedSchedule {
  public:
-  /// `shape` is that of C, as (M,N,groups). It launches the kernel of a GroupedTileScheduler.
-  GroupedSchedule(const Tensor<const std::int32_t>& sizes, const Shape& shape, const Index& k, const GemmTiling& tiling)
-      : width_(tiling.columns),
+  /// `shape` is that of C, as (M,N,groups). It launches the kernel of a GroupedTileScheduler. If `transposed`, the
+  /// tiling and the work are those of C^T.
+  GroupedSchedule(const Tensor<const std::int32_t>& sizes, const Shape& shape, const Index& k, const GemmTiling& tiling,
+                  bool transposed = false)
+      : transposed_(transposed),
+        width_(transposed ? tiling.rows : tiling.columns),
         steps_(max(ceil_div(k, tiling.depth), 1)),
-        tiles_(sizes, size<0>(shape), tiling.rows, ceil_div(size<1>(shape), tiling.columns), tiling.order) {}
+        tiles_(sizes, size<0>(shape), transposed ? tiling.columns : tiling.rows, ceil_div(size<1>(shape), width_), tiling.order) {}
 
   /// For the launch of a persistent kernel.
   [[nodiscard]] Dim3 grid() const { return tiles_.grid(); }
@@ -110,15 +113,16 @@ class GroupedSchedule {
 
  private:
   [[nodiscard]] GemmWork work_of(const GroupedTile& tile) const {
-    return {.rows = {tile.first_row},
-            .columns = {tile.n * width_},
+    return {.rows = {transposed_ ? tile.n * width_ : tile.first_row},
+            .columns = {transposed_ ? tile.first_row : tile.n * width_},
             .batch = tile.group,
             .first_step = 0,
             .steps = steps_,
-            .end_row = tile.end_row};
+            .group_end = tile.end_row};
   }
 
-  int width_;
+  bool transposed_;
+  int width_;  ///< Of a tile, along N.
   Index steps_;
   GroupedTileScheduler tiles_;
 };

@@ -19,7 +19,8 @@ struct GemmWork {
   Index first_step;  ///< Where its K starts, in steps of the main loop.
   Index steps;       ///< Its length in K: at least 1.
 
-  std::optional<Index> end_row{};  ///< Rows from here on belong to another group, and are not stored.
+  /// The rows from here on belong to another group, and are not stored. In a transposed GemmResult they are columns.
+  std::optional<Index> group_end{};
 
   Condition is_part = false;  ///< Other blocks sum the rest of K, so the sums go to scratch memory and not to C.
   Index slot = 0;             ///< For a part: which tile of that memory.
