@@ -46,14 +46,12 @@ class HopperConfigs {
       : problem_(problem), shape_(GemmShape{problem}.as_run_by(base)), base_(base), widths_(widths(finest_tile)) {}
 
   void add_to(std::vector<GemmConfig>& configs) const {
-    // A band of the schedule has this many rows, so that its part of A stays in the L2 cache.
-    constexpr int band_rows = 4096;
     GemmConfig c = base_;
     for (const Team& team : teams) {
       std::tie(c.tile_m, c.consumers, c.pingpong) = std::tie(team.tile_m, team.consumers, team.pingpong);
       for (const auto& cluster : clusters) {
         std::tie(c.cluster_m, c.cluster_n, c.split_k) = std::tuple_cat(cluster);
-        c.group = band_rows / (c.tile_m * c.cluster_m);
+        c.group = std::max(band_rows() / (c.tile_m * c.cluster_m), 1);
         const bool can_split =
             !c.pingpong && !problem_.batch_invariant && warps_per_warpgroup * c.consumers % c.split_k == 0;
         if (c.split_k == 1 || can_split) add_tiles(c, configs);
@@ -62,6 +60,16 @@ class HopperConfigs {
   }
 
  private:
+  /// A band of the schedule is tall, and its part of A stays in the L2 cache. But where K is short, writing C takes the
+  /// time. A small B then stays in the cache whole, and thin bands write C in long runs.
+  [[nodiscard]] int band_rows() const {
+    constexpr std::int64_t short_k_bytes = 1024;
+    constexpr double small_b_bytes = 8 << 20;
+    const bool follows_c = !shape_.stores_by_columns && shape_.k_bytes <= short_k_bytes &&
+                           real(shape_.n * shape_.products) * real(shape_.k_bytes) <= small_b_bytes;
+    return follows_c ? 256 : 4096;
+  }
+
   /// Of the widths that need the same number of tiles, only the narrowest and the narrowest round ones are any good.
   [[nodiscard]] std::vector<int> widths(int finest_tile) const {
     constexpr int widest = 256;
