@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cutejit/kernels/attention.hpp>
+#include <cutejit/kernels/attention_backward.hpp>
 #include <cutejit/kernels/block_scaled_gemm.hpp>
 #include <cutejit/kernels/elementwise.hpp>
 #include <cutejit/kernels/gemm.hpp>

@@ -1,5 +1,7 @@
 #include "kernels/attention_checks.hpp"
 
+#include <cmath>
+
 namespace cutejit::detail::ready {
 namespace {
 
@@ -69,6 +71,16 @@ void check_attention_shapes(const Shape& q, const Shape& k, const Shape& v, cons
   require(size<0>(sums) == size<0>(q) && size<1>(sums) == size<1>(q) && size<2>(sums) == size<2>(q) && size<3>(q) > 0,
           "`log_sums` is ({},{},{}), which does not suit a Q of ({},{},{},{}).", size<0>(sums), size<1>(sums),
           size<2>(sums), size<0>(q), size<1>(q), size<2>(q), size<3>(q));
+}
+
+void check_apart_from_sequences(const char* name, const ArrayInfo& output, const kernels::Sequences& s) {
+  for (const auto* list : {&s.query_starts, &s.key_starts, &s.key_lengths, &s.pages}) {
+    if (*list) check_overlaps(name, output, {{"an array of the sequences", **list}});
+  }
+}
+
+float scale_of(const kernels::AttentionCall& call, const kernels::OperandFacts& q) {
+  return call.scale.value_or(1 / std::sqrt(static_cast<float>(q.shape.size() == 4 ? q.shape[3] : 1)));
 }
 
 kernels::ScoreOperands checked_scores(const Shape& q, const Shape& k, const Float32& scale, bool causal,

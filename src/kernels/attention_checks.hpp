@@ -1,4 +1,4 @@
-// What both passes of attention check of their operands while they are traced.
+// What both passes of attention check of their operands.
 #pragma once
 
 #include <cutejit/kernels/attention/scores.hpp>
@@ -14,6 +14,15 @@ void check_attention_shapes(const Shape& q, const Shape& k, const Shape& v, cons
 /// Checks what is left once the shapes agree and O is not empty. No length may be greater than `longest`.
 kernels::ScoreOperands checked_scores(const Shape& q, const Shape& k, const Float32& scale, bool causal,
                                       const kernels::AttentionExtras& extras, std::int64_t longest);
+
+/// Throws ArgumentError if `output` overlaps an array of `sequences`.
+void check_apart_from_sequences(const char* name, const ArrayInfo& output, const kernels::Sequences& sequences);
+
+/// The scale of a call, or its default.
+float scale_of(const kernels::AttentionCall& call, const kernels::OperandFacts& q);
+
+/// Whether each head's vector is contiguous, and is made of whole, aligned vectors.
+inline bool has_aligned_rows(const kernels::OperandFacts& x) { return aligned_mode(x) == 0 && has_whole_vectors(x); }
 
 /// A tensor of (batch, heads, length, size) as the kernels take it.
 template <class T>

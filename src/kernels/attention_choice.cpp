@@ -1,10 +1,7 @@
 // Choosing the config of attention's forward pass, and checking the arrays of a call.
 #include <cutejit/blocks/accumulator_store.hpp>
-#include <cutejit/kernels/attention.hpp>
 
-#include "kernels/operand_facts.hpp"
-
-#include <cmath>
+#include "kernels/attention_checks.hpp"
 
 namespace cutejit {
 namespace {
@@ -47,7 +44,7 @@ struct Sizes {
 };
 
 /// The most keys for which a consumer does not spill. A modifier needs registers of its own, and the assembler was seen
-/// to spend more on it in a block with one consumer. With lists, the producer keeps more registers.
+/// to spend more on it in a block with one consumer. With lists or a window, the producer keeps more registers.
 int keys_for_registers(const AttentionConfig& config, bool modified, bool has_lists) {
   using ByHeadSize = std::array<int, 4>;  // Up to 64, 128, 192 and 256.
   constexpr ByHeadSize plain{128, 128, 96, 80};
@@ -78,7 +75,7 @@ AttentionConfig for_hopper(const AttentionProblem& p, const Sizes& s, AttentionC
   };
   const bool may_have_three = config.size <= 64 && !p.modified && !s.has_lists && s.queries >= 1024;
   config.consumers = may_have_three && fills_gpu(3) ? 3 : fills_gpu(2) ? 2 : 1;
-  config.tile_keys = std::min(keys_for_registers(config, p.modified, s.has_lists), keys_that_fit(config));
+  config.tile_keys = std::min(keys_for_registers(config, p.modified, s.has_lists || p.windowed), keys_that_fit(config));
   if (s.has_lists) config.tile_keys = static_cast<int>(std::bit_floor<unsigned>(config.tile_keys));
   if (p.sequences.pages) config.page_run = static_cast<int>(std::gcd(p.k.shape[2], config.tile_keys));
   return config;
@@ -114,7 +111,7 @@ AttentionConfig kernels::choose_attention(const AttentionProblem& p) {
   AttentionConfig config{.causal = p.causal};
   if (!std::ranges::all_of(all, [](const OperandFacts* x) { return x->shape.size() == 4; })) return config;
   config.aligned =
-      std::ranges::all_of(all, [](const OperandFacts* x) { return aligned_mode(*x) == 0 && has_whole_vectors(*x); });
+      std::ranges::all_of(all, [](const OperandFacts* x) { return has_aligned_rows(*x); });
   const Sizes sizes{p};
   constexpr int least_page_run = 8;
   config.tma = p.hopper && config.aligned && p.q.shape[3] <= largest_whole_head && p.k.type == p.q.type &&
@@ -129,11 +126,11 @@ std::pair<AttentionConfig, float> detail::plan_attention(AttentionProblem proble
   problem.hopper = targets_hopper(device);
   problem.sm_count = device.sm_count();
   problem.sequences = call.sequences;
+  problem.windowed = call.keys_before.has_value();
   problem.masked = call.mask.has_value();
   AttentionConfig config = call.config ? *call.config : choose_attention(problem);
   config.causal = call.causal;
-  const std::int64_t size = problem.q.shape.size() == 4 ? problem.q.shape[3] : 1;
-  return {config, call.scale.value_or(1 / std::sqrt(static_cast<float>(size)))};
+  return {config, scale_of(call, problem.q)};
 }
 
 void detail::check_attention_overlaps(const AttentionConfig& config, const kernels::AttentionCall& call,
@@ -142,10 +139,7 @@ void detail::check_attention_overlaps(const AttentionConfig& config, const kerne
   const auto check_inputs = [&](const char* name, const ArrayInfo& output, Sharing with_queries) {
     check_overlaps(name, output, {{"Q", q, with_queries}});
     check_overlaps(name, output, others);
-    const kernels::Sequences& s = call.sequences;
-    for (const auto* list : {&s.query_starts, &s.key_starts, &s.key_lengths, &s.pages}) {
-      if (*list) check_overlaps(name, output, {{"an array of the sequences", **list}});
-    }
+    check_apart_from_sequences(name, output, call.sequences);
   };
   // O can replace Q if no other block loads the queries that a block writes over.
   const bool takes_whole_heads = config.tma || (q.shape.size() == 4 && q.shape[3] <= config.size);

@@ -66,6 +66,7 @@ struct AttentionProblem {
   int sm_count = 132;     ///< Of the device.
   Sequences sequences{};  ///< Only their shapes count.
   bool masked = false;    ///< There is an AttentionMask.
+  bool windowed = false;  ///< The call has `keys_before`.
 };
 
 /// A fast config for `problem`.

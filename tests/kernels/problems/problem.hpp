@@ -90,6 +90,7 @@ void quantize_problem(Problem& problem);
 void int4_problem(Problem& problem);
 void attention_problem(Problem& problem);
 void serving_problem(Problem& problem);
+void backward_problem(Problem& problem);
 void softmax_problem(Problem& problem);
 void rms_norm_problem(Problem& problem);
 void layer_norm_problem(Problem& problem);

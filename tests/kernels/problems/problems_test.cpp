@@ -39,7 +39,9 @@ constexpr auto rota = std::to_array<Kernel>({{"gemm", gemm_problem},
                                              {"int4_gemm", int4_problem},
                                              {"attention on sequences", serving_problem},
                                              {"attention on sequences", serving_problem},
-                                             {"attention on sequences", serving_problem}});
+                                             {"attention on sequences", serving_problem},
+{"attention_backward", backward_problem},
+{"attention_backward", backward_problem}});
 
 /// Solves the problems of `count` seeds on all cores, and returns how many of them ran. With `only`, it leaves out
 /// those for other kernels.

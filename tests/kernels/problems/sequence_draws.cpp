@@ -135,16 +135,19 @@ Place DrawnSequences::row_of(const Query& q) const {
 }
 
 std::vector<SeenKey> DrawnSequences::keys_of(const Query& q) const {
-  const Number own = q.query + keys[q.sequence] - queries[q.sequence];
-  const Number end = std::min<Number>(causal_  ? own + 1
-                                      : after_ ? own + 1 + *after_
-                                               : keys[q.sequence],
-                                      keys[q.sequence]);
   std::vector<SeenKey> seen;
-  for (Number key = first_seen(q.sequence, q.query); key < end; ++key) {
-    if (mask_shows(q, key)) seen.push_back({key, row_of_key(q.sequence, q.head / (heads / groups), key)});
+  for (Number key = 0; key < keys[q.sequence]; ++key) {
+    if (sees(q, key)) seen.push_back({key, row_of_key(q.sequence, q.head / (heads / groups), key)});
   }
   return seen;
+}
+
+std::optional<std::pair<Number, Number>> DrawnSequences::key_at(const Place& row) const {
+  for (Number s = 0; s < std::ssize(keys); ++s) {
+    const Place first = row_of_key(s, 0, 0);
+    if (row[0] == first[0] && row[2] >= first[2] && row[2] < first[2] + keys[s]) return std::pair{s, row[2] - first[2]};
+  }
+  return std::nullopt;
 }
 
 Place DrawnSequences::row_of_key(Number sequence, Number group, Number key) const {
@@ -156,7 +159,9 @@ Number DrawnSequences::first_seen(Number sequence, Number query) const {
   return before_ ? std::max<Number>(query + keys[sequence] - queries[sequence] - *before_, 0) : 0;
 }
 
-bool DrawnSequences::mask_shows(const Query& q, Number key) const {
+bool DrawnSequences::sees(const Query& q, Number key) const {
+  const Number beyond_own = key - (q.query + keys[q.sequence] - queries[q.sequence]);
+  if (key < first_seen(q.sequence, q.query) || (causal_ && beyond_own > 0) || (after_ && beyond_own > *after_)) return false;
   if (!mask_) return true;
   const Number width = mask_->width + mask_->per_head * q.head + mask_->per_sequence * q.sequence;
   return key < mask_->prefix || key / width == q.query / width;

@@ -41,6 +41,11 @@ class DrawnSequences {
   /// The keys that it sees.
   [[nodiscard]] std::vector<SeenKey> keys_of(const Query& query) const;
 
+  /// The sequence and the key that a row of K holds, if any. It is not for pages.
+  [[nodiscard]] std::optional<std::pair<Number, Number>> key_at(const Place& row) const;
+  /// Whether a query sees a key of its sequence.
+  [[nodiscard]] bool sees(const Query& query, Number key) const;
+
   Number groups;
   Number heads;
   Number size;
@@ -52,7 +57,6 @@ class DrawnSequences {
   void draw_pages();
   [[nodiscard]] Place row_of_key(Number sequence, Number group, Number key) const;
   [[nodiscard]] Number first_seen(Number sequence, Number query) const;
-  [[nodiscard]] bool mask_shows(const Query& query, Number key) const;
 
   /// Documents of `width` tokens, which see themselves and a common prefix. The width grows with the head and sequence.
   struct Documents {

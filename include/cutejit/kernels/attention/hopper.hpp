@@ -47,18 +47,11 @@ class HopperAttention {
       await_inputs();
       roles_.run([&] { for_each_work([&](const Work& work) { produce(rings, work); }, [](const Work&) {}); },
                  [&](const Consumer& consumer) { consume(rings, out(_, _, consumer.warp), consumer); },
-                 producer_registers(operands_.scores));
+                 operands_.scores.producer_registers());
     });
   }
 
  private:
-  /// Lists of sequences, of pages or of a mask's cells take more arithmetic than the fewest registers allow.
-  static int producer_registers(const ScoreOperands& scores) {
-    constexpr int roomy = 56;
-    const bool has_lists = scores.mask || scores.sequences.has_key_lengths() || scores.sequences.given().query_starts;
-    return has_lists ? roomy : WarpRoles::fewest_registers;
-  }
-
   using Schedule = std::variant<PersistentTileScheduler, LongestFirstTileScheduler>;
 
   struct Ring {

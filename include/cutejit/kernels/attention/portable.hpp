@@ -197,8 +197,14 @@ class PortableAttention {
     }
   }
 
+  /// A wide head or a tall tile leaves fewer registers for loads, and elements that are converted take more.
+  [[nodiscard]] RowLoads loads_of(int rows) const {
+    const bool is_tight = config_.size > 128 || (!std::same_as<T, KV> && key_warps_ == 1);
+    return {rows, warps, config_.aligned, !is_tight ? 8 : std::same_as<T, KV> ? 4 : 2};
+  }
+
   void load_queries(const Work& work, const Index& head_part, const Tensor<T>& to) const {
-    const RowLoads loads{config_.tile_rows, warps, config_.aligned};
+    const RowLoads loads = loads_of(config_.tile_rows);
     const RowSpan& span = work.sequence.queries;
     const Index row = loads.own_row();
     const Index offset = operands_.q.layout()(span.first + work.query_of(row), 0, work.head_of(row), span.batch);
@@ -208,7 +214,7 @@ class PortableAttention {
   /// Keys that the tile's band hides become zeros, since their memory may hold anything.
   void load_stage(const Work& work, const Index& first_key, const Index& head_part, const Tensor<T>& k,
                   const Tensor<T>& v) const {
-    const RowLoads loads{tile_keys, warps, config_.aligned};
+    const RowLoads loads = loads_of(tile_keys);
     const Sequence& sequence = work.sequence;
     const Index key = first_key + loads.own_row();
     const Condition is_seen =

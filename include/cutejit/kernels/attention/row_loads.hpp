@@ -12,7 +12,8 @@ class RowLoads {
  public:
   /// In a kernel, for tiles of `rows` rows, with at most 32 for each of its `warps`. With `vectors`, each row is
   /// contiguous and is made of whole, aligned vectors of 16 bytes.
-  RowLoads(int rows, int warps, bool vectors) : per_warp_(rows / warps), vectors_(vectors) {}
+  /// A thread then has `at_once` of them in hand, each of which takes registers for its address or its elements.
+  RowLoads(int rows, int warps, bool vectors, int at_once) : per_warp_(rows / warps), vectors_(vectors), at_once_(at_once) {}
 
   /// The row of the tile whose place this thread has to give.
   [[nodiscard]] Index own_row() const { return warp_idx() * per_warp_ + lane_idx() % per_warp_; }
@@ -43,9 +44,8 @@ class RowLoads {
     const auto lanes_in_row = static_cast<int>(size<1>(to).value()) / vector;
     const int rows_in_pass = warp_size / lanes_in_row;
     const Index column = first_column + lane_idx() % lanes_in_row * vector;
-    // The compiler keeps the addresses of all passes that are unrolled in registers, so longer runs go round a loop.
     const int passes = per_warp_ / rows_in_pass;
-    const int at_once = std::min(passes, size<1>(to) > 128 ? 4 : 8);
+    const int at_once = std::min(passes, at_once_);
     for (auto first : range(0, passes, at_once).unroll(1)) {
       const auto row_of = [&](int i) { return (first + i) * rows_in_pass + lane_idx() / lanes_in_row; };
       const auto place_of = [&](int i) { return local_tile(to(row_of(i), _), vector, lane_idx() % lanes_in_row); };
@@ -71,6 +71,7 @@ class RowLoads {
 
   int per_warp_;
   bool vectors_;
+  int at_once_;
 };
 
 }  // namespace cutejit::kernels

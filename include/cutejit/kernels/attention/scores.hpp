@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cutejit/blocks/online_softmax.hpp>
+#include <cutejit/blocks/warp_roles.hpp>
 #include <cutejit/kernels/attention/visibility.hpp>
 
 namespace cutejit::kernels {
@@ -15,6 +16,14 @@ struct ScoreOperands {
 
   /// Whether nothing but the mask hides a key. The mask itself hides those beyond the keys that it was made for.
   [[nodiscard]] bool mask_says_all() const { return !keys_before && !keys_after && !sequences.has_key_lengths(); }
+
+  /// What a producer on Hopper keeps. Lists of sequences, of pages or of a mask's cells take the most.
+  [[nodiscard]] int producer_registers() const {
+    constexpr int for_lists = 56;
+    constexpr int for_window = 32;
+    if (mask || sequences.has_key_lengths() || sequences.given().query_starts) return for_lists;
+    return keys_before ? for_window : WarpRoles::fewest_registers;
+  }
 
   /// In a kernel: the tiles of keys that some queries of one head see.
   [[nodiscard]] VisibleTiles keys_of(const Sequence& sequence, const Index& head, const Interval& queries,

@@ -47,10 +47,6 @@ class SequenceTiles {
   /// In a kernel: a tile of one batch.
   [[nodiscard]] SequenceTile at(const Index& tile, const Index& batch) const {
     if (!starts_) return {batch, tile * tile_rows_};
-    // Each sequence gets one tile more than its whole ones, so its first tile follows from its start alone.
-    const auto first_tile = [&](const Index& sequence) {
-      return max(Index{(*starts_)(sequence)}, 0) * rows_per_item_ / tile_rows_ + sequence;
-    };
     Var<int> low = 0;
     Var<int> high = sequences_;
     while_([&] { return high - low > 1; },
@@ -69,7 +65,17 @@ class SequenceTiles {
     return starts_ ? at(number, 0) : at(number % per_batch_, number / per_batch_);
   }
 
+  /// In a kernel: the number of the tile that holds this row of a sequence.
+  [[nodiscard]] Index number_of(const Index& sequence, const Index& row) const {
+    return starts_ ? min(first_tile(sequence) + row / tile_rows_, per_batch_ - 1) : sequence * per_batch_ + row / tile_rows_;
+  }
+
  private:
+  /// Each packed sequence gets one tile more than its whole ones, so its first tile follows from its start alone.
+  [[nodiscard]] Index first_tile(const Index& sequence) const {
+    return max(Index{starts_.value()(sequence)}, 0) * rows_per_item_ / tile_rows_ + sequence;
+  }
+
   std::optional<Tensor<const std::int32_t>> starts_;
   Index sequences_;
   Index rows_per_item_;
