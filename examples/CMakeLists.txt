@@ -30,12 +30,17 @@ target_link_libraries(demo PRIVATE cutejit_example_gemm)
 target_link_libraries(gemm_simt PRIVATE cutejit_example_gemm)
 target_link_libraries(gemm_ampere PRIVATE cutejit_example_gemm)
 
+cutejit_program(llama llama/main.cpp llama/model.cpp llama/config.cpp llama/weights.cpp)
+target_link_libraries(llama PRIVATE nlohmann_json::nlohmann_json)
+set_source_files_properties(llama/weights.cpp PROPERTIES COMPILE_OPTIONS -O2) # It may round billions of numbers.
+
 cutejit_export(example_kernels FUNCTIONS scale linear_gelu rms_norm SOURCES export/kernels.cpp SHARED)
+cutejit_export(example_attention FUNCTIONS attend attend_backward SOURCES export/attention.cpp SHARED)
 add_executable(exported_c export/main.c)
 target_link_libraries(exported_c PRIVATE example_kernels ${CMAKE_DL_LIBS})
 add_test(NAME example.exported_c COMMAND exported_c)
 set_tests_properties(example.exported_c PROPERTIES SKIP_RETURN_CODE 77)
-install(TARGETS example_kernels exported_c COMPONENT bundle EXCLUDE_FROM_ALL)
+install(TARGETS example_kernels example_attention exported_c COMPONENT bundle EXCLUDE_FROM_ALL)
 install(DIRECTORY . DESTINATION share/examples COMPONENT bundle EXCLUDE_FROM_ALL)
 
 find_package(MPI QUIET COMPONENTS C)
