@@ -1,5 +1,5 @@
-// What peers.py calls through ctypes, so that we run in the same process as PyTorch and Triton.
-#include <cutejit/kernels/attention.hpp>
+// What the scripts in `peers` call through ctypes, so that we run in the same process as PyTorch and Triton.
+#include <cutejit/kernels/attention_backward.hpp>
 #include <cutejit/kernels/grouped_gemm.hpp>
 
 #include "hopper_gemm_kernel.hpp"
@@ -19,13 +19,71 @@ int guarded(const std::function<void()>& work) try {
   return 1;
 }
 
+/// A tensor of four modes. It mirrors the class of that name in attention.py, as the next one does.
+struct View {
+  bfloat16_t* data;
+  std::array<std::int64_t, 4> shape;
+  std::array<std::int64_t, 4> strides;
+
+  [[nodiscard]] Array<bfloat16_t> array() const { return borrow(data, std::span{shape}, std::span{strides}); }
+};
+
+/// What is null, or 0, is not used.
+struct Features {
+  std::int64_t window;
+  std::int64_t most_pages;
+  int* pages;
+  int* key_lengths;
+  float* log_sums;
+  float soft_cap;
+  bool causal;
+  bool masked;
+  bool repeatable;
+};
+
+/// What `prepare_mask` made last.
+std::optional<kernels::AttentionMask> prepared_mask;
+
+kernels::AttentionCall call_for(const View& q, const Features& f) {
+  kernels::AttentionCall call{.causal = f.causal};
+  if (f.window != 0) call.keys_before = f.window - 1;
+  if (f.pages != nullptr) call.sequences.pages = borrow(f.pages, {q.shape[0], f.most_pages});
+  if (f.key_lengths != nullptr) call.sequences.key_lengths = borrow(f.key_lengths, {q.shape[0]});
+  if (f.log_sums != nullptr) call.log_sums = borrow(f.log_sums, {q.shape[0], q.shape[1], q.shape[2]});
+  if (f.masked) call.mask = prepared_mask;
+  return call;
+}
+
 }  // namespace
 
-/// On the default stream. The tensors are contiguous.
-extern "C" int attend(bfloat16_t* q, bfloat16_t* k, bfloat16_t* v, bfloat16_t* o, int batch, int heads, int length,
-                      int size, bool causal) {
-  const auto array = [&](bfloat16_t* data) { return borrow(data, {batch, heads, length, size}); };
-  return guarded([&] { kernels::attention(array(q), array(k), array(v), array(o), {.causal = causal}); });
+/// A query sees the keys of its own document that are not after it, or that lie in the common `prefix`.
+extern "C" int prepare_mask(int* documents, int length, int prefix) {
+  const auto sees = [](const kernels::ScorePlace& at, Tensor<int> document, Int32 common) {
+    return document(at.query) == document(at.key) && (at.key <= at.query || at.key < common);
+  };
+  return guarded([&] {
+    prepared_mask = kernels::make_attention_mask(kernels::fuse(sees, borrow(documents, {length}), prefix), {1, 1, length, length});
+  });
+}
+
+/// On the default stream. `x` has Q, K, V and O.
+extern "C" int attend(const View* x, const Features* features) {
+  const auto capped = [](Float32 score, const kernels::ScorePlace& /*at*/, Float32 cap, Float32 inverse) {
+    return cap * fast::tanh(score * inverse);
+  };
+  const auto run = [&](const auto&... modifier) {
+    kernels::attention(x[0].array(), x[1].array(), x[2].array(), x[3].array(), modifier..., call_for(x[0], *features));
+  };
+  return guarded([&] { features->soft_cap != 0 ? run(kernels::fuse(capped, features->soft_cap, 1 / features->soft_cap)) : run(); });
+}
+
+/// On the default stream. `x` has Q, K, V and O, and then the gradients of O, Q, K and V.
+extern "C" int attend_backward(const View* x, const Features* features) {
+  return guarded([&] {
+    kernels::attention_backward({x[0].array(), x[1].array(), x[2].array()}, x[3].array(), x[4].array(),
+                                {x[5].array(), x[6].array(), x[7].array()}, call_for(x[0], *features),
+                                {.repeatable = features->repeatable});
+  });
 }
 
 /// On the default stream. The tensors are contiguous.

@@ -34,6 +34,10 @@ const std::vector<Suite> suites{
     {"gemm_int4", Needs::Hopper, gemm_int4_suite},
     {"gemm_grouped", Needs::Hopper, [](const Report& report) { python_suite("grouped", report); }},
     {"attention", Needs::Hopper, [](const Report& report) { python_suite("attention", report); }},
+    {"attention_any", Needs::Hopper, [](const Report& report) { python_suite("attention_any", report); }},
+    {"attention_decode", Needs::Hopper, [](const Report& report) { python_suite("attention_decode", report); }},
+    {"attention_masked", Needs::Hopper, [](const Report& report) { python_suite("attention_masked", report); }},
+    {"attention_backward", Needs::Hopper, [](const Report& report) { python_suite("attention_backward", report); }},
     {"memory", Needs::Gpu, memory_suite},
     {"plain_code", Needs::Gpu, plain_code_suite},
     {"profile", Needs::Hopper, profile_suite},
@@ -125,7 +129,7 @@ double peak_mebibytes() {
 
 void python_suite(const std::string& suite, const Report& report) {
   std::istringstream lines{
-      output_of({"python3", install_root() / "share/peers.py", install_root() / "lib/libcutejit-bench-bridge.so", suite,
+      output_of({"python3", "-B", install_root() / "share/peers", install_root() / "lib/libcutejit-bench-bridge.so", suite,
                  std::to_string(chosen_seed)})};
   for (std::string line; std::getline(lines, line);) {
     const auto row = nlohmann::json::parse(line);
@@ -145,7 +149,7 @@ int main(int argc, char** argv) try {
   app.add_option("--suite", chosen, "Run only these")->check(CLI::IsMember(names));
   app.add_option("--json", json_path, "Also write the results to this file");
   app.add_option("--seed", chosen_seed,
-                 "Draws the shapes of gemm_any and gemm_prepared, and the groups of gemm_grouped");
+                 "Draws the shapes of gemm_any, gemm_prepared and attention_any, and the groups of gemm_grouped");
   app.add_flag("--first-gemm", first_gemm)->group("");
   app.add_option("--attention-memory", attention_count)->group("");
   app.add_option("--checks-memory", checked_threads)->group("");

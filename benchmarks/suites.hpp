@@ -50,7 +50,7 @@ void scaling_suite(const Report& report);
 void launch_suite(const Report& report);
 void lookup_suite(const Report& report);
 
-/// Runs a suite of peers.py, whose peers only PyTorch or Triton offers.
+/// Runs a suite of the folder `peers`, whose peers only PyTorch or Triton offers.
 void python_suite(const std::string& suite, const Report& report);
 
 // A child of `compile_suite` does just one of these.
