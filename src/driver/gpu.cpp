@@ -208,6 +208,9 @@ std::unique_ptr<Backend> open_gpu(int ordinal) {
 }
 
 int current_gpu() {
+  // Asking for the device of no context is an error, which compute-sanitizer would report.
+  CUcontext context = nullptr;
+  if (cuda().current_context(&context) != CUDA_SUCCESS || context == nullptr) return 0;
   CUdevice device = 0;
   return cuda().current_device(&device) == CUDA_SUCCESS ? device : 0;
 }
