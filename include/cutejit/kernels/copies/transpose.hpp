@@ -32,14 +32,16 @@ template <Element T>
 void copy_through_tiles(const Tensor<T>& from, const Tensor<T>& to) {
   constexpr int threads = 256;
   constexpr int rows = 64;
-  constexpr int columns = sizeof(T) > 4 ? 32 : 64;
+  // Where the rows of `to` start inside a sector, each run that a tile writes has two partial ones. So runs are long.
+  constexpr int run_bytes = 256;
+  constexpr int columns = run_bytes / std::max<int>(sizeof(T), 2);
   // Each row starts one bank further on, so a column of the tile lies in all banks.
   constexpr int bank_bytes = 4;
   constexpr int pitch = columns + std::max<int>(bank_bytes / sizeof(T), 1);
   const Shape tile{rows, columns};
   // Neighbouring blocks write neighbouring memory, so the sectors that two share meet in the L2 cache.
   const Shape tiles = select(count_tiles(to.shape(), {rows, columns, 1}), {1, 0, 2});
-  launch_early({.grid = size(tiles), .block = threads, .min_blocks = 4}, [&] {
+  launch_early({.grid = size(tiles), .block = threads, .min_blocks = columns > 64 ? 3 : 4}, [&] {
     const Coord which = idx2crd(block_idx().x, tiles);
     const Coord corner{which[1].index() * rows, which[0].index() * columns};
     const auto shared = make_smem_tensor<T>(Layout{tile, {pitch, 1}});

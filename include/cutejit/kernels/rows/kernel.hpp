@@ -88,11 +88,15 @@ void launch_rows(const Tensor<T>& x, const Tensor<T>& y, const RowConfig& config
   // elements are single or offsets have 64 bits, it is told that this many threads on an SM will do.
   constexpr int roomy_threads = 512;
   const bool needs_room = config.aligned ? has_wide_offsets && config.stretches != 1 : config.loads > 4;
+  // A ragged row's weights would take all the registers that they can, and leave room for only one block.
+  const int resident_threads = needs_room                                  ? roomy_threads
+                               : config.ragged && threads >= roomy_threads ? 2 * roomy_threads
+                                                                           : 0;
 
   launch_early({.grid = ceil_div(rows, block_rows) * config.cluster,
                 .block = threads,
                 .cluster = config.cluster,
-                .min_blocks = needs_room ? std::max(roomy_threads / threads, 1) : 0},
+                .min_blocks = resident_threads > 0 ? std::max(resident_threads / threads, 1) : 0},
                [&] {
                  const Index row = cluster_idx().x * block_rows + thread_idx().x / config.threads;
                  const RowParts<T> parts{as_matrix(x), as_matrix(y), row, config};
