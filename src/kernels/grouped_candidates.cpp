@@ -4,9 +4,33 @@
 #include "kernels/gemm_candidates.hpp"
 #include "kernels/operand_facts.hpp"
 
+#include <cmath>
+
 namespace cutejit::detail::ready {
 
 using kernels::GemmConfig;
+
+namespace {
+
+/// With the rows of a group on wgmma's finer side, its tiles can be cut to fit. Nearly all groups of tokens that are
+/// routed evenly lie within two standard deviations of their mean.
+GemmConfig swapped(GemmConfig c, std::int64_t mean_rows, std::int64_t k_bytes, bool fused) {
+  // After a short K, only turns hide the end of a tile.
+  constexpr std::int64_t short_k_bytes = 6144;
+  const int widest = fused ? 144 : 184;
+  const auto rows = mean_rows + static_cast<std::int64_t>(2 * std::sqrt(static_cast<double>(mean_rows)));
+  constexpr int spare_rows = 8;  // So few of those rows are not worth another tile.
+  const std::int64_t tiles = ceil_div(rows - spare_rows, widest);
+  c.swap_ab = true;
+  c.pingpong = k_bytes <= short_k_bytes;
+  c.tile_m = (c.pingpong ? 2 : 4) * wgmma_rows;
+  c.tile_n = static_cast<int>(std::min<std::int64_t>(round_up(ceil_div(rows, tiles), 8), widest));
+  // A band holds whole groups, so that all tiles which share a matrix of B run together.
+  c.group = static_cast<int>(std::min<std::int64_t>(2 * ceil_div(rows - spare_rows, c.tile_n), 16));
+  return c;
+}
+
+}  // namespace
 
 std::vector<GemmConfig> grouped_candidates(const kernels::GemmProblem& p) {
   const Access a{p.a, p, true};
@@ -30,6 +54,12 @@ std::vector<GemmConfig> grouped_candidates(const kernels::GemmProblem& p) {
                .pad_a = !a.by_tma,
                .pad_b = !b.by_tma};
   std::vector<GemmConfig> configs;
+  // Groups of many tiles lose little to their last one.
+  constexpr std::int64_t least_swapped_rows = 96;
+  constexpr std::int64_t most_swapped_rows = 1536;
+  if (p.kind == kernels::GemmKind::Grouped && !p.gated && c.aligned && columns >= 4 * wgmma_rows &&
+      mean_rows >= least_swapped_rows && mean_rows <= most_swapped_rows)
+    configs.push_back(swapped(c, mean_rows, p.a.shape[1] * p.a.element_bytes, p.fused));
   const int finest = b.finest_tile * products;
   for (const int consumers : has_small_groups ? std::array{1, 2} : std::array{2, 1}) {
     c.consumers = consumers;

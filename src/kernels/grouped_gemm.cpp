@@ -44,9 +44,8 @@ void launch_grouped(const GemmInputs<T>& inputs, const Tensor<C>& c, const Group
   require_apart(c, a, "C overlaps A");
 
   const bool copies_a = config.pad_a || groups.rows;
-  check_rule(
-      config.split_waves == 0 && (!config.tma || (config.cluster_m == 1 && config.split_k == 1)),
-      config, "a grouped GEMM has no cluster_m, split_k or split_waves");
+  check_rule(config.split_waves == 0 && (!config.tma || (config.cluster_m == 1 && config.split_k == 1)), config,
+             "a grouped GEMM has no cluster_m, split_k or split_waves");
   check_rule(!config.tma || !config.swap_ab || (!inputs.table && config.cluster_n == 1), config,
              "a grouped GEMM with swap_ab has a stacked B, and no clusters");
   check_rule(!inputs.table || !config.pad_b, config, "the matrices of a table cannot be padded");

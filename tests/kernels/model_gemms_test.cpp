@@ -35,6 +35,25 @@ TEST_CASE("a captured grouped GEMM follows the sizes in device memory") {
   CHECK(c.to_host() == test::tabulate<float>(1600, [](int i) { return i / 8 < 3 ? 64 : i / 8 < 153 ? 192 : 0; }));
 }
 
+TEST_CASE("groups of a few hundred rows go on wgmma's finer side, and no tile stores beyond its group") {
+  test::need_hopper();
+  const std::vector sizes{201, 0, 37, 160};
+  const test::Operand<bf16> a{{398, 72}, 1};
+  const test::Operand<bf16> b{{4, 264, 72}, 2};
+  const test::Operand<bf16> c{{398, 264}, 0};
+  GemmConfig config = choose_gemm({.a = a.device, .b = b.device, .c = c.device, .kind = GemmKind::Grouped});
+  CHECK(config.swap_ab);
+  config.pingpong = GENERATE(false, true);
+  grouped_gemm(a.device, b.device, c.device, {to_device(sizes)}, {.config = config});
+  const auto product = [&](std::int64_t i) {
+    const int group = i / 264 < 201 ? 0 : i / 264 < 238 ? 2 : 3;
+    double sum = 0;
+    for (int k = 0; k < 72; ++k) sum += a(i / 264, k) * b(group, i % 264, k);
+    return sum;
+  };
+  c.check(product, 1e-4);
+}
+
 TEST_CASE("groups that do not fit their arrays stop the kernel, and say why") {
   const DeviceScope scope{Device{"emulator"}};
   const auto a = ones({8, 16});

@@ -30,7 +30,8 @@ struct GroupTensors {
 };
 
 // On tensors, these launch the kernels from a jit function of your own. The config has no `cluster_m`, `split_k` or
-// `split_waves`, and `swap_ab` only for a stacked B without clusters. The epilogue's `batch` is the group, and its `m` is the row of C.
+// `split_waves`, and `swap_ab` only for a stacked B without clusters. The epilogue's `batch` is the group, and its `m`
+// is the row of C.
 
 /// For a B of (groups,N,K).
 template <GemmInput T, GemmOutput C>

@@ -37,7 +37,8 @@ void launch_groups(const GemmInputs<T>& given, const GroupTensors& groups, const
   GemmConfig only_b = config;
   only_b.pad_a = false;
   const GemmInputs<T> inputs = padded_inputs<T>({for_all_groups(a), given.b, given.table}, only_b);
-  launch_tiles(schedule, swaps ? GemmInputs<T>{inputs.b.front(), {inputs.a}} : inputs, swaps ? to.transposed() : to, config);
+  launch_tiles(schedule, swaps ? GemmInputs<T>{inputs.b.front(), {inputs.a}} : inputs, swaps ? to.transposed() : to,
+               config);
 }
 
 }  // namespace cutejit::kernels

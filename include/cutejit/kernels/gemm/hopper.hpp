@@ -48,16 +48,6 @@ void launch_hopper_gemm(const Schedule& schedule, const Loop& loop, const GemmRe
               });
               turns->wait(consumer.number);
             }
-            if (result.group_mode == 0 && !turns && config.consumers > 1) {
-              // The last tile of a group may have no rows for this consumer. Multiplying would only draw power.
-              if_(work.rows.start + part.share * consumer_rows(config) >= work.group_end.value(), [&] {
-                for ([[maybe_unused]] auto step : range(work.steps).unroll(1)) {
-                  stages.pipeline.consumer_wait();
-                  stages.pipeline.consumer_release();
-                }
-                continue_();
-              });
-            }
             loop.multiply(stages, work, part, sums);
             writer.write(converted<SumFor<C>>(sums), work, part.share);
           });

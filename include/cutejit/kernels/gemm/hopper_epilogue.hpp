@@ -20,6 +20,10 @@ struct HopperEpilogue {
         sent_at_once(budget.pieces_sent_at_once({width, sizeof(C)})) {
     // Unrounded pieces would take every spare register, and leave none for the user's lambda.
     if (to.epilogue && std::same_as<C, SumFor<C>>) sent_at_once = std::numeric_limits<int>::max();
+    // So would the limits of a group's columns, beside the widest tiles.
+    constexpr int most_sums_beside_limits = 176;
+    if (to.group_mode == 1 && consumer_rows(tiles) * tiles.tile_n / warpgroup_size > most_sums_beside_limits)
+      sent_at_once = std::numeric_limits<int>::max();
     const OutputAlignment alignment = config.aligned ? OutputAlignment::Vectors : OutputAlignment::None;
     if (budget.store_buffers > 0) store.emplace(to.c, AccumulatorStoreConfig{width, budget.store_buffers, alignment});
   }
@@ -109,7 +113,8 @@ class TileWriter {
     };
     return {{Index{place.row} + wgmma_rows * strip, Index{place.column}, Index{place.batch}},
             select(wgmma_rows * strip < Index{place.skipped_rows}, all_columns, Index{place.skipped_columns}),
-            end_in(0), end_in(1)};
+            end_in(0),
+            end_in(1)};
   }
 
   void send(int number) const {

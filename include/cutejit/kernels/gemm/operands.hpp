@@ -87,13 +87,14 @@ struct GemmResult {
     const auto swapped = [this](const Value<Sum>& first, const Value<Sum>& second, const GemmPlace& place) {
       return epilogue(first, second, {place.n, place.m, place.batch, place.columns, place.rows});
     };
-    return {select(c, {1, 0, 2}), epilogue ? swapped : epilogue, products, group_mode ? std::optional{1 - *group_mode} : std::nullopt};
+    return {select(c, {1, 0, 2}), epilogue ? swapped : epilogue, products,
+            group_mode ? std::optional{1 - *group_mode} : std::nullopt};
   }
 
   Tensor<C> c;                    ///< (M,N,batches).
   GatedEpilogueOf<Sum> epilogue;  ///< It may be empty.
   int products = 1;               ///< 2 in a gated GEMM, whose second sums lie in the second half of a tile's columns.
-  std::optional<int> group_mode{};  ///< The mode of `c` that the `group_end` of each piece of work limits.
+  std::optional<int> group_mode{};     ///< The mode of `c` that the `group_end` of each piece of work limits.
   std::optional<Tensor<Sum>> parts{};  ///< If tiles are cut along K: (rows, columns of sums, slots, parts).
 };
 

@@ -47,7 +47,9 @@ inline void run_ring(int stages, const GemmWork& work, const RingSteps& steps) {
 /// Launches the kernel.
 template <GemmSchedule Schedule, PortableMainLoop Loop, GemmOutput C>
 void launch_portable_gemm(const Schedule& schedule, const Loop& loop, const GemmResult<C>& result) {
-  launch_early({.grid = schedule.most(), .block = size(loop.mma()), .min_blocks = loop.min_blocks()}, [&] {
+  // The places of groups take registers that a second block would need.
+  const int min_blocks = result.group_mode ? std::min(loop.min_blocks(), 1) : loop.min_blocks();
+  launch_early({.grid = schedule.most(), .block = size(loop.mma()), .min_blocks = min_blocks}, [&] {
     await_inputs();
     schedule.for_one(block_idx().x, [&](const GemmWork& work) {
       const auto sums = converted<SumFor<C>>(loop.multiply(work));

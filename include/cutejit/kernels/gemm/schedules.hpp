@@ -91,7 +91,8 @@ class GroupedSchedule {
       : transposed_(transposed),
         width_(transposed ? tiling.rows : tiling.columns),
         steps_(max(ceil_div(k, tiling.depth), 1)),
-        tiles_(sizes, size<0>(shape), transposed ? tiling.columns : tiling.rows, ceil_div(size<1>(shape), width_), tiling.order) {}
+        tiles_(sizes, size<0>(shape), transposed ? tiling.columns : tiling.rows, ceil_div(size<1>(shape), width_),
+               tiling.order) {}
 
   /// For the launch of a persistent kernel.
   [[nodiscard]] Dim3 grid() const { return tiles_.grid(); }
