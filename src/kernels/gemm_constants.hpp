@@ -9,32 +9,32 @@ namespace cutejit::detail::ready {
 /// Every member is a positive double, and stands on a line of its own. The fitting tool relies on both.
 struct GemmConstants {
   // What all kernels share.
-  double dram_bytes_per_cycle = 2134;      ///< For the whole GPU.
-  double sm_bytes_per_cycle = 266.8;       ///< What one SM can draw from DRAM.
-  double written_byte_weight = 0.8576;       ///< A byte that is written, beside one that is read.
+  double dram_bytes_per_cycle = 2134;     ///< For the whole GPU.
+  double sm_bytes_per_cycle = 266.8;      ///< What one SM can draw from DRAM.
+  double written_byte_weight = 0.8576;    ///< A byte that is written, beside one that is read.
   double straddling_read_weight = 1.107;  ///< A byte that is read from a row that starts inside a cache line.
-  double unhidden_share = 0.3905;          ///< Of the shorter of arithmetic and memory, what the longer does not hide.
+  double unhidden_share = 0.3905;         ///< Of the shorter of arithmetic and memory, what the longer does not hide.
 
   // The Hopper kernel's start, and each step of its main loop.
-  double hopper_start = 1919;             ///< Until its first loads have landed, and after its last store.
-  double first_step_weight = 1.831;       ///< More, in steps.
-  double consumer_start = 222.8;          ///< More, for each consumer.
-  double cluster_start = 1147;           ///< More, if it has clusters.
-  double l2_bytes_per_cycle = 9871;    ///< For the whole GPU.
-  double straddling_factor = 1.897;       ///< On the traffic in L2, if rows start inside cache lines.
-  double l2_share_in_memory = 0.0374;    ///< Of that traffic's time, what adds to the time of DRAM.
-  double l2_share_in_step = 0.0145;      ///< Of that traffic's time, what adds to each step.
-  double consumer_issue = 0.5255;        ///< One consumer's time for each column of a wgmma.
-  double consumer_step = 305.4;             ///< Its time for each step, beside that.
-  double adding_column = 0.7448;          ///< Its time to add each column of a step's sums, for 8-bit floats.
-  double adding_start = 36.93;            ///< Its wait before it can add them.
-  double shared_weight = 0.7643;          ///< On the time that shared memory needs at its peak rate.
+  double hopper_start = 1919;              ///< Until its first loads have landed, and after its last store.
+  double first_step_weight = 1.831;        ///< More, in steps.
+  double consumer_start = 222.8;           ///< More, for each consumer.
+  double cluster_start = 1147;             ///< More, if it has clusters.
+  double l2_bytes_per_cycle = 9871;        ///< For the whole GPU.
+  double straddling_factor = 1.897;        ///< On the traffic in L2, if rows start inside cache lines.
+  double l2_share_in_memory = 0.0374;      ///< Of that traffic's time, what adds to the time of DRAM.
+  double l2_share_in_step = 0.0145;        ///< Of that traffic's time, what adds to each step.
+  double consumer_issue = 0.5255;          ///< One consumer's time for each column of a wgmma.
+  double consumer_step = 305.4;            ///< Its time for each step, beside that.
+  double adding_column = 0.7448;           ///< Its time to add each column of a step's sums, for 8-bit floats.
+  double adding_start = 36.93;             ///< Its wait before it can add them.
+  double shared_weight = 0.7643;           ///< On the time that shared memory needs at its peak rate.
   double shared_share_in_step = 0.003805;  ///< Of that time, what adds to each step.
-  double tma_bytes_per_cycle = 77.37;     ///< Of one SM.
+  double tma_bytes_per_cycle = 77.37;      ///< Of one SM.
   double straddling_tma_weight = 1.177;    ///< On a row that starts inside a cache line.
-  double zero_row_weight = 1.609;         ///< What filling a row with zeros adds, in rows.
-  double load_latency = 2152;             ///< From asking for a stage until it can be used.
-  double idle_bonus = 0.6363;            ///< How much of an idle SM's time the others gain, through its power.
+  double zero_row_weight = 1.609;          ///< What filling a row with zeros adds, in rows.
+  double load_latency = 2152;              ///< From asking for a stage until it can be used.
+  double idle_bonus = 0.6363;              ///< How much of an idle SM's time the others gain, through its power.
   double l2_throttle = 0.09648;            ///< How much a long kernel slows through the power that L2 draws.
 
   // The end of each of its tiles.
@@ -42,10 +42,10 @@ struct GemmConstants {
   double store_element = 0.06039;       ///< For each element.
   double store_by_columns = 0.07916;    ///< More for each, if C is contiguous along the kernel's rows.
   double store_odd_width = 0.02662;     ///< More for each, if the tile's width is no multiple of 16.
-  double store_by_threads = 0.1514;    ///< More for each, if TMA cannot store C.
+  double store_by_threads = 0.1514;     ///< More for each, if TMA cannot store C.
   double threads_by_columns = 0.09211;  ///< More again, if that C is contiguous along the kernel's rows.
   double fused_element = 0.05352;       ///< More for each, for the user's lambda.
-  double exposed_share = 0.9193;         ///< Of the time of storing, what the next tile has to wait for.
+  double exposed_share = 0.9193;        ///< Of the time of storing, what the next tile has to wait for.
   double queued_piece = 106.6;          ///< For each piece that finds no free buffer.
   double turn_weight = 2.566;           ///< On the end of a tile, while the other consumer takes its turn.
   double cluster_sum_start = 69.33;     ///< For adding the sums of a cluster's blocks.
@@ -66,8 +66,8 @@ struct GemmConstants {
   double portable_start = 2366;         ///< For the launch.
   double portable_latency = 378.3;      ///< From asking for a stage until it can be used.
   double portable_step = 13.43;         ///< An SM's time for each step of a block, beside what follows.
-  double vector_byte = 0.0367;         ///< For each byte of a stage that comes by cp.async.
-  double single_element = 0.2934;        ///< For each element of a stage that is loaded by itself.
+  double vector_byte = 0.0367;          ///< For each byte of a stage that comes by cp.async.
+  double single_element = 0.2934;       ///< For each element of a stage that is loaded by itself.
   double fragment_byte = 0.001819;      ///< For each byte that its warps read from a stage.
   double mma_sync_per_cycle = 6116;     ///< Multiply-adds of 16 bits, by one SM.
   double portable_store = 0.3829;       ///< An SM's time for each element of a tile that lies inside C.
@@ -76,15 +76,15 @@ struct GemmConstants {
   double portable_l2_per_cycle = 4536;  ///< Bytes, for the whole GPU.
 
   // The direct kernel.
-  double direct_start = 1889;       ///< For the launch.
+  double direct_start = 1889;         ///< For the launch.
   double direct_latency = 473.5;      ///< From asking for a step's elements until they are there.
-  double direct_line = 5.306;           ///< An SM's time for each cache line that one load of each warp touches.
-  double direct_load = 13.79;           ///< Its time for one load of each warp, beside that.
+  double direct_line = 5.306;         ///< An SM's time for each cache line that one load of each warp touches.
+  double direct_load = 13.79;         ///< Its time for one load of each warp, beside that.
   double direct_product = 1.349;      ///< Its time for one multiply-add of each thread.
   double direct_tile = 306.4;         ///< Its time for each tile.
-  double direct_row = 72.12;           ///< More, for each row of the tile.
-  double direct_store = 0.2943;        ///< More, for each element that lies inside C.
-  double direct_sharer = 12.15;         ///< A block's wait for each share of a sum that it adds.
+  double direct_row = 72.12;          ///< More, for each row of the tile.
+  double direct_store = 0.2943;       ///< More, for each element that lies inside C.
+  double direct_sharer = 12.15;       ///< A block's wait for each share of a sum that it adds.
   double direct_dram_weight = 1.713;  ///< On the time of DRAM.
 };
 

@@ -40,8 +40,8 @@ constexpr auto rota = std::to_array<Kernel>({{"gemm", gemm_problem},
                                              {"attention on sequences", serving_problem},
                                              {"attention on sequences", serving_problem},
                                              {"attention on sequences", serving_problem},
-{"attention_backward", backward_problem},
-{"attention_backward", backward_problem}});
+                                             {"attention_backward", backward_problem},
+                                             {"attention_backward", backward_problem}});
 
 /// Solves the problems of `count` seeds on all cores, and returns how many of them ran. With `only`, it leaves out
 /// those for other kernels.
@@ -85,21 +85,14 @@ TEST_CASE("random problems agree with their references") {
 }
 
 TEST_CASE("problems whose default configs are short of registers assemble cleanly") {
-  const auto [solve, seed] = GENERATE(table<void (*)(Problem&), std::uint64_t>({{attention_problem, 52000590},
-                                                                                {attention_problem, 37245547},
-                                                                                {attention_problem, 37245641},
-                                                                                {gemm_problem, 52000685},
-                                                                                {gated_gemm_problem, 52001619},
-                                                                                {gated_gemm_problem, 52001697},
-                                                                                {gated_gemm_problem, 73000116},
-                                                                                {gemm_problem, 73001451},
-                                                                                {gemm_problem, 73002283},
-                                                                                {gemm_problem, 73001357},
-                                                                                {gemm_problem, 73001984},
-                                                                                {attention_problem, 3658945836},
-                                                                                {gemm_problem, 3658944735},
-                                                                                {grouped_gemm_problem, 3658944074},
-                                                                                {other_types_problem, 3658945423}}));
+  const auto [solve, seed] = GENERATE(table<void (*)(Problem&), std::uint64_t>(
+      {{attention_problem, 52000590},    {attention_problem, 37245547},      {attention_problem, 37245641},
+       {gemm_problem, 52000685},         {gated_gemm_problem, 52001619},     {gated_gemm_problem, 52001697},
+       {gated_gemm_problem, 73000116},   {gemm_problem, 73001451},           {gemm_problem, 73002283},
+       {gemm_problem, 73001357},         {gemm_problem, 73001984},           {attention_problem, 3658945836},
+       {gemm_problem, 3658944735},       {grouped_gemm_problem, 3658944074}, {other_types_problem, 3658945423},
+       {other_types_problem, 129478459}, {attention_problem, 129479725},     {gated_gemm_problem, 7701787},
+       {grouped_gemm_problem, 61000108}, {serving_problem, 61001126},        {backward_problem, 61000461}}));
   Problem problem{seed};
   CHECK_NOTHROW(solve(problem));
 }

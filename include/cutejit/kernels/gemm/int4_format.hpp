@@ -65,7 +65,7 @@ class Int4Block {
   void pack(const Tensor<const std::int8_t>& weights, const Tensor<const T>& scales,
             const Tensor<std::uint32_t>& packed) const {
     const Shape blocks{size<1>(packed), size<0>(packed)};
-    launch_early({.grid = size(blocks), .block = warpgroup_size}, [&] {
+    launch_early({.grid = size(blocks), .block = warpgroup_size, .min_blocks = 1}, [&] {
       const Coord which = idx2crd(block_idx().x, blocks);
       const Index thread = thread_idx().x;
       const Index row = which[1].index() * rows + thread / warp_size * rows_per_warp + first_row_of_lane();
