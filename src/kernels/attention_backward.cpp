@@ -15,21 +15,25 @@ namespace {
 constexpr int largest_whole_head = 128;
 
 void require_like(const Shape& gradient, const Shape& operand, const std::string& name) {
-  if (rank(gradient) != rank(operand)) throw ArgumentError("the gradient of " + name + " has 4 modes, as " + name + " does.");
+  if (rank(gradient) != rank(operand))
+    throw ArgumentError("the gradient of " + name + " has 4 modes, as " + name + " does.");
   for (int mode = 0; mode < rank(operand); ++mode) {
-    require(size(gradient[mode]) == size(operand[mode]), "in mode {}, " + name + " has the extent {}, and its gradient {}.", mode,
-            size(operand[mode]), size(gradient[mode]));
+    require(size(gradient[mode]) == size(operand[mode]),
+            "in mode {}, " + name + " has the extent {}, and its gradient {}.", mode, size(operand[mode]),
+            size(gradient[mode]));
   }
 }
 
 template <class T>
 void launch_backward(const BackwardOperands<T>& operands, const AttentionBackwardConfig& config) {
   if (config.aligned || config.tma) {
-    for (const Tensor<T>& x : {operands.inputs.q, operands.inputs.k, operands.inputs.v, operands.o, operands.o_gradient})
+    for (const Tensor<T>& x :
+         {operands.inputs.q, operands.inputs.k, operands.inputs.v, operands.o, operands.o_gradient})
       require_aligned_rows(x, "an input");
   }
   if (!config.tma) return launch_portable_backward(operands, config);
-  require(size<1>(operands.o) <= config.size, "the head size is {}, and the config is for {}.", size<1>(operands.o), config.size);
+  require(size<1>(operands.o) <= config.size, "the head size is {}, and the config is for {}.", size<1>(operands.o),
+          config.size);
   if (config.one_pass && config.narrow) throw ArgumentError("a config cannot be both `one_pass` and `narrow`.");
   launch_hopper_backward(operands, config);
 }
@@ -51,27 +55,31 @@ void attention_backward(const Qkv<Tensor<T>>& inputs, const Tensor<T>& o, const 
   require_like(o_gradient.shape(), o.shape(), "O");
   check_field("AttentionBackwardConfig::size", config.size, 64, largest_whole_head, 64);
   const auto& starts = extras.sequences.query_starts;
-  const auto reordered = [](const Qkv<Tensor<T>>& x) { return Qkv<Tensor<T>>{length_first(x.q), length_first(x.k), length_first(x.v)}; };
+  const auto reordered = [](const Qkv<Tensor<T>>& x) {
+    return Qkv<Tensor<T>>{length_first(x.q), length_first(x.k), length_first(x.v)};
+  };
   if_((size(o) != 0 || size(inputs.k) != 0) && (starts ? size(*starts) > 1 : Condition{true}), [&] {
     const std::int64_t longest = config.tma ? longest_for_tma : std::int64_t{1} << 48;
-    const BackwardOperands<T> operands{reordered(inputs),
-                                       length_first(o),
-                                       length_first(o_gradient),
-                                       reordered(gradients),
-                                       select(*extras.log_sums, {2, 1, 0}),
-                                       checked_scores(o.shape(), inputs.k.shape(), scale, config.causal, extras, longest),
-                                       guarded(modifier)};
+    const BackwardOperands<T> operands{
+        reordered(inputs),
+        length_first(o),
+        length_first(o_gradient),
+        reordered(gradients),
+        select(*extras.log_sums, {2, 1, 0}),
+        checked_scores(o.shape(), inputs.k.shape(), scale, config.causal, extras, longest),
+        guarded(modifier)};
     for (const Tensor<T>& output : {gradients.q, gradients.k, gradients.v}) {
-      for (const Tensor<T>& input : {inputs.q, inputs.k, inputs.v, o, o_gradient}) require_apart(output, input, "a gradient overlaps an input");
+      for (const Tensor<T>& input : {inputs.q, inputs.k, inputs.v, o, o_gradient})
+        require_apart(output, input, "a gradient overlaps an input");
     }
     trace_with_config("this config of attention's backward pass", [&] { launch_backward(operands, config); });
   });
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
-#define CUTEJIT_INSTANTIATE(T)                                                                                     \
+#define CUTEJIT_INSTANTIATE(T)                                                                                       \
   template void attention_backward(const Qkv<Tensor<T>>&, const Tensor<T>&, const Tensor<T>&, const Qkv<Tensor<T>>&, \
-                                   const Float32&, const AttentionBackwardConfig&, const AttentionExtras&,         \
+                                   const Float32&, const AttentionBackwardConfig&, const AttentionExtras&,           \
                                    const DifferentiableModifier&);
 // NOLINTEND(bugprone-macro-parentheses)
 CUTEJIT_INSTANTIATE(bfloat16_t)
@@ -83,14 +91,18 @@ AttentionBackwardConfig choose_attention_backward(const AttentionBackwardProblem
     return config;
   const std::int64_t head_size = p.operands.front().shape[3];
   config.aligned = std::ranges::all_of(p.operands, has_aligned_rows);
-  config.tma = p.hopper && config.aligned && head_size <= largest_whole_head && std::ranges::all_of(p.operands, fits_tma);
+  config.tma =
+      p.hopper && config.aligned && head_size <= largest_whole_head && std::ranges::all_of(p.operands, fits_tma);
   // The addresses of single elements leave too few registers for the gradients of a wide part.
   config.size = head_size <= 64 || !config.aligned ? 64 : largest_whole_head;
   if (!config.tma) return config;
   // These are the cases in which the assembler was seen to spill.
   const Sequences& s = p.forward.sequences;
-  const int bounds = (s.query_starts || s.key_starts ? 1 : 0) + (s.key_lengths ? 1 : 0) + (p.forward.keys_before ? 1 : 0);
-  config.narrow = p.modified || p.forward.mask || bounds > (config.size == 64 || p.repeatable ? 0 : 1);
+  const bool is_whole = !s.query_starts && !s.key_starts && !s.key_lengths;
+  const bool has_room = config.size > 64 && !p.repeatable;
+  const bool fits =
+      p.forward.keys_before ? is_whole && has_room : is_whole || (s.query_starts && s.key_starts && has_room);
+  config.narrow = p.modified || p.forward.mask || !fits;
   config.one_pass = !config.narrow && !p.repeatable;
   return config;
 }
@@ -99,8 +111,9 @@ AttentionBackwardConfig choose_attention_backward(const AttentionBackwardProblem
 #pragma GCC visibility pop
 
 std::pair<cutejit::kernels::AttentionBackwardConfig, float> cutejit::detail::plan_attention_backward(
-    kernels::AttentionBackwardProblem problem, const kernels::AttentionCall& forward, const kernels::AttentionBackwardCall& call,
-    const kernels::Qkv<ArrayInfo>& gradients, std::initializer_list<KernelInput> inputs) {
+    kernels::AttentionBackwardProblem problem, const kernels::AttentionCall& forward,
+    const kernels::AttentionBackwardCall& call, const kernels::Qkv<ArrayInfo>& gradients,
+    std::initializer_list<KernelInput> inputs) {
   const std::array<KernelInput, 3> outputs{
       {{"the gradient of Q", gradients.q}, {"the gradient of K", gradients.k}, {"the gradient of V", gradients.v}}};
   for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -114,7 +127,8 @@ std::pair<cutejit::kernels::AttentionBackwardConfig, float> cutejit::detail::pla
   problem.repeatable = call.repeatable;
   problem.hopper = targets_hopper(gradients.q.device);
   kernels::AttentionBackwardConfig config = call.config ? *call.config : choose_attention_backward(problem);
-  if (call.repeatable && config.tma && config.one_pass) throw ArgumentError("a config with `one_pass` is not `repeatable`.");
+  if (call.repeatable && config.tma && config.one_pass)
+    throw ArgumentError("a config with `one_pass` is not `repeatable`.");
   config.causal = forward.causal;
   return {config, ready::scale_of(forward, problem.operands.front())};
 }

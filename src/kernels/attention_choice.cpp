@@ -75,7 +75,8 @@ AttentionConfig for_hopper(const AttentionProblem& p, const Sizes& s, AttentionC
   };
   const bool may_have_three = config.size <= 64 && !p.modified && !s.has_lists && s.queries >= 1024;
   config.consumers = may_have_three && fills_gpu(3) ? 3 : fills_gpu(2) ? 2 : 1;
-  config.tile_keys = std::min(keys_for_registers(config, p.modified, s.has_lists || p.windowed), keys_that_fit(config));
+  const bool is_busy = p.modified || (p.masked && p.sequences.pages);
+  config.tile_keys = std::min(keys_for_registers(config, is_busy, s.has_lists || p.windowed), keys_that_fit(config));
   if (s.has_lists) config.tile_keys = static_cast<int>(std::bit_floor<unsigned>(config.tile_keys));
   if (p.sequences.pages) config.page_run = static_cast<int>(std::gcd(p.k.shape[2], config.tile_keys));
   return config;
@@ -110,8 +111,7 @@ AttentionConfig kernels::choose_attention(const AttentionProblem& p) {
   const std::array all{&p.q, &p.k, &p.v, &p.o};
   AttentionConfig config{.causal = p.causal};
   if (!std::ranges::all_of(all, [](const OperandFacts* x) { return x->shape.size() == 4; })) return config;
-  config.aligned =
-      std::ranges::all_of(all, [](const OperandFacts* x) { return has_aligned_rows(*x); });
+  config.aligned = std::ranges::all_of(all, [](const OperandFacts* x) { return has_aligned_rows(*x); });
   const Sizes sizes{p};
   constexpr int least_page_run = 8;
   config.tma = p.hopper && config.aligned && p.q.shape[3] <= largest_whole_head && p.k.type == p.q.type &&

@@ -47,9 +47,9 @@ struct AccumulatorStoreConfig {
 
 /// Where a warp's 16 rows go. What lies outside the output is left out.
 struct StorePlace {
-  Coord corner;                    ///< The coordinate of the first element, in all modes of the output.
-  Index skipped = 0;               ///< Columns that are left out at the start: whole pieces.
-  std::optional<Index> end_row{};  ///< Rows of the output from this one on are left out too.
+  Coord corner;                       ///< The coordinate of the first element, in all modes of the output.
+  Index skipped = 0;                  ///< Columns that are left out at the start: whole pieces.
+  std::optional<Index> end_row{};     ///< Rows of the output from this one on are left out too.
   std::optional<Index> end_column{};  ///< So are its columns from this one on.
 };
 
@@ -99,7 +99,8 @@ class AccumulatorStore {
 
   /// Registers for this thread's part of a piece, packed into words.
   [[nodiscard]] Tensor<C> make_registers(int piece) const {
-    return make_tensor(recast_ptr<C>(make_fragment<std::uint32_t>(pieces_.registers(piece)).data()), form_of(piece).held);
+    return make_tensor(recast_ptr<C>(make_fragment<std::uint32_t>(pieces_.registers(piece)).data()),
+                       form_of(piece).held);
   }
 
   /// Fills `registers`, or new ones, with a piece, and returns them.
@@ -149,13 +150,15 @@ class AccumulatorStore {
           warp(make_tiled_mma(make_mma_atom<half_t>(), {}, {rows_per_warp, step, _})),
           held(make_layout(warp.get_slice(0).partition_C(make_identity_tensor({rows_per_warp, columns})).shape())),
           buffer(buffer_layout({rows_per_warp, columns}, by_columns)) {
-      if constexpr (sizeof(C) == 2) matrices.emplace(make_tiled_copy_C(make_copy_atom<C>(StMatrix{step / 4, by_columns}), warp));
+      if constexpr (sizeof(C) == 2)
+        matrices.emplace(make_tiled_copy_C(make_copy_atom<C>(StMatrix{step / 4, by_columns}), warp));
     }
 
     /// Only rows whose length is a power of two can be swizzled.
     static ComposedLayout buffer_layout(const Shape& shape, bool by_columns) {
       if (by_columns) return swizzled_layout<C>(Major::MN, shape);
-      if (std::has_single_bit(static_cast<unsigned>(size<1>(shape).value()))) return swizzled_layout<C>(Major::K, shape);
+      if (std::has_single_bit(static_cast<unsigned>(size<1>(shape).value())))
+        return swizzled_layout<C>(Major::K, shape);
       return make_layout(shape, LayoutRight{});
     }
 
@@ -232,7 +235,7 @@ class AccumulatorStore {
   AccumulatorStoreConfig config_;
   StorePieces pieces_;
   bool by_columns_;
-  std::vector<Form> forms_;  ///< Of a whole piece, and of a narrower last one.
+  std::vector<Form> forms_;       ///< Of a whole piece, and of a narrower last one.
   std::vector<TmaCopy<C>> maps_;  ///< For each of those. Without TMA there are none.
 };
 

@@ -1,7 +1,7 @@
 // Attention's backward pass: the gradients of Q, K and V, from that of O.
 //
-// It takes the operands and the call of the forward pass, with the `log_sums` that it wrote. K and V have the type of Q,
-// and are not paged. Each gradient has the shape of its operand and overlaps nothing. Its rows that belong to no
+// It takes the operands and the call of the forward pass, with the `log_sums` that it wrote. K and V have the type of
+// Q, and are not paged. Each gradient has the shape of its operand and overlaps nothing. Its rows that belong to no
 // sequence are left as they are.
 #pragma once
 
@@ -62,7 +62,8 @@ void attention_backward(const Qkv<Tensor<T>>& inputs, const Tensor<T>& o, const 
 
 /// The last argument of a call on arrays.
 struct AttentionBackwardCall {
-  bool repeatable = false;  ///< The gradient of Q has the same bits on every run, as the others always do. It is slower.
+  bool repeatable =
+      false;  ///< The gradient of Q has the same bits on every run, as the others always do. It is slower.
   /// By default `choose_attention_backward`'s. Its `causal` is overridden.
   std::optional<AttentionBackwardConfig> config{};
 };
@@ -72,10 +73,11 @@ struct AttentionBackwardCall {
 namespace cutejit::detail {
 
 /// Checks that the gradients overlap nothing, and returns the config and the scale of a call.
-std::pair<kernels::AttentionBackwardConfig, float> plan_attention_backward(
-    kernels::AttentionBackwardProblem problem, const kernels::AttentionCall& forward,
-    const kernels::AttentionBackwardCall& call, const kernels::Qkv<ArrayInfo>& gradients,
-    std::initializer_list<KernelInput> inputs);
+std::pair<kernels::AttentionBackwardConfig, float> plan_attention_backward(kernels::AttentionBackwardProblem problem,
+                                                                           const kernels::AttentionCall& forward,
+                                                                           const kernels::AttentionBackwardCall& call,
+                                                                           const kernels::Qkv<ArrayInfo>& gradients,
+                                                                           std::initializer_list<KernelInput> inputs);
 
 }  // namespace cutejit::detail
 
@@ -100,17 +102,22 @@ void attention_backward(const Qkv<Array<const T>>& inputs, const Array<const T>&
       0);
   using detail::info_of;
   using detail::without_const;
+  const AttentionBackwardProblem problem{
+      .operands = {inputs.q, inputs.k, inputs.v, o, o_gradient, gradients.q, gradients.k, gradients.v},
+      .modified = modified};
+  const Qkv<detail::ArrayInfo> outputs{info_of(gradients.q), info_of(gradients.k), info_of(gradients.v)};
   std::apply(
       [&](const auto&... more) {
-        const auto [config, scale] = detail::plan_attention_backward(
-            {.operands = {inputs.q, inputs.k, inputs.v, o, o_gradient, gradients.q, gradients.k, gradients.v},
-             .modified = modified},
-            forward, call, {info_of(gradients.q), info_of(gradients.k), info_of(gradients.v)},
-            {{"Q", inputs.q}, {"K", inputs.k}, {"V", inputs.v}, {"O", o}, {"the gradient of O", o_gradient},
-             {detail::fused_input, more}...});
-        function.on(forward.stream)(config, {without_const(inputs.q), without_const(inputs.k), without_const(inputs.v)},
-                                    without_const(o), without_const(o_gradient), gradients, scale,
-                                    detail::extras_of(forward), more...);
+        const std::initializer_list<detail::KernelInput> read{{"Q", inputs.q},
+                                                              {"K", inputs.k},
+                                                              {"V", inputs.v},
+                                                              {"O", o},
+                                                              {"the gradient of O", o_gradient},
+                                                              {detail::fused_input, more}...};
+        const auto plan = detail::plan_attention_backward(problem, forward, call, outputs, read);
+        function.on(forward.stream)(
+            plan.first, {without_const(inputs.q), without_const(inputs.k), without_const(inputs.v)}, without_const(o),
+            without_const(o_gradient), gradients, plan.second, detail::extras_of(forward), more...);
       },
       modifier.inputs);
 }

@@ -1,4 +1,5 @@
-// Random problems for `attention_backward`. O and the log-sums come from the forward kernel, which has its own problems.
+// Random problems for `attention_backward`. O and the log-sums come from the forward kernel, which has its own
+// problems.
 #include "kernels/problems/sequence_draws.hpp"
 
 #include <cmath>
@@ -36,7 +37,9 @@ struct Reference {
     const Expected product = dot(q.row(row), k.row(key.row));
     const double score = product.exact * scale;
     const double slope = is_modified ? 1 + 2 * bend * score : 1;
-    const double changed = is_modified ? score + bend * score * score + per_key * static_cast<double>((key.key - at.query) * at.head) : score;
+    const double changed =
+        is_modified ? score + bend * score * score + per_key * static_cast<double>((key.key - at.query) * at.head)
+                    : score;
     const Number flat = (row[0] * s.heads + row[1]) * q.shape()[2] + row[2];
     const double weight = std::exp(changed - log_sums[flat]);
     const Expected of_weight = dot(own_gradient, v.row(key.row));
@@ -44,11 +47,13 @@ struct Reference {
     const double gradient = weight * (of_weight.exact - delta.exact) * slope;
 
     // Both are rounded to the type of Q, after an exponential whose exponent has the errors of f32.
-    const double relative = std::ldexp(1, -q.format.fraction_bits - 1) + 0x1p-13 + product.slack * scale * (1 + std::abs(slope)) +
+    const double relative = std::ldexp(1, -q.format.fraction_bits - 1) + 0x1p-13 +
+                            product.slack * scale * (1 + std::abs(slope)) +
                             (std::abs(changed) + std::abs(log_sums[flat])) * 0x1p-21;
     const double lost = std::max(q.format.smallest, 0x1p-100);
     return {{weight, weight * relative + lost},
-            {gradient, std::abs(gradient) * relative + weight * (of_weight.slack + delta.slack) * (1 + std::abs(slope)) + lost}};
+            {gradient,
+             std::abs(gradient) * relative + weight * (of_weight.slack + delta.slack) * (1 + std::abs(slope)) + lost}};
   }
 
   static void add(std::vector<Expected>& sums, const Expected& factor, const std::vector<double>& row, double times) {
@@ -74,7 +79,8 @@ struct Reference {
       const Query at{place->first, row[1] * per_group + i % per_group, i / per_group};
       if (!s.sees(at, place->second)) continue;
       const Pair pair = pair_of(at, {place->second, row});
-      add(sums, is_value ? pair.weight : pair.gradient, (is_value ? o_gradient : q).row(s.row_of(at)), is_value ? 1 : scale);
+      add(sums, is_value ? pair.weight : pair.gradient, (is_value ? o_gradient : q).row(s.row_of(at)),
+          is_value ? 1 : scale);
     }
     return sums;
   }
@@ -94,8 +100,12 @@ template <class T>
 void train(Problem& p) {
   const DrawnSequences s{p, false, p.by_scale(20'000'000, Number{1} << 35, Number{1} << 46)};
   const Values values{p.pick({Values::Kind::Even, Values::Kind::Whole, Values::Kind::Ragged}), p.pick({0, 0, -2, 1})};
-  const auto input = [&](const char* name, const Extents& shape) { return Buffer{p, name, format_of<T>(), shape, values}; };
-  const auto output = [&](const char* name, const Extents& shape) { return Buffer{p, name, format_of<T>(), shape, {Values::Kind::Poison}}; };
+  const auto input = [&](const char* name, const Extents& shape) {
+    return Buffer{p, name, format_of<T>(), shape, values};
+  };
+  const auto output = [&](const char* name, const Extents& shape) {
+    return Buffer{p, name, format_of<T>(), shape, {Values::Kind::Poison}};
+  };
   Buffer q = input("Q", s.shape_of_q());
   Buffer k = input("K", s.shape_of_k());
   Buffer v = input("V", s.shape_of_k());
@@ -115,10 +125,13 @@ void train(Problem& p) {
   const kernels::AttentionBackwardCall call{.repeatable = p.chance(0.3)};
   p.note("scale {}{}{}", *forward.scale, call.repeatable ? ", repeatable" : "", is_modified ? ", modified" : "");
   static constexpr auto with_slope = [](Float32 score, const kernels::ScorePlace& at) {
-    return kernels::ScoreWithSlope{score + bend * score * score + per_key * cast<float>((at.key - at.query) * at.head), 1 + 2 * bend * score};
+    return kernels::ScoreWithSlope{score + bend * score * score + per_key * cast<float>((at.key - at.query) * at.head),
+                                   1 + 2 * bend * score};
   };
   const auto modifier = [](Float32 score, const kernels::ScorePlace& at) { return with_slope(score, at).score; };
-  const auto attend = [&](const auto&... fused) { kernels::attention(q.array<T>(), k.array<T>(), v.array<T>(), o, fused..., forward); };
+  const auto attend = [&](const auto&... fused) {
+    kernels::attention(q.array<T>(), k.array<T>(), v.array<T>(), o, fused..., forward);
+  };
   const auto differentiate = [&](const auto&... fused) {
     kernels::attention_backward({q.array<T>(), k.array<T>(), v.array<T>()}, o, o_gradient.array<T>(),
                                 {dq.array<T>(), dk.array<T>(), dv.array<T>()}, fused..., forward, call);
@@ -130,7 +143,8 @@ void train(Problem& p) {
   for (const T element : o.to_host()) reference.o.push_back(static_cast<float>(element));
   const auto by_columns = [](std::vector<Expected> row) { return [row = std::move(row)](Number d) { return row[d]; }; };
   constexpr Number work_of_element = 30;
-  dq.check([&](const Place& row) { return by_columns(reference.of_query(row)); }, work_of_element * std::ranges::max(s.keys) * s.size, 1);
+  dq.check([&](const Place& row) { return by_columns(reference.of_query(row)); },
+           work_of_element * std::ranges::max(s.keys) * s.size, 1);
   const Number key_work = work_of_element * std::ranges::max(s.queries) * s.heads / s.groups * s.size;
   dk.check([&](const Place& row) { return by_columns(reference.of_key(row, false)); }, key_work, 1);
   dv.check([&](const Place& row) { return by_columns(reference.of_key(row, true)); }, key_work, 1);
@@ -138,6 +152,8 @@ void train(Problem& p) {
 
 }  // namespace
 
-void backward_problem(Problem& problem) { problem.pick<void (*)(Problem&)>({train<bfloat16_t>, train<half_t>})(problem); }
+void backward_problem(Problem& problem) {
+  problem.pick<void (*)(Problem&)>({train<bfloat16_t>, train<half_t>})(problem);
+}
 
 }  // namespace test::problems

@@ -161,7 +161,8 @@ Number DrawnSequences::first_seen(Number sequence, Number query) const {
 
 bool DrawnSequences::sees(const Query& q, Number key) const {
   const Number beyond_own = key - (q.query + keys[q.sequence] - queries[q.sequence]);
-  if (key < first_seen(q.sequence, q.query) || (causal_ && beyond_own > 0) || (after_ && beyond_own > *after_)) return false;
+  if (key < first_seen(q.sequence, q.query) || (causal_ && beyond_own > 0) || (after_ && beyond_own > *after_))
+    return false;
   if (!mask_) return true;
   const Number width = mask_->width + mask_->per_head * q.head + mask_->per_sequence * q.sequence;
   return key < mask_->prefix || key / width == q.query / width;

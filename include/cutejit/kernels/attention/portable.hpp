@@ -236,7 +236,7 @@ class PortableAttention {
   void merge(const Shares& shares) const {
     constexpr int threads = warps * warp_size;
     const Shape blocks{config_.tile_rows * pieces() / threads, size<0>(shares.rows), tiles_.count()};
-    launch_early({.grid = size(blocks), .block = threads}, [&] {
+    launch_early({.grid = size(blocks), .block = threads, .min_blocks = 1}, [&] {
       const Coord block = idx2crd(block_idx().x, blocks);
       const Index i = block[0].index() * threads + thread_idx().x;
       await_inputs();

@@ -13,7 +13,8 @@ class RowLoads {
   /// In a kernel, for tiles of `rows` rows, with at most 32 for each of its `warps`. With `vectors`, each row is
   /// contiguous and is made of whole, aligned vectors of 16 bytes.
   /// A thread then has `at_once` of them in hand, each of which takes registers for its address or its elements.
-  RowLoads(int rows, int warps, bool vectors, int at_once) : per_warp_(rows / warps), vectors_(vectors), at_once_(at_once) {}
+  RowLoads(int rows, int warps, bool vectors, int at_once)
+      : per_warp_(rows / warps), vectors_(vectors), at_once_(at_once) {}
 
   /// The row of the tile whose place this thread has to give.
   [[nodiscard]] Index own_row() const { return warp_idx() * per_warp_ + lane_idx() % per_warp_; }

@@ -21,6 +21,8 @@ struct ScoreOperands {
   [[nodiscard]] int producer_registers() const {
     constexpr int for_lists = 56;
     constexpr int for_window = 32;
+    constexpr int for_mask_and_pages = 72;
+    if (mask && sequences.given().pages) return for_mask_and_pages;
     if (mask || sequences.has_key_lengths() || sequences.given().query_starts) return for_lists;
     return keys_before ? for_window : WarpRoles::fewest_registers;
   }

@@ -67,7 +67,8 @@ class SequenceTiles {
 
   /// In a kernel: the number of the tile that holds this row of a sequence.
   [[nodiscard]] Index number_of(const Index& sequence, const Index& row) const {
-    return starts_ ? min(first_tile(sequence) + row / tile_rows_, per_batch_ - 1) : sequence * per_batch_ + row / tile_rows_;
+    return starts_ ? min(first_tile(sequence) + row / tile_rows_, per_batch_ - 1)
+                   : sequence * per_batch_ + row / tile_rows_;
   }
 
  private:

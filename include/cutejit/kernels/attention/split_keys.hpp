@@ -17,16 +17,31 @@ struct PartialRow {
   /// difference of scores times `to_exponent` is a power of two.
   static PartialRow merged(const Tensor<float>& parts, const Index& count, const Index& piece,
                            const Float32& to_exponent) {
-    constexpr int loads_in_flight = 8;
-    const Index head_size = size<0>(parts) - width;
+    // Loads cost their latency and little else, so those of many parts are in flight together.
+    constexpr int most_at_once = 16;
+    const int at_once = count.is_constant() ? static_cast<int>(count.value()) : most_at_once;
     Var<float> most = std::numeric_limits<float>::lowest();
-    for (auto part : range(count).unroll(2 * loads_in_flight)) most = max(most, parts(head_size, part));
     Var<float> total;
     const auto sums = make_fragment<float>(width);
-    for (auto part : range(count).unroll(loads_in_flight)) {
-      const Float32 weight = fast::exp2((parts(head_size, part) - most) * to_exponent);
-      total += weight * parts(head_size + 1, part);
-      sums += weight * local_tile(parts(_, part), width, piece);
+    for (auto first : range(0, count, at_once).unroll(1)) {
+      const auto values = make_fragment<float>({width, at_once});
+      const auto statistics = make_fragment<float>({2, at_once});
+      Float32 next_most = most;
+      for (int i = 0; i < at_once; ++i) {
+        const auto part = parts(_, min(first + i, count - 1));
+        copy(local_tile(part, width, piece), values(_, i));
+        copy(local_tile(part, 2, (size(part) - width) / 2), statistics(_, i));
+        next_most = max(next_most, statistics(0, i));
+      }
+      const Float32 correction = fast::exp2((most - next_most) * to_exponent);
+      most = next_most;
+      total *= correction;
+      sums *= correction;
+      for (int i = 0; i < at_once; ++i) {
+        const Float32 weight = select(first + i < count, fast::exp2((statistics(0, i) - next_most) * to_exponent), 0);
+        total += weight * statistics(1, i);
+        sums += weight * values(_, i);
+      }
     }
     return {most, total, sums};
   }

@@ -18,8 +18,8 @@ class HopperBackward {
   }
 
   /// It refers to its arguments. With `query_sums`, the side of the keys makes dQ too.
-  HopperBackward(const BackwardOperands<T>& operands, const QueryStatistics& statistics, const AttentionBackwardConfig& config, Side side,
-                 const QuerySums<T>* query_sums = nullptr)
+  HopperBackward(const BackwardOperands<T>& operands, const QueryStatistics& statistics,
+                 const AttentionBackwardConfig& config, Side side, const QuerySums<T>* query_sums = nullptr)
       : operands_(operands),
         statistics_(statistics),
         query_sums_(query_sums),
@@ -31,7 +31,8 @@ class HopperBackward {
         load_held_(loads_of(side, tile_rows)),
         load_streamed_(loads_of(side == Side::Keys ? Side::Queries : Side::Keys, tile_columns_)),
         load_statistics_(make_tma_copy(statistics.all(), make_layout({size<0>(statistics.all()), 2}))) {
-    for (const Tensor<T>& output : operands.made_by(side)) stores_.emplace_back(output, AccumulatorStoreConfig{.width = size_});
+    for (const Tensor<T>& output : operands.made_by(side))
+      stores_.emplace_back(output, AccumulatorStoreConfig{.width = size_});
   }
 
   /// Launches the kernel.
@@ -54,7 +55,8 @@ class HopperBackward {
   struct Shared {
     explicit Shared(const HopperBackward& kernel)
         : held{tiles({tile_rows, kernel.size_, 1}), tiles({tile_rows, kernel.size_, 1})},
-          streamed{tiles({kernel.tile_columns_, kernel.size_, stages}), tiles({kernel.tile_columns_, kernel.size_, stages})},
+          streamed{tiles({kernel.tile_columns_, kernel.size_, stages}),
+                   tiles({kernel.tile_columns_, kernel.size_, stages})},
           statistics(make_smem_tensor<float>(make_layout({kernel.tile_columns_, 2, stages}))),
           held_pipeline(readers(), held[0], held[1]),
           ring(kernel.side_ == Side::Keys ? TmaLoadPipeline{readers(), streamed[0], streamed[1], statistics}
@@ -72,8 +74,9 @@ class HopperBackward {
 
   [[nodiscard]] SequenceLoads<T> loads_of(Side side, int rows) const {
     const SequenceTable& table = operands_.scores.sequences;
-    return {operands_.held_by(side), {rows, size_}, table.count(), has_lengths(side),
-            [&](const Index& number) { return side == Side::Keys ? table[number].keys : table[number].queries; }};
+    return {operands_.held_by(side), {rows, size_}, table.count(), has_lengths(side), [&](const Index& number) {
+              return side == Side::Keys ? table[number].keys : table[number].queries;
+            }};
   }
 
   [[nodiscard]] bool has_lengths(Side side) const {
@@ -82,7 +85,8 @@ class HopperBackward {
   }
 
   void produce(Shared& shared, const BackwardWork& work) const {
-    load_held_.of(work.sequence.number, work.own())(work.rows.first, work.head, shared.held_pipeline.producer_acquire().barrier,
+    load_held_.of(work.sequence.number, work.own())(work.rows.first, work.head,
+                                                    shared.held_pipeline.producer_acquire().barrier,
                                                     {shared.held[0](_, _, 0), shared.held[1](_, _, 0)});
     const auto load = load_streamed_.of(work.sequence.number, work.streamed());
     schedule_.for_each_head(work, [&](const StreamedTiles& run) {
@@ -91,7 +95,8 @@ class HopperBackward {
         const auto [stage, barrier] = shared.ring.producer_acquire();
         load(first, run.head, barrier, {shared.streamed[0](_, _, stage), shared.streamed[1](_, _, stage)});
         if (side_ == Side::Keys) {
-          const auto from = load_statistics_.coordinates()(_, _, statistics_.tile_of(work.sequence, first), run.query_head);
+          const auto from =
+              load_statistics_.coordinates()(_, _, statistics_.tile_of(work.sequence, first), run.query_head);
           copy(load_statistics_.with(barrier), from, shared.statistics(_, _, stage));
         }
       }
@@ -120,17 +125,20 @@ class HopperBackward {
           const auto product = partition_fragment_C(across, {wgmma_rows, tile_columns_});
           const ThrMma mine = across.get_slice(me.thread);
           wgmma_fence();
-          gemm(across, product, mine.partition_A(local_tile(shared.held[which](_, _, 0), {wgmma_rows, size_}, {own, 0})),
+          gemm(across, product,
+               mine.partition_A(local_tile(shared.held[which](_, _, 0), {wgmma_rows, size_}, {own, 0})),
                mine.partition_B(shared.streamed[which](_, _, stage)), {.accumulate = false});
           wgmma_commit();
           return product;
         };
         const auto start_gradient = [&](int which, const Tensor<T>& factor) {
           wgmma_fence();
-          gemm(along, sums[which], factor, along.get_slice(me.thread).partition_B(select(shared.streamed[which](_, _, stage), {1, 0})));
+          gemm(along, sums[which], factor,
+               along.get_slice(me.thread).partition_B(select(shared.streamed[which](_, _, stage), {1, 0})));
           wgmma_commit();
         };
-        const BackwardStep<T> step{operands_, schedule_, work, row, own_statistics.value_or(shared.statistics(_, _, stage))};
+        const BackwardStep<T> step{operands_, schedule_, work, row,
+                                   own_statistics.value_or(shared.statistics(_, _, stage))};
         const auto weights = make_fragment_A<T>(tile_columns_);
         const auto score_gradients = make_fragment_A<T>(tile_columns_);
 
@@ -142,7 +150,8 @@ class HopperBackward {
         step.differentiate(scores, weight_gradients, score_gradients);
         if (query_share) query_share->publish(score_gradients);
         if (side_ == Side::Keys) start_gradient(1, weights);
-        const std::optional share = query_share ? std::optional{query_share->start(shared.held[0](_, _, 0))} : std::nullopt;
+        const std::optional share =
+            query_share ? std::optional{query_share->start(shared.held[0](_, _, 0))} : std::nullopt;
         start_gradient(0, score_gradients);
         if (share) {
           wgmma_wait(1);
@@ -179,7 +188,8 @@ class HopperBackward {
       const TiledMma warp = make_tiled_mma(make_mma_atom<T>(), {}, {rows_per_warp, 16, _});
       const TiledCopy how = make_tiled_copy_A(make_copy_atom<T>(StMatrix{}), warp);
       const ThrCopy mine = how.get_slice(lane_idx());
-      copy(how, mine.retile(score_gradients), mine.partition_D(local_tile(present(), {rows_per_warp, _}, {me_.warp, 0})));
+      copy(how, mine.retile(score_gradients),
+           mine.partition_D(local_tile(present(), {rows_per_warp, _}, {me_.warp, 0})));
       fence_proxy_async();
     }
 

@@ -80,7 +80,8 @@ class PortableBackward {
         for (auto turn : range(1, parts_ + 1).unroll(1)) {
           const Index part = (own_part + turn) % parts_;
           sync_threads();
-          if_(!has_loaded || parts_ > 1, [&] { load(operands_.held_by(side_), work.own(), work.head, work.rows.first, part, held); });
+          if_(!has_loaded || parts_ > 1,
+              [&] { load(operands_.held_by(side_), work.own(), work.head, work.rows.first, part, held); });
           load(operands_.streamed_past(side_), work.streamed(), run.head, first, part, streamed);
           has_loaded = true;
           cp_async_commit();
@@ -90,20 +91,23 @@ class PortableBackward {
         }
 
         const Tensor<float> statistics =
-            side_ == Side::Keys ? local_tile(statistics_.from(work.sequence, run.query_head, first), {tile_columns_, 2}, {0, 0})
-                                : statistics_.of_rows(work.sequence, run.query_head, row);
+            side_ == Side::Keys
+                ? local_tile(statistics_.from(work.sequence, run.query_head, first), {tile_columns_, 2}, {0, 0})
+                : statistics_.of_rows(work.sequence, run.query_head, row);
         const BackwardStep<T> step{operands_, schedule_, work, row, statistics};
         const std::array factors{make_fragment_A<T>(tile_columns_), make_fragment_A<T>(tile_columns_)};
         step.weigh(products[0], run, i, factors[1]);
         step.differentiate(products[0], products[1], factors[0]);
         for (std::size_t j = 0; j < sums.size(); ++j)
-          gemm(mma(), sums[j], factors[j], load_fragment(mma(), MmaOperand::B, select(streamed(_, _, j), {1, 0}), Major::MN));
+          gemm(mma(), sums[j], factors[j],
+               load_fragment(mma(), MmaOperand::B, select(streamed(_, _, j), {1, 0}), Major::MN));
       }
     });
   }
 
   /// The columns go round a loop, so that few fragments are in registers at once.
-  void add_products(const std::array<Tensor<float>, 2>& products, const Tensor<T>& held, const Tensor<T>& streamed) const {
+  void add_products(const std::array<Tensor<float>, 2>& products, const Tensor<T>& held,
+                    const Tensor<T>& streamed) const {
     constexpr int columns = 32;
     for (auto slice : range(config_.size / columns).unroll(1)) {
       const auto fragment = [&](MmaOperand operand, const Tensor<T>& x) {
@@ -117,12 +121,14 @@ class PortableBackward {
   void store(const Tensor<float>& sums, const Float32& factor, const Tensor<T>& output, const BackwardWork& work,
              const Index& part) const {
     const auto mine = [&](const auto& x) {
-      return mma().get_slice(thread_idx().x).partition_C(
-          local_tile(domain_offset({work.rows.first, 0}, x), {tile_rows, config_.size}, {0, part}));
+      return mma()
+          .get_slice(thread_idx().x)
+          .partition_C(local_tile(domain_offset({work.rows.first, 0}, x), {tile_rows, config_.size}, {0, part}));
     };
     const Tensor<T> to = rows_of(output, work.own(), work.head);
     const auto places = mine(make_identity_tensor(to.shape()));
-    for (int i = 0; i < size(places); ++i) if_(elem_less(places(i), to.shape()), [&] { mine(to)(i) = sums(i) * factor; });
+    for (int i = 0; i < size(places); ++i)
+      if_(elem_less(places(i), to.shape()), [&] { mine(to)(i) = sums(i) * factor; });
   }
 
   const BackwardOperands<T>& operands_;

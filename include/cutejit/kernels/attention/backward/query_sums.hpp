@@ -1,5 +1,5 @@
-// The gradient of Q in one pass on Hopper: each block of keys adds its share to sums in scratch memory, and a last kernel
-// rounds those.
+// The gradient of Q in one pass on Hopper: each block of keys adds its share to sums in scratch memory, and a last
+// kernel rounds those.
 #pragma once
 
 #include <cutejit/blocks/accumulator_store.hpp>
@@ -21,8 +21,9 @@ class QuerySums {
         tiles_(statistics.tiles()),
         splits_queries_(size<0>(statistics.all()).is(2 * side)),
         all_(select(make_scratch<float>({size<2>(operands.o), tiles_.count(), warps * per_warp}), {2, 1, 0})),
-        add_(make_tma_copy(make_tensor(all_.data(), make_layout({line, warps * per_warp / line, size<1>(all_), size<2>(all_)})),
-                           buffer_layout())) {}
+        add_(make_tma_copy(
+            make_tensor(all_.data(), make_layout({line, warps * per_warp / line, size<1>(all_), size<2>(all_)})),
+            buffer_layout())) {}
 
   /// (sums of a tile, tiles, heads). They start as zeros.
   [[nodiscard]] const Tensor<float>& all() const { return all_; }
@@ -91,7 +92,8 @@ class QuerySums {
   /// This thread's places among a warp's sums. Neighbouring lanes have neighbouring vectors.
   static Tensor<float> own_of(const Tensor<float>& sums) {
     constexpr int vector = vector_bytes / sizeof(float);
-    return make_tensor(sums.data(), make_layout({vector, warp_size, per_warp / (vector * warp_size)}))(_, lane_idx(), _);
+    return make_tensor(sums.data(), make_layout({vector, warp_size, per_warp / (vector * warp_size)}))(_, lane_idx(),
+                                                                                                       _);
   }
 
   const BackwardOperands<T>& operands_;

@@ -16,7 +16,8 @@ class SequenceLoads {
   SequenceLoads(const std::array<Tensor<T>, 2>& pair, const Shape& tile, const Index& sequences, bool own_maps,
                 const std::function<RowSpan(const Index& sequence)>& span_of)
       : pair_(pair),
-        models_{make_tma_copy(pair[0], swizzled_layout<T>(Major::K, tile)), make_tma_copy(pair[1], swizzled_layout<T>(Major::K, tile))} {
+        models_{make_tma_copy(pair[0], swizzled_layout<T>(Major::K, tile)),
+                make_tma_copy(pair[1], swizzled_layout<T>(Major::K, tile))} {
     if (!own_maps) return;
     constexpr int threads = 32;
     maps_.emplace(make_scratch<std::uint64_t>({sequences, 2, tensor_map_words}));
@@ -27,13 +28,15 @@ class SequenceLoads {
       const RowSpan span = span_of(number);
       for (int i = 0; i < 2; ++i) {
         const Pointer<T> start = pair[i](min(span.first, size<0>(pair[i]) - 1), _, _, span.batch).data();
-        write_tensor_map((*maps_)(number, i, _).data(), models_[i], make_tensor(start, Layout{shape_of(span), pair[i].stride()}));
+        write_tensor_map((*maps_)(number, i, _).data(), models_[i],
+                         make_tensor(start, Layout{shape_of(span), pair[i].stride()}));
       }
     });
   }
 
   /// Starts loading the tile of both tensors that begins at `row`, into `to`.
-  using Load = std::function<void(const Index& row, const Index& head, const Mbarrier& barrier, const std::array<Tensor<T>, 2>& to)>;
+  using Load = std::function<void(const Index& row, const Index& head, const Mbarrier& barrier,
+                                  const std::array<Tensor<T>, 2>& to)>;
 
   /// In the producer: the loads for one sequence, whose rows are `span`.
   [[nodiscard]] Load of(const Index& sequence, const RowSpan& span) const {
@@ -51,7 +54,9 @@ class SequenceLoads {
 
  private:
   /// A map cannot be empty. That of an empty sequence is never used.
-  [[nodiscard]] Shape shape_of(const RowSpan& span) const { return {max(span.length, 1), size<1>(pair_[0]), size<2>(pair_[0]), 1}; }
+  [[nodiscard]] Shape shape_of(const RowSpan& span) const {
+    return {max(span.length, 1), size<1>(pair_[0]), size<2>(pair_[0]), 1};
+  }
 
   std::array<Tensor<T>, 2> pair_;
   std::array<TmaCopy<T>, 2> models_;

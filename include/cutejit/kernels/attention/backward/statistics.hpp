@@ -50,7 +50,8 @@ class QueryStatistics {
       const Index head = block_idx().x / tiles_.count();
       await_inputs();
       if_(block_idx().x == 0, [&] {
-        for (auto number : range(thread_idx().x, operands.scores.sequences.count(), threads)) operands.scores.check(number);
+        for (auto number : range(thread_idx().x, operands.scores.sequences.count(), threads))
+          operands.scores.check(number);
       });
       const SequenceTile place = tiles_[tile];
       const RowSpan rows = operands.scores.sequences[place.sequence].queries;
@@ -59,7 +60,8 @@ class QueryStatistics {
         const Condition exists = place.first + own < rows.length;
         const Index row = rows.first + place.first + own;
         const Float32 share = load_if(exists, [&] {
-          return dot(operands.o(row, _, head, rows.batch), operands.o_gradient(row, _, head, rows.batch), lanes, aligned);
+          return dot(operands.o(row, _, head, rows.batch), operands.o_gradient(row, _, head, rows.batch), lanes,
+                     aligned);
         });
         const Float32 delta = warp_reduce(share, Plus{}, lanes);
         if_(thread_idx().x % lanes == 0, [&] {
@@ -71,7 +73,8 @@ class QueryStatistics {
       }
       if (!sums) return;
       constexpr int vector = vector_bytes / sizeof(float);
-      for (auto i : range(thread_idx().x, size<0>(*sums) / vector, threads)) clear(local_tile((*sums)(_, tile, head), vector, i));
+      for (auto i : range(thread_idx().x, size<0>(*sums) / vector, threads))
+        clear(local_tile((*sums)(_, tile, head), vector, i));
     });
   }
 

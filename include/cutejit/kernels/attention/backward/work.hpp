@@ -149,12 +149,14 @@ class BackwardStep {
       : operands_(operands), schedule_(schedule), work_(work), row_(row), statistics_(statistics) {}
 
   /// Rounds the weights of step `i` into `weights`. `scores` is left holding them times the modifier's slopes.
-  void weigh(const Tensor<float>& scores, const StreamedTiles& streamed, const Index& i, const Tensor<T>& weights) const {
+  void weigh(const Tensor<float>& scores, const StreamedTiles& streamed, const Index& i,
+             const Tensor<T>& weights) const {
     const VisibleTile tile = streamed.tiles[i];
     const auto x = by_rows(scores);
     std::optional<Tensor<float>> slopes;
     if (operands_.modifier) slopes.emplace(modify(x, streamed.query_head, tile));
-    const Float32 to_exponent = (operands_.modifier ? Float32{1} : operands_.scores.scale) * std::numbers::log2e_v<float>;
+    const Float32 to_exponent =
+        (operands_.modifier ? Float32{1} : operands_.scores.scale) * std::numbers::log2e_v<float>;
     x = fast::exp2(x * to_exponent - statistic(0));
     // The branch also keeps the assembler from moving a wait for the next product in front of the exponentials.
     if_(i < streamed.masked, [&] { schedule_.hide(scores, work_, row_, tile); });
@@ -188,8 +190,9 @@ class BackwardStep {
       for (int i = 0; i < 2; ++i) {
         const Index row = within(row_ + row_offset(i), work_.own());
         const bool holds_keys = work_.side == Side::Keys;
-        const auto [score, slope] = operands_.modifier(
-            x(i, j) * operands_.scores.scale, {work_.sequence.number, head, holds_keys ? column : row, holds_keys ? row : column});
+        const auto [score, slope] =
+            operands_.modifier(x(i, j) * operands_.scores.scale,
+                               {work_.sequence.number, head, holds_keys ? column : row, holds_keys ? row : column});
         x(i, j) = score;
         slopes(i, j) = slope;
       }
