@@ -5,6 +5,7 @@
 #include "support/text.hpp"
 
 #include <atomic>
+#include <future>
 #include <iostream>
 #include <mutex>
 #include <thread>
@@ -73,9 +74,11 @@ class Campaign {
 
   void check() {
     const test::ScopedVariable no_warnings{"CUTE_LOG_LEVEL", "off"};  // Run-time indices do use local memory.
-    std::vector<std::jthread> workers(std::thread::hardware_concurrency());
-    std::ranges::generate(workers, [&] { return std::jthread{[&] { work(); }}; });
-    workers.clear();
+    std::vector<std::future<void>> workers;
+    for (std::atomic<std::uint64_t>& in_hand : in_hand_)
+      workers.push_back(std::async(std::launch::async, [&] { work(in_hand); }));
+    for (const std::future<void>& worker : workers) watch(worker);
+    for (std::future<void>& worker : workers) worker.get();
     say(fmt::format("{} of {} programs from seed {} agree on {}.", agreeing_.load(), count_, first_, device_.name()));
     CHECK(failures_ == 0);
     CHECK(agreeing_ >= count_ - count_ / 100);  // The trace refuses a few for good reason.
@@ -91,10 +94,22 @@ class Campaign {
     std::cout << text << '\n' << std::flush;
   }
 
-  void work() {
+  /// Waits for a worker. A kernel that never ends holds up all of them, so a run that stalls says what it has in hand.
+  void watch(const std::future<void>& worker) {
+    constexpr std::chrono::seconds patience{20};
+    for (std::uint64_t seen = taken_; worker.wait_for(patience) == std::future_status::timeout; seen = taken_) {
+      if (seen != taken_) continue;
+      const std::vector<std::uint64_t> seeds{in_hand_.begin(), in_hand_.end()};
+      say(fmt::format("Nothing has ended for {} s. The batches of {} that are in hand start at the seeds {}.",
+                      patience.count(), batch_size, test::join(seeds, ", ")));
+    }
+  }
+
+  void work(std::atomic<std::uint64_t>& in_hand) {
     const DeviceScope scope{device_};
     for (std::uint64_t i = 0; (i = taken_.fetch_add(batch_size)) < count_;) {
       if (i % progress_step == 0 && i > 0) say(fmt::format("{} programs begun.", i));
+      in_hand = first_ + i;
       try {
         check_batch(first_ + i, std::min(batch_size, count_ - i));
       } catch (const DriverError& error) {
@@ -155,6 +170,7 @@ class Campaign {
   std::atomic<std::uint64_t> taken_ = 0;
   std::atomic<std::uint64_t> agreeing_ = 0;
   std::atomic<int> failures_ = 0;
+  std::vector<std::atomic<std::uint64_t>> in_hand_{std::thread::hardware_concurrency()};  ///< For each worker.
   std::mutex printing_;
 };
 
