@@ -80,5 +80,7 @@ find_program(CUTEJIT_PYTHON python3 REQUIRED)
 add_test(NAME report_in_browser COMMAND ${CUTEJIT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/inspect/report_in_browser.py
   $<TARGET_FILE:cutejit-tool> $<TARGET_FILE:test-sample> $<TARGET_FILE:test-profiled>)
 
+add_test(NAME llama COMMAND ${CUTEJIT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/llama/small_model.py $<TARGET_FILE:llama>)
+
 add_subdirectory(graph)
 add_subdirectory(package)

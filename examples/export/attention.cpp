@@ -14,8 +14,8 @@ const auto attend = jit("attend", [](Heads q, Heads k, Heads v, Heads o, Tensor<
   kernels::attention(q, k, v, o, scale, config, {}, {.log_sums = log_sums});
 });
 
-const auto attend_backward = jit("attend_backward", [](Heads q, Heads k, Heads v, Heads o, Tensor<float> log_sums, Heads d_o,
-                                                       Heads d_q, Heads d_k, Heads d_v, Float32 scale) {
+const auto attend_backward = jit("attend_backward", [](Heads q, Heads k, Heads v, Heads o, Tensor<float> log_sums,
+                                                       Heads d_o, Heads d_q, Heads d_k, Heads d_v, Float32 scale) {
   const bool is_hopper = target_sm() == 90;
   const kernels::AttentionBackwardConfig config{
       .causal = true, .tma = is_hopper, .aligned = true, .size = head_size, .one_pass = is_hopper};

@@ -46,6 +46,8 @@ def ours(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
 
 
 def in_f32(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    """It starts from the same rounded inputs."""
+    q, k, v = (x.bfloat16().float() for x in (q, k, v))
     return torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=True, enable_gqa=True)
 
 

@@ -14,7 +14,8 @@ using bf16 = cutejit::bfloat16_t;
 /// A model that is damaged or unsupported. The message names the file and the cause.
 class ModelError : public std::runtime_error {
  public:
-  ModelError(const std::filesystem::path& file, const std::string& cause) : runtime_error(file.string() + ": " + cause) {}
+  ModelError(const std::filesystem::path& file, const std::string& cause)
+      : runtime_error(file.string() + ": " + cause) {}
 };
 
 /// What config.json says.

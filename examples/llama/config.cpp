@@ -58,7 +58,9 @@ std::vector<double> frequencies_of(const json& config, int head_size) {
   std::vector<double> frequencies;
   for (int pair = 0; pair < head_size / 2; ++pair) {
     const double plain = std::pow(theta, -2.0 * pair / head_size);
-    frequencies.push_back(type == "llama3" ? stretched_for_llama3(plain, rope) : type == "linear" ? plain / positive(rope, "factor") : plain);
+    frequencies.push_back(type == "llama3"   ? stretched_for_llama3(plain, rope)
+                          : type == "linear" ? plain / positive(rope, "factor")
+                                             : plain);
   }
   return frequencies;
 }
@@ -88,7 +90,8 @@ Config config_of(const json& given) {
   constexpr int largest_head = 1024;
   if (c.heads % c.groups != 0) throw std::invalid_argument("num_key_value_heads must divide num_attention_heads.");
   if (c.width % vector != 0 || c.inner_width % vector != 0 || c.head_size % vector != 0 || c.head_size > largest_head)
-    throw std::invalid_argument("hidden_size, intermediate_size and head_dim must be multiples of 8, and head_dim at most 1024.");
+    throw std::invalid_argument(
+        "hidden_size, intermediate_size and head_dim must be multiples of 8, and head_dim at most 1024.");
   c.frequencies = frequencies_of(given, c.head_size);
   return c;
 }

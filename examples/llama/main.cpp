@@ -19,14 +19,18 @@ Number number_in(std::string_view text, const std::string& flag, Number least, N
   Number number{};
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   if (error == std::errc{} && end == text.end() && number >= least && number <= most) return number;
-  throw std::invalid_argument((std::ostringstream{} << flag << " takes numbers from " << least << " to " << most << ", not \"" << text << "\".").str());
+  throw std::invalid_argument(
+      (std::ostringstream{} << flag << " takes numbers from " << least << " to " << most << ", not \"" << text << "\".")
+          .str());
 }
 
 std::map<std::string, std::string> flags_in(std::span<char*> words) {
-  std::map<std::string, std::string> flags{{"--model", ""},        {"--prompt-ids", ""}, {"--tokens", ""}, {"--logits", ""},
-                                           {"--temperature", "0"}, {"--top-p", "1"},     {"--seed", "0"}};
+  std::map<std::string, std::string> flags{{"--model", ""},  {"--prompt-ids", ""},   {"--tokens", ""},
+                                           {"--logits", ""}, {"--temperature", "0"}, {"--top-p", "1"},
+                                           {"--seed", "0"}};
   for (std::size_t i = 0; i < words.size(); i += 2) {
-    if (!flags.contains(words[i])) throw std::invalid_argument(std::string{"there is no flag "} + words[i] + ".\n" + usage);
+    if (!flags.contains(words[i]))
+      throw std::invalid_argument(std::string{"there is no flag "} + words[i] + ".\n" + usage);
     if (i + 1 == words.size()) throw std::invalid_argument(std::string{words[i]} + " needs a value.");
     flags[words[i]] = words[i + 1];
   }
@@ -46,11 +50,13 @@ std::vector<int> generate(const llama::Model& model, const std::vector<int>& pro
     const Event end = record_event();
     end.synchronize();
     const double milliseconds = end.milliseconds_since(start) / (count - 1);
-    std::cout << 1000 / milliseconds << " tokens a second, " << 1000 * milliseconds << " us each, on " << Device::current().name() << '\n';
+    std::cout << 1000 / milliseconds << " tokens a second, " << 1000 * milliseconds << " us each, on "
+              << Device::current().name() << '\n';
   }
   std::vector<int> tokens = model.tokens(static_cast<int>(prompt.size()) + count);
   tokens.erase(tokens.begin(), tokens.begin() + std::ssize(prompt));
-  if (std::ranges::count(tokens, -1) != 0) throw std::runtime_error("the logits are not numbers, so the model's weights are damaged.");
+  if (std::ranges::count(tokens, -1) != 0)
+    throw std::runtime_error("the logits are not numbers, so the model's weights are damaged.");
   return tokens;
 }
 
@@ -68,11 +74,13 @@ int main(int argc, char** argv) try {
     prompt.push_back(number_in({id.begin(), id.end()}, "--prompt-ids", 0, config.vocabulary - 1));
   const int count = number("--tokens", 0, config.most_positions);
   if (std::ssize(prompt) + count > config.most_positions)
-    throw std::invalid_argument("the prompt and --tokens together exceed the model's " + std::to_string(config.most_positions) + " positions.");
+    throw std::invalid_argument("the prompt and --tokens together exceed the model's " +
+                                std::to_string(config.most_positions) + " positions.");
   const llama::SamplingChoices sampling{number("--temperature", 0.0F, 100.0F), number("--top-p", 0.0F, 1.0F),
                                         number("--seed", std::uint64_t{0}, ~std::uint64_t{0})};
 
-  const llama::Model model{config, llama::Weights{flags.at("--model")}, static_cast<int>(prompt.size()) + std::max(count, 1), sampling};
+  const llama::Model model{config, llama::Weights{flags.at("--model")},
+                           static_cast<int>(prompt.size()) + std::max(count, 1), sampling};
   const std::vector<int> tokens = generate(model, prompt, count);
   if (const std::string& path = flags.at("--logits"); !path.empty()) {
     std::ofstream file{path};

@@ -37,7 +37,9 @@ Model::Model(const Config& config, const Weights& weights, int capacity, const S
 }
 
 Model::Layer Model::load_layer(const Weights& weights, int number) const {
-  const auto name = [&](const std::string& part) { return "model.layers." + std::to_string(number) + '.' + part + ".weight"; };
+  const auto name = [&](const std::string& part) {
+    return "model.layers." + std::to_string(number) + '.' + part + ".weight";
+  };
   const std::int64_t q_rows = std::int64_t{c_.heads} * c_.head_size;
   const std::int64_t k_rows = std::int64_t{c_.groups} * c_.head_size;
   weights.check(name("self_attn.q_proj"), {q_rows, c_.width});
@@ -65,8 +67,10 @@ void Model::prefill(std::span<const int> prompt) const {
   const auto q = empty<bf16>({count, c_.heads * c_.head_size});
   const auto attended = empty<bf16>(q.shape());
   const auto inner = empty<bf16>({count, c_.inner_width});
-  const auto plus_x = kernels::fuse([](Float32 sum, kernels::GemmPlace at, Tensor<bf16> old) { return sum + old(at.m, at.n); }, x);
-  const auto swiglu = kernels::fuse([](Float32 gate, Float32 up, kernels::GemmPlace) { return kernels::silu(gate) * up; });
+  const auto plus_x =
+      kernels::fuse([](Float32 sum, kernels::GemmPlace at, Tensor<bf16> old) { return sum + old(at.m, at.n); }, x);
+  const auto swiglu =
+      kernels::fuse([](Float32 gate, Float32 up, kernels::GemmPlace) { return kernels::silu(gate) * up; });
 
   embed(tokens_, length_, embeddings_, x);
   for (const Layer& layer : layers_) {
@@ -100,7 +104,9 @@ void Model::decode() const {
 }
 
 void Model::attend(const Layer& layer, const Array<bf16>& q, const Array<bf16>& out) const {
-  const auto by_heads = [&](const Array<bf16>& x) { return x.reshape({1, -1, c_.heads, c_.head_size}).permute({0, 2, 1, 3}); };
+  const auto by_heads = [&](const Array<bf16>& x) {
+    return x.reshape({1, -1, c_.heads, c_.head_size}).permute({0, 2, 1, 3});
+  };
   const auto cache = layer.cache.reshape({2, c_.groups, -1, c_.head_size});
   kernels::attention(by_heads(q), cache.slice(0, 0, 1), cache.slice(0, 1, 2), by_heads(out),
                      {.causal = true,
@@ -110,7 +116,8 @@ void Model::attend(const Layer& layer, const Array<bf16>& q, const Array<bf16>& 
 
 void Model::choose_token(const Array<bf16>& x) const {
   choose_one(x, {final_norm_, c_.epsilon}, unembeddings_, logits_,
-             {.temperature = sampling_.temperature, .top_p = sampling_.top_p, .seed = sampling_.seed}, tokens_, length_);
+             {.temperature = sampling_.temperature, .top_p = sampling_.top_p, .seed = sampling_.seed}, tokens_,
+             length_);
 }
 
 }  // namespace llama

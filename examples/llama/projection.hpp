@@ -20,12 +20,13 @@ using RowsOf = std::function<std::array<Tensor<const bf16>, 2>(const Index& bloc
 /// What one thread of the block does with their two products.
 using Finish = std::function<void(const Index& block, const Float32& first, const Float32& second)>;
 
-/// Launches `blocks` blocks, each of which multiplies two rows by `x`, or by its `norm`. The length of `x` is a constant.
+/// Launches `blocks` blocks, each of which multiplies two rows by `x`, or by its `norm`. The length of `x` is a
+/// constant.
 ///
 /// The weights never change. So a block lets the next kernel start at once, and loads all its weights into registers
 /// before it waits for the kernel that is still making `x`. The memory is then never idle between two kernels.
-inline void project(const Index& blocks, const Tensor<const bf16>& x, const std::optional<Norm>& norm, const RowsOf& rows_of,
-                    const Finish& finish) {
+inline void project(const Index& blocks, const Tensor<const bf16>& x, const std::optional<Norm>& norm,
+                    const RowsOf& rows_of, const Finish& finish) {
   constexpr int vector = vector_bytes / sizeof(bf16);
   constexpr int usual_loads = 4;
   constexpr int most_threads = 512;

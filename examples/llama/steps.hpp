@@ -17,8 +17,8 @@ struct Heads {
     return {first, first + half()};
   }
 
-  /// Turns that pair by its position, unless it is of V, and stores it in `q` or in the cache. `token` counts the rows of
-  /// `q`, which are the sequence's last.
+  /// Turns that pair by its position, unless it is of V, and stores it in `q` or in the cache. `token` counts the rows
+  /// of `q`, which are the sequence's last.
   void store(const Index& token, const Index& i, const Float32& first, const Float32& second) const {
     const Index position = length(0) - size<0>(q) + token;
     const Index cached_head = i / half() - size<1>(q) / size<2>(cache);
@@ -42,15 +42,16 @@ struct Heads {
 };
 
 /// The rows of `x` are the sequence's last tokens.
-inline const auto embed = jit("embed", [](Tensor<const int> tokens, Tensor<const int> length, Tensor<const bf16> table, Tensor<bf16> x) {
-  constexpr int threads = 256;
-  launch_early({.grid = {size<0>(x), ceil_div(size<1>(x), threads)}, .block = threads}, [&] {
-    await_inputs();
-    const Index token = max(tokens(length(0) - size<0>(x) + block_idx().x), 0);
-    const Index i = block_idx().y * threads + thread_idx().x;
-    if_(i < size<1>(x), [&] { x(block_idx().x, i) = table(token, i); });
-  });
-});
+inline const auto embed =
+    jit("embed", [](Tensor<const int> tokens, Tensor<const int> length, Tensor<const bf16> table, Tensor<bf16> x) {
+      constexpr int threads = 256;
+      launch_early({.grid = {size<0>(x), ceil_div(size<1>(x), threads)}, .block = threads}, [&] {
+        await_inputs();
+        const Index token = max(tokens(length(0) - size<0>(x) + block_idx().x), 0);
+        const Index i = block_idx().y * threads + thread_idx().x;
+        if_(i < size<1>(x), [&] { x(block_idx().x, i) = table(token, i); });
+      });
+    });
 
 inline const auto store_heads = jit("store_heads", [](Tensor<const float> qkv, Heads heads) {
   constexpr int threads = 256;
@@ -61,36 +62,45 @@ inline const auto store_heads = jit("store_heads", [](Tensor<const float> qkv, H
   });
 });
 
-inline const auto make_heads_one = jit("make_heads_one", [](Tensor<const bf16> x, Norm norm, Tensor<const bf16> qkv, Heads heads) {
-  project(size<0>(qkv) / 2, x(0, _), norm,
+inline const auto make_heads_one =
+    jit("make_heads_one", [](Tensor<const bf16> x, Norm norm, Tensor<const bf16> qkv, Heads heads) {
+      project(
+          size<0>(qkv) / 2, x(0, _), norm,
           [&](const Index& i) { return std::array{qkv(heads.pair(i)[0], _), qkv(heads.pair(i)[1], _)}; },
           [&](const Index& i, const Float32& first, const Float32& second) { heads.store(0, i, first, second); });
-});
+    });
 
-inline const auto gate_one = jit("gate_one", [](Tensor<const bf16> x, Norm norm, Tensor<const bf16> gate, Tensor<const bf16> up, Tensor<bf16> y) {
-  project(size<0>(gate), x(0, _), norm, [&](const Index& i) { return std::array{gate(i, _), up(i, _)}; },
-          [&](const Index& i, const Float32& first, const Float32& second) { y(0, i) = kernels::silu(first) * second; });
+inline const auto gate_one = jit("gate_one", [](Tensor<const bf16> x, Norm norm, Tensor<const bf16> gate,
+                                                Tensor<const bf16> up, Tensor<bf16> y) {
+  project(
+      size<0>(gate), x(0, _), norm, [&](const Index& i) { return std::array{gate(i, _), up(i, _)}; },
+      [&](const Index& i, const Float32& first, const Float32& second) { y(0, i) = kernels::silu(first) * second; });
 });
 
 /// y += x * matrix^T.
 inline const auto add_one = jit("add_one", [](Tensor<const bf16> x, Tensor<const bf16> matrix, Tensor<bf16> y) {
-  project(size<0>(matrix) / 2, x(0, _), {}, [&](const Index& i) { return std::array{matrix(2 * i, _), matrix(2 * i + 1, _)}; },
-          [&](const Index& i, const Float32& first, const Float32& second) {
-            y(0, 2 * i) += first;
-            y(0, 2 * i + 1) += second;
-          });
+  project(
+      size<0>(matrix) / 2, x(0, _), {},
+      [&](const Index& i) { return std::array{matrix(2 * i, _), matrix(2 * i + 1, _)}; },
+      [&](const Index& i, const Float32& first, const Float32& second) {
+        y(0, 2 * i) += first;
+        y(0, 2 * i + 1) += second;
+      });
 });
 
-inline const auto choose_one = jit("choose_one", [](Tensor<const bf16> x, Norm norm, Tensor<const bf16> matrix, Tensor<float> logits,
-                                                    Sampling how, Tensor<int> tokens, Tensor<int> length) {
-  // In an odd vocabulary, the last block takes one row twice.
-  const auto next = [&](const Index& i) { return min(2 * i + 1, size(logits) - 1); };
-  project(ceil_div(size(logits), 2), x(0, _), norm, [&](const Index& i) { return std::array{matrix(2 * i, _), matrix(next(i), _)}; },
+inline const auto choose_one =
+    jit("choose_one", [](Tensor<const bf16> x, Norm norm, Tensor<const bf16> matrix, Tensor<float> logits, Sampling how,
+                         Tensor<int> tokens, Tensor<int> length) {
+      // In an odd vocabulary, the last block takes one row twice.
+      const auto next = [&](const Index& i) { return min(2 * i + 1, size(logits) - 1); };
+      project(
+          ceil_div(size(logits), 2), x(0, _), norm,
+          [&](const Index& i) { return std::array{matrix(2 * i, _), matrix(next(i), _)}; },
           [&](const Index& i, const Float32& first, const Float32& second) {
             logits(2 * i) = first;
             logits(next(i)) = second;
           });
-  sample(logits, how, tokens, length);
-});
+      sample(logits, how, tokens, length);
+    });
 
 }  // namespace llama

@@ -22,7 +22,8 @@ std::set<std::string> files_in(const fs::path& folder) {
     const json all = json::parse(std::ifstream{index});
     for (const json& entry : all.at("weight_map")) {
       const std::string name = entry;
-      if (fs::path{name}.filename() != name) throw std::invalid_argument(entry.dump() + " is not a file in its folder.");
+      if (fs::path{name}.filename() != name)
+        throw std::invalid_argument(entry.dump() + " is not a file in its folder.");
       names.insert(name);
     }
     return names;
@@ -71,7 +72,8 @@ void Weights::add_file(const fs::path& file) {
   for (const auto& [name, tensor] : tensors.items()) {
     if (name == "__metadata__") continue;
     const auto [first, end] = tensor.at("data_offsets").get<std::array<std::uint64_t, 2>>();
-    if (first > end || end > fs::file_size(file) - data) throw std::invalid_argument("it ends before its tensor " + json(name).dump() + " does.");
+    if (first > end || end > fs::file_size(file) - data)
+      throw std::invalid_argument("it ends before its tensor " + json(name).dump() + " does.");
     entries_[name] = {file, tensor.at("dtype"), tensor.at("shape"), data + first, end - first};
   }
 }
@@ -82,9 +84,11 @@ void Weights::check(const std::string& name, const Extents& shape) const {
   const Entry& entry = found->second;
   const std::vector<std::int64_t> wanted{shape.begin(), shape.end()};
   if (entry.type != "BF16" && entry.type != "F16" && entry.type != "F32")
-    throw ModelError(entry.file, name + " has the type " + json(entry.type).dump() + ", and only BF16, F16 and F32 are supported.");
+    throw ModelError(entry.file,
+                     name + " has the type " + json(entry.type).dump() + ", and only BF16, F16 and F32 are supported.");
   if (entry.shape != wanted)
-    throw ModelError(entry.file, name + " has the shape " + json(entry.shape).dump() + ", and config.json implies " + json(wanted).dump() + ".");
+    throw ModelError(entry.file, name + " has the shape " + json(entry.shape).dump() + ", and config.json implies " +
+                                     json(wanted).dump() + ".");
   double bytes = entry.type == "F32" ? sizeof(float) : sizeof(bf16);
   for (const std::int64_t extent : shape) bytes *= static_cast<double>(extent);
   if (static_cast<double>(entry.bytes) != bytes)
@@ -96,7 +100,9 @@ void Weights::read(const std::string& name, const Array<bf16>& to) const {
   const Entry& entry = entries_.at(name);
   std::ifstream file{entry.file, std::ios::binary};
   file.seekg(static_cast<std::streamoff>(entry.start));
-  (entry.type == "BF16" ? read_elements<bf16> : entry.type == "F16" ? read_elements<half_t> : read_elements<float>)(file, to);
+  (entry.type == "BF16"  ? read_elements<bf16>
+   : entry.type == "F16" ? read_elements<half_t>
+                         : read_elements<float>)(file, to);
   if (!file) throw ModelError(entry.file, name + " cannot be read.");
 }
 
