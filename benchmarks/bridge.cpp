@@ -62,7 +62,8 @@ extern "C" int prepare_mask(int* documents, int length, int prefix) {
     return document(at.query) == document(at.key) && (at.key <= at.query || at.key < common);
   };
   return guarded([&] {
-    prepared_mask = kernels::make_attention_mask(kernels::fuse(sees, borrow(documents, {length}), prefix), {1, 1, length, length});
+    prepared_mask =
+        kernels::make_attention_mask(kernels::fuse(sees, borrow(documents, {length}), prefix), {1, 1, length, length});
   });
 }
 
@@ -74,7 +75,9 @@ extern "C" int attend(const View* x, const Features* features) {
   const auto run = [&](const auto&... modifier) {
     kernels::attention(x[0].array(), x[1].array(), x[2].array(), x[3].array(), modifier..., call_for(x[0], *features));
   };
-  return guarded([&] { features->soft_cap != 0 ? run(kernels::fuse(capped, features->soft_cap, 1 / features->soft_cap)) : run(); });
+  return guarded([&] {
+    features->soft_cap != 0 ? run(kernels::fuse(capped, features->soft_cap, 1 / features->soft_cap)) : run();
+  });
 }
 
 /// On the default stream. `x` has Q, K, V and O, and then the gradients of O, Q, K and V.

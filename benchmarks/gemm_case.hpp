@@ -45,10 +45,17 @@ struct GemmCase {
   /// Checks both, and races them.
   [[nodiscard]] Measurement against_cublas(const std::string& name, const Launch& ours, const Launch& peer,
                                            double limit = 3e-3, double seconds = usual_seconds) const {
-    // It may round the parts of a split sum to the type of C.
-    constexpr double leeway_for_peer = 4;
-    (void)check(peer, leeway_for_peer * limit);
-    const double error = check(ours, limit);
+    // The peer is checked only to show that it makes the same product. It may add hundreds of parts in the type of C.
+    constexpr double leeway_for_peer = 25;
+    const auto check_of = [&](const std::string& whose, const Launch& launch, double most) {
+      try {
+        return check(launch, most);
+      } catch (const std::runtime_error& error) {
+        throw std::runtime_error(name + ", " + whose + ": " + error.what());
+      }
+    };
+    const double error = check_of("by CuteJIT", ours, limit);
+    check_of("by cuBLAS", peer, leeway_for_peer * limit);
     const auto [ours_us, peer_us] = race(copies, ours, peer, seconds);
     return {name, "cuBLAS", ours_us, peer_us, error, CublasGemm::version()};
   }

@@ -129,8 +129,8 @@ double peak_mebibytes() {
 
 void python_suite(const std::string& suite, const Report& report) {
   std::istringstream lines{
-      output_of({"python3", "-B", install_root() / "share/peers", install_root() / "lib/libcutejit-bench-bridge.so", suite,
-                 std::to_string(chosen_seed)})};
+      output_of({"python3", "-B", install_root() / "share/peers", install_root() / "lib/libcutejit-bench-bridge.so",
+                 suite, std::to_string(chosen_seed)})};
   for (std::string line; std::getline(lines, line);) {
     const auto row = nlohmann::json::parse(line);
     report({row["case"], row["peer"], row["ours_us"], row["peer_us"], row["rel_error"], row["peer_version"]});

@@ -11,7 +11,7 @@ using Matrix = Tensor<bf16>;
 
 /// For each row, in f64: the means of x, of its square and of its exponential.
 const auto row_means = jit("row_means", [](Matrix x, Tensor<double> means) {
-  launch({.grid = size<0>(x), .block = 256}, [&] {
+  launch({.grid = size<0>(x), .block = 256, .min_blocks = 1}, [&] {
     const auto sums = make_fragment<double>(3);
     for (auto column : range(thread_idx().x, size<1>(x), 256)) {
       const Float64 value = x(block_idx().x, column);

@@ -39,18 +39,21 @@ Array<T> random(const Extents& shape, std::uint64_t seed) {
 template <class T, class F, class... Inputs>
 double checked(const std::function<void()>& work, const Array<T>& out, double limit, F /*reference*/,
                const Array<Inputs>&... inputs) {
-  static const auto compare = jit("compare", [](Tensor<double> sums, Tensor<T> x, Tensor<Inputs>... given) {
-    launch({.grid = 256, .block = 256}, [&] {
-      const Index thread = block_idx().x * 256 + thread_idx().x;
-      for (auto i : range(thread, size(x), 1 << 16))
-        if_(!isfinite(cast<double>(x(i / size<1>(x), i % size<1>(x)))), [&] { atomic_add(sums(2), 1); });
-      const Index i = (size(x) - 1) - thread * 2654435761 % size(x);
-      const Float64 exact = F{}(i / size<1>(x), i % size<1>(x), given...);
-      const Float64 error = cast<double>(x(i / size<1>(x), i % size<1>(x))) - exact;
-      atomic_add(sums(0), error * error);
-      atomic_add(sums(1), exact * exact);
-    });
-  });
+  static const auto compare = jit(
+      "compare",
+      [](Tensor<double> sums, Tensor<T> x, Tensor<Inputs>... given) {
+        launch({.grid = 256, .block = 256}, [&] {
+          const Index thread = block_idx().x * 256 + thread_idx().x;
+          for (auto i : range(thread, size(x), 1 << 16))
+            if_(!isfinite(cast<double>(x(i / size<1>(x), i % size<1>(x)))), [&] { atomic_add(sums(2), 1); });
+          const Index i = (size(x) - 1) - thread * 2654435761 % size(x);
+          const Float64 exact = F{}(i / size<1>(x), i % size<1>(x), given...);
+          const Float64 error = cast<double>(x(i / size<1>(x), i % size<1>(x))) - exact;
+          atomic_add(sums(0), error * error);
+          atomic_add(sums(1), exact * exact);
+        });
+      },
+      0);
   fill_random(out, 0);
   work();
   const auto sums = zeros<double>({3});

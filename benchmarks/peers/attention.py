@@ -150,7 +150,9 @@ def masked_suite(bridge: ctypes.CDLL) -> None:
         ours = call_of(bridge.attend, [q, k, v, out], features)
         ours()
         modifier = (lambda score, *_place: cap * torch.tanh(score / cap)) if features.soft_cap else None
-        peer = partial(flex, q, k, v, score_mod=modifier, block_mask=create_block_mask(mask, None, None, length, length))
+        peer = partial(
+            flex, q, k, v, score_mod=modifier, block_mask=create_block_mask(mask, None, None, length, length)
+        )
         error = check([peer(), out], q, k, v, mask, features.soft_cap)
         report(name, "FlexAttention", interleave(12, device_us, ours, peer), error)
 
