@@ -15,11 +15,8 @@ inline constexpr int instruction_bytes = 32;
 
 inline double real(std::int64_t n) { return static_cast<double>(n); }
 
-/// How many clusters of `blocks` blocks run at once. A cluster lies within a group of SMs, so those of more than two
-/// blocks leave about one SM in eleven unused.
-inline int resident_clusters(int sm_count, int blocks) {
-  return std::max((blocks > 2 ? sm_count * 10 / 11 : sm_count) / blocks, 1);
-}
+/// How many clusters of `blocks` blocks run at once.
+inline int resident_clusters(int sm_count, int blocks) { return std::max(usable_sms(sm_count, blocks) / blocks, 1); }
 
 /// What the model needs to know of a problem.
 struct GemmShape {

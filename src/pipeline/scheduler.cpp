@@ -35,7 +35,10 @@ TileOrder TileOrder::checked(const Index& tiles_m, const Index& tiles_n, const T
   return {tiles_m, tiles_n, config};
 }
 
-Index TileOrder::resident() const { return max(sm_count() * config_.blocks_per_sm / (cluster().x * cluster().y), 1); }
+Index TileOrder::resident() const {
+  const auto blocks = static_cast<int>((cluster().x * cluster().y).value());
+  return max(usable_sms(sm_count(), blocks) * config_.blocks_per_sm / blocks, 1);
+}
 
 Dim3 TileOrder::grid(const Index& pieces) const { return {min(pieces, resident()) * cluster().x, cluster().y}; }
 

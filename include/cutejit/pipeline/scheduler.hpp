@@ -31,6 +31,13 @@ concept TileScheduler = requires(const S& scheduler) {
 
 namespace detail {
 
+/// The SMs that clusters of `blocks` blocks can fill. A cluster lies within a group of SMs, so those of more than two
+/// blocks leave about one SM in eleven unused. A persistent grid that counted on those would need a second wave.
+template <class Number>
+Number usable_sms(const Number& sm_count, int blocks) {
+  return blocks > 2 ? sm_count * 10 / 11 : sm_count;
+}
+
 /// Numbers the tiles of clusters, so that those which run at the same time share operands in the L2 cache.
 class TileOrder {
  public:
