@@ -5,22 +5,24 @@
 #include <iostream>
 
 using namespace cutejit;
-using Heads = Tensor<bfloat16_t>;
+using HeadTensor = Tensor<bfloat16_t>;
 
 constexpr int head_size = 64;
 
-const auto attend = jit("attend", [](Heads q, Heads k, Heads v, Heads o, Tensor<float> log_sums, Float32 scale) {
+const auto attend = jit("attend", [](HeadTensor q, HeadTensor k, HeadTensor v, HeadTensor o, Tensor<float> log_sums,
+                                     Float32 scale) {
   const kernels::AttentionConfig config{.causal = true, .tma = target_sm() == 90, .aligned = true, .size = head_size};
   kernels::attention(q, k, v, o, scale, config, {}, {.log_sums = log_sums});
 });
 
-const auto attend_backward = jit("attend_backward", [](Heads q, Heads k, Heads v, Heads o, Tensor<float> log_sums,
-                                                       Heads d_o, Heads d_q, Heads d_k, Heads d_v, Float32 scale) {
-  const bool is_hopper = target_sm() == 90;
-  const kernels::AttentionBackwardConfig config{
-      .causal = true, .tma = is_hopper, .aligned = true, .size = head_size, .one_pass = is_hopper};
-  kernels::attention_backward({q, k, v}, o, d_o, {d_q, d_k, d_v}, scale, config, {.log_sums = log_sums});
-});
+const auto attend_backward =
+    jit("attend_backward", [](HeadTensor q, HeadTensor k, HeadTensor v, HeadTensor o, Tensor<float> log_sums,
+                              HeadTensor d_o, HeadTensor d_q, HeadTensor d_k, HeadTensor d_v, Float32 scale) {
+      const bool is_hopper = target_sm() == 90;
+      const kernels::AttentionBackwardConfig config{
+          .causal = true, .tma = is_hopper, .aligned = true, .size = head_size, .one_pass = is_hopper};
+      kernels::attention_backward({q, k, v}, o, d_o, {d_q, d_k, d_v}, scale, config, {.log_sums = log_sums});
+    });
 
 int main(int argc, char** argv) try {
   const std::filesystem::path folder = argc > 1 ? argv[1] : ".";

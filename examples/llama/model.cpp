@@ -67,10 +67,10 @@ void Model::prefill(std::span<const int> prompt) const {
   const auto q = empty<bf16>({count, c_.heads * c_.head_size});
   const auto attended = empty<bf16>(q.shape());
   const auto inner = empty<bf16>({count, c_.inner_width});
-  const auto plus_x =
-      kernels::fuse([](Float32 sum, kernels::GemmPlace at, Tensor<bf16> old) { return sum + old(at.m, at.n); }, x);
+  const auto plus_x = kernels::fuse(
+      [](Float32 sum, const kernels::GemmPlace& at, Tensor<bf16> old) { return sum + old(at.m, at.n); }, x);
   const auto swiglu =
-      kernels::fuse([](Float32 gate, Float32 up, kernels::GemmPlace) { return kernels::silu(gate) * up; });
+      kernels::fuse([](Float32 gate, Float32 up, const kernels::GemmPlace&) { return kernels::silu(gate) * up; });
 
   embed(tokens_, length_, embeddings_, x);
   for (const Layer& layer : layers_) {

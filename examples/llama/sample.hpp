@@ -45,26 +45,26 @@ inline void sample(const Tensor<const float>& logits, const Sampling& how, const
     Var<std::int64_t> draws;
     const Philox random{how.seed, UInt64{position}};
     const auto exponent_of = [&](const Float32& logit) { return (logit - likeliest.first) / how.temperature; };
-    while_([&] { return !is_settled; },
-           [&] {
-             const Int32 drawn = place_of_largest(2, [&](const Index& i) {
-                                   const Float32 noise =
-                                       -log(-log(random.uniform(draws + i)[0] + std::numeric_limits<float>::min()));
-                                   return select(logits(i) > rejected, exponent_of(logits(i)) + noise, -infinity);
-                                 }).second;
-             if_(drawn < 0, [] { break_(); });
-             token = drawn;
-             rejected = logits(drawn);
-             draws += size(logits);
-             const auto weights = make_fragment<float>(2);  // Of all tokens, and of those above the drawn one.
-             for (auto i : own(8)) {
-               const Float32 weight = fast::exp(exponent_of(logits(i)));
-               weights(0) += weight;
-               weights(1) += select(logits(i) > rejected, weight, 0);
-             }
-             const TensorValue totals = block_reduce(weights, Plus{});
-             is_settled = totals[1] < how.top_p * totals[0];
-           });
+    const auto with_noise = [&](const Index& i) {
+      const Float32 noise = -log(-log(random.uniform(draws + i)[0] + std::numeric_limits<float>::min()));
+      return select(logits(i) > rejected, exponent_of(logits(i)) + noise, -infinity);
+    };
+    const auto draw = [&] {
+      const Int32 drawn = place_of_largest(2, with_noise).second;
+      if_(drawn < 0, [] { break_(); });
+      token = drawn;
+      rejected = logits(drawn);
+      draws += size(logits);
+      const auto weights = make_fragment<float>(2);  // Of all tokens, and of those above the drawn one.
+      for (auto i : own(8)) {
+        const Float32 weight = fast::exp(exponent_of(logits(i)));
+        weights(0) += weight;
+        weights(1) += select(logits(i) > rejected, weight, 0);
+      }
+      const TensorValue totals = block_reduce(weights, Plus{});
+      is_settled = totals[1] < how.top_p * totals[0];
+    };
+    while_([&] { return !is_settled; }, draw);
     if_(thread_idx().x == 0, [&] {
       tokens(position) = token;
       length(0) = position + 1;

@@ -89,8 +89,8 @@ inline const auto add_one = jit("add_one", [](Tensor<const bf16> x, Tensor<const
 });
 
 inline const auto choose_one =
-    jit("choose_one", [](Tensor<const bf16> x, Norm norm, Tensor<const bf16> matrix, Tensor<float> logits, Sampling how,
-                         Tensor<int> tokens, Tensor<int> length) {
+    jit("choose_one", [](Tensor<const bf16> x, Norm norm, Tensor<const bf16> matrix, Tensor<float> logits,
+                         const Sampling& how, Tensor<int> tokens, Tensor<int> length) {
       // In an odd vocabulary, the last block takes one row twice.
       const auto next = [&](const Index& i) { return min(2 * i + 1, size(logits) - 1); };
       project(

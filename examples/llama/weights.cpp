@@ -63,7 +63,7 @@ void Weights::add_file(const fs::path& file) {
   std::ifstream bytes{file, std::ios::binary};
   std::uint64_t header_bytes = 0;
   bytes.read(reinterpret_cast<char*>(&header_bytes), sizeof header_bytes);
-  std::string header(std::min(header_bytes, std::min(longest_header, fs::file_size(file))), ' ');
+  std::string header(std::min({header_bytes, longest_header, fs::file_size(file)}), ' ');
   if (!bytes.read(header.data(), std::ssize(header)) || header.size() != header_bytes)
     throw std::invalid_argument("it does not start with a whole safetensors header.");
 

@@ -21,8 +21,8 @@ TEST_CASE("a captured step of decoding follows a growing cache, and nothing comp
   constexpr int pages = 24;
   // All keys are zeros, so the output is the mean of the values. Each value is the number of its page.
   const auto k = zeros<bf16>({pages, 1, page, 64});
-  const auto v =
-      to_device(test::tabulate<bf16>(k.size(), [](int i) { return static_cast<float>(i / (page * 64)); }), k.shape());
+  const auto v = to_device(
+      test::tabulate<bf16>(k.size(), [](int i) { return std::floor(static_cast<float>(i) / (page * 64)); }), k.shape());
   const auto q = zeros<bf16>({1, 4, 1, 64});
   const auto o = empty<bf16>(q.shape());
   const auto length = empty<int>({1});

@@ -70,7 +70,8 @@ std::string reduced_report(const Program& program) {
 /// Tries the programs of a range of seeds, on all cores.
 class Campaign {
  public:
-  Campaign(std::uint64_t first, std::uint64_t count) : first_(first), count_(count) {}
+  Campaign(std::uint64_t first, std::uint64_t count)
+      : first_(first), count_(count), in_hand_(std::thread::hardware_concurrency()) {}
 
   void check() {
     const test::ScopedVariable no_warnings{"CUTE_LOG_LEVEL", "off"};  // Run-time indices do use local memory.
@@ -170,7 +171,7 @@ class Campaign {
   std::atomic<std::uint64_t> taken_ = 0;
   std::atomic<std::uint64_t> agreeing_ = 0;
   std::atomic<int> failures_ = 0;
-  std::vector<std::atomic<std::uint64_t>> in_hand_{std::thread::hardware_concurrency()};  ///< For each worker.
+  std::vector<std::atomic<std::uint64_t>> in_hand_;  ///< For each worker.
   std::mutex printing_;
 };
 

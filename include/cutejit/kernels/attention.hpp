@@ -145,7 +145,7 @@ void attention(const Array<const T>& q, const Array<const KV>& k, const Array<co
   static const auto& function = detail::lasting_jit(
       "attention",
       [](AttentionConfig config, Tensor<T> queries, Tensor<KV> keys, Tensor<KV> values, Tensor<T> out, Float32 scale,
-         AttentionExtras extras, detail::TracedAs<Inputs>... inputs) {
+         const AttentionExtras& extras, detail::TracedAs<Inputs>... inputs) {
         ScoreModifier modify;
         if constexpr (modified)
           modify = [&](const Float32& score, const ScorePlace& place) { return F{}(score, place, inputs...); };

@@ -62,8 +62,8 @@ void attention_backward(const Qkv<Tensor<T>>& inputs, const Tensor<T>& o, const 
 
 /// The last argument of a call on arrays.
 struct AttentionBackwardCall {
-  bool repeatable =
-      false;  ///< The gradient of Q has the same bits on every run, as the others always do. It is slower.
+  /// The gradient of Q has the same bits on every run, as the others always do. It is slower.
+  bool repeatable = false;
   /// By default `choose_attention_backward`'s. Its `causal` is overridden.
   std::optional<AttentionBackwardConfig> config{};
 };
@@ -92,8 +92,8 @@ void attention_backward(const Qkv<Array<const T>>& inputs, const Array<const T>&
   static constexpr bool modified = !std::same_as<F, detail::PlainScores>;
   static const auto& function = detail::lasting_jit(
       "attention_backward",
-      [](AttentionBackwardConfig config, Qkv<Tensor<T>> x, Tensor<T> y, Tensor<T> dy, Qkv<Tensor<T>> dx, Float32 scale,
-         AttentionExtras extras, detail::TracedAs<Inputs>... more) {
+      [](AttentionBackwardConfig config, const Qkv<Tensor<T>>& x, Tensor<T> y, Tensor<T> dy, const Qkv<Tensor<T>>& dx,
+         Float32 scale, const AttentionExtras& extras, detail::TracedAs<Inputs>... more) {
         DifferentiableModifier modify;
         if constexpr (modified)
           modify = [&](const Float32& score, const ScorePlace& place) { return F{}(score, place, more...); };

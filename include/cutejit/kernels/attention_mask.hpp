@@ -89,7 +89,7 @@ template <class F, class... Inputs>
 AttentionMask make_attention_mask(const Fused<F, Inputs...>& is_visible, const Extents& shape, Stream stream = {}) {
   static const auto& function = detail::lasting_jit(
       "attention_mask",
-      [](detail::MaskCells cells, detail::TracedAs<Inputs>... inputs) {
+      [](const detail::MaskCells& cells, detail::TracedAs<Inputs>... inputs) {
         detail::evaluate_mask(cells, [&](const ScorePlace& place) { return Boolean{F{}(place, inputs...)}; });
       },
       0);

@@ -204,7 +204,7 @@ class HopperAttention {
 
   /// Stores a warp's rows of O, and of the log-sums.
   void store(const Work& work, const Consumer& me, const OnlineSoftmax& softmax,
-             const typename AccumulatorStore<T>::Source& elements, const Tensor<T>& buffers) const {
+             const AccumulatorStore<T>::Source& elements, const Tensor<T>& buffers) const {
     const RowSpan& rows = work.sequence.queries;
     const Index first_query = work.first_query + me.warp * rows_per_warp;
     store_.store(elements, buffers,
