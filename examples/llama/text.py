@@ -17,6 +17,8 @@ def main(arguments: list[str]) -> None:
     path = Path(folder) / "tokenizer.json"
     try:
         tokenizer = Tokenizer.from_file(str(path))
+        if hasattr(tokenizer, "compile"):  # From version 1.0 on, the package has this further step.
+            tokenizer = tokenizer.compile()
     except Exception as error:  # The package raises nothing more specific.
         sys.exit(f"error: {path}: {error}")
     if action == "encode":
