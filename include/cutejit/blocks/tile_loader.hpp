@@ -51,18 +51,6 @@ class TileLoader {
     for (int i = 0; i < size(held_); ++i) mine(i, where) = held_(i);
   }
 
-  /// Does the work of both `start` and `finish`, with few registers.
-  void load(const Coord& corner, const Tensor<T>& to, const Where& where = Where::current()) const {
-    if (config_.vectors) return start_vectors(corner, to, where);
-    constexpr int loads_in_flight = 8;
-    const auto from = contiguous_first(tile_at(matrix_, corner, where));
-    const auto places = contiguous_first(make_identity_tensor(tile_));
-    for (auto i : range(thread_idx().x, size(to), config_.threads).unroll(loads_in_flight)) {
-      const Coord at = idx2crd(i, product_each(from.shape()));
-      contiguous_first(to)(at) = load_if(elem_less(places(at), room_from(corner)), [&] { return from(at); });
-    }
-  }
-
  private:
   template <class U>
   [[nodiscard]] Tensor<U> contiguous_first(const Tensor<U>& x) const {
