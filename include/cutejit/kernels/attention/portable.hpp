@@ -46,9 +46,7 @@ class PortableAttention {
       const Index slot = key_warps_ > 1 ? block_idx().x / columns : block_idx().x % slots;
       const Index column = key_warps_ > 1 ? block_idx().x % columns : block_idx().x / slots;
       await_inputs();
-      if_(block_idx().x == 0, [&] {
-        for (auto number : range(thread_idx().x, table_.count(), warps * warp_size)) operands_.scores.check(number);
-      });
+      operands_.scores.check_all(warps * warp_size);
       if (!shares) return attend(Work{*this, slot, column}, {slot, 0, 1}, {});
 
       const KeyShare share = share_of_slot(slot, spare_slots, tiles_.count(), [&](const Index& tile) {

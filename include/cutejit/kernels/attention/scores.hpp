@@ -45,6 +45,13 @@ struct ScoreOperands {
             own.keys.length, mask->queries, mask->keys);
   }
 
+  /// In a kernel whose blocks have `threads` threads: the first block checks every sequence.
+  void check_all(int threads) const {
+    if_(block_idx().x == 0, [&] {
+      for (auto number : range(thread_idx().x, sequences.count(), threads)) check(number);
+    });
+  }
+
   SequenceTable sequences;           ///< Where the queries and keys lie.
   Float32 scale;                     ///< Of the scores.
   std::optional<Index> keys_before;  ///< See AttentionCall.

@@ -49,10 +49,7 @@ class QueryStatistics {
       const Index tile = block_idx().x % tiles_.count();
       const Index head = block_idx().x / tiles_.count();
       await_inputs();
-      if_(block_idx().x == 0, [&] {
-        for (auto number : range(thread_idx().x, operands.scores.sequences.count(), threads))
-          operands.scores.check(number);
-      });
+      operands.scores.check_all(threads);
       const SequenceTile place = tiles_[tile];
       const RowSpan rows = operands.scores.sequences[place.sequence].queries;
       for (int first = 0; first < tile_queries_; first += threads / lanes) {
