@@ -22,7 +22,26 @@ llvm::APInt step_of(llvm::Value* value, const llvm::Loop& loop, llvm::ScalarEvol
   return step != nullptr ? step->getAPInt() : llvm::APInt::getZero(value->getType()->getIntegerBitWidth());
 }
 
-/// Whether `block` leaves the loop by the test of a counter that may wrap round on its way.
+/// The assembler takes the signed distance from a counter's start to its bound to fit their type. It need not, above
+/// all in a loop that is entered with the counter far beyond its bound.
+bool distance_may_overflow(llvm::Value* counter, llvm::Value* bound, const llvm::Loop& loop,
+                           llvm::ScalarEvolution& evolution) {
+  const auto* steps = llvm::cast<llvm::SCEVAddRecExpr>(evolution.getSCEV(counter));
+  const auto at_entry = [&](const llvm::SCEV* value) {
+    return evolution.getSignedRange(evolution.applyLoopGuards(value, &loop));
+  };
+  // The test may be of the counter before its step or after it.
+  const llvm::SCEV* before_step = evolution.getMinusSCEV(steps->getStart(), steps->getStepRecurrence(evolution));
+  const llvm::ConstantRange start =
+      at_entry(steps->getStart()).unionWith(at_entry(before_step), llvm::ConstantRange::Signed);
+  const llvm::ConstantRange end = at_entry(evolution.getSCEV(bound));
+  const bool rises = !step_of(counter, loop, evolution).isNegative();
+  return (rises ? end.signedSubMayOverflow(start) : start.signedSubMayOverflow(end)) !=
+         llvm::ConstantRange::OverflowResult::NeverOverflows;
+}
+
+/// Whether `block` leaves the loop by the test of a counter that may wrap round on its way, or whose distance to its
+/// bound may.
 bool tests_wrapping_counter(const llvm::BasicBlock& block, const llvm::Loop& loop, llvm::ScalarEvolution& evolution) {
   const auto* branch = llvm::dyn_cast<llvm::BranchInst>(block.getTerminator());
   if (branch == nullptr || !branch->isConditional()) return false;
@@ -44,6 +63,7 @@ bool tests_wrapping_counter(const llvm::BasicBlock& block, const llvm::Loop& loo
   if (!step_of(bound, loop, evolution).isZero()) return true;
 
   const bool has_sign = llvm::ICmpInst::isSigned(stays);
+  if (has_sign && distance_may_overflow(counter, bound, loop, evolution)) return true;
   const llvm::SCEV* limit = evolution.getSCEV(bound);
   const auto staying = llvm::ConstantRange::makeAllowedICmpRegion(
       stays, has_sign ? evolution.getSignedRange(limit) : evolution.getUnsignedRange(limit));

@@ -124,6 +124,27 @@ TEST_CASE("a loop whose counter may wrap round is not unrolled") {
   }
 }
 
+TEST_CASE("a loop whose counter may be too far from its bound for their type is not unrolled") {
+  const auto check = []<class T>(T bound, int step) {
+    CAPTURE(bound, step);
+    const Result found = of_threads(step * 5, [&](const Index& t, const Index& p) {
+      Var<T> v = cast<T>(p + t * step);
+      const auto steps_on = [&] {
+        nanosleep(0);
+        v += step;
+        return step > 0 ? Boolean{v < bound} : Boolean{v > bound};
+      };
+      while_(steps_on, [] {});
+      return Index{v.get()};
+    });
+    CHECK(found.values == tabulate<int64_t>(threads, [&](int t) { return (t + 6) * step; }));
+    CHECK_THAT(found.ptx, Says("nounroll"));
+  };
+  check(INT64_MIN + 2, 1);
+  check(INT64_MAX - 2, -1);
+  check(INT32_MIN + 20, 3);
+}
+
 TEST_CASE("a loop's counter can be divided by a parameter of 64 bits") {
   const Result found = of_threads(3, [](const Index& t, const Index& p) {
     Var<Index> sum;
