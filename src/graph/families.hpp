@@ -36,7 +36,7 @@ using Families =
              inst::TensorMapFamilies{} + inst::PairFamilies{} + inst::TimelineFamilies{});
 
 /// The families that only tell a tool something, and leave no instruction in a kernel for a GPU.
-using Remarks = FamilyList<inst::Name, inst::RacyMemory, inst::RacyAccesses, inst::TimelineNote>;
+using Remarks = FamilyList<inst::Name, inst::RacyMemory, inst::RacyAccesses, inst::TimelineNote, inst::TimelineSite>;
 
 template <class X>
 concept Instruction = Families::contains<X>;

@@ -2,11 +2,11 @@
 
 #include "core/format.hpp"
 #include "graph/builder.hpp"
-#include "graph/facts.hpp"
+#include "graph/track_writer.hpp"
 
 #include <filesystem>
-#include <map>
 #include <ranges>
+#include <unordered_set>
 
 namespace cutejit::detail {
 namespace {
@@ -30,19 +30,13 @@ std::optional<std::string> wait_name(const Node& node) {
 class Marker {
  public:
   Marker(Graph& graph, NodeId launch, const ProfileSettings& profile)
-      : graph_(graph), launch_(launch), profile_(profile), where_(graph[launch].where) {}
+      : graph_(graph), launch_(launch), writer_(graph, launch, profile) {}
 
   void run() {
-    region_ = graph_[launch_].parent;
-    tracks_ = {make(inst::TimelineBuffer{}), std::bit_ceil(std::max(profile_.events, 1) + inst::TrackHeader::records)};
-    std::vector<NodeId>& host = graph_.regions[region_].body;
-    host.insert(std::ranges::find(host, launch_), tracks_.buffer);
-    slot_ = zero(Type::Index);
-
-    region_ = graph_[launch_].body();
-    const std::vector<NodeId> body = std::exchange(graph_.regions[region_].body, {});
-    cursor_ = add(inst::Variable{Type::U32, 1});
-    add(inst::Write{cursor_, slot_, add(inst::TimelineOpen{tracks_, {profile_.blocks.bounds()}, profile_.lane})});
+    writer_.region = graph_[launch_].body();
+    find_forks(writer_.region);
+    const std::vector<NodeId> body = std::exchange(graph_.regions[writer_.region].body, {});
+    writer_.open();
     add_as_ending(body);
   }
 
@@ -52,75 +46,52 @@ class Marker {
     Where where;
   };
 
-  /// A node that is in no region's body yet.
-  Input make(Instruction auto instruction) {
-    Node node = encode(std::move(instruction), graph_);
-    node.facts = facts_of_type(node.type);
-    node.parent = region_;
-    node.where = where_;
-    graph_.nodes.push_back(std::move(node));
-    return {static_cast<NodeId>(graph_.nodes.size() - 1), 0};
+  [[nodiscard]] bool is_marked(NodeId id) const {
+    const auto note = try_as<inst::TimelineNote>(graph_[id]);
+    return note ? note->event != TimelineEvent::Wait : wait_name(graph_[id]).has_value();
   }
 
-  Input zero(Type type) {
-    const Input constant = make(inst::Constant{type, 0});
-    graph_.nodes[constant].facts = facts_of_constant(0);
-    return constant;
-  }
-
-  Input add(Instruction auto instruction) {
-    const Input node = make(std::move(instruction));
-    graph_.regions[region_].body.push_back(node);
-    return node;
-  }
-
-  void mark(TimelineEvent event, const std::string& name, std::optional<Input> began = {}, bool after_barrier = false) {
-    const int site = sites_.try_emplace({event, name, file_and_line(where_)}, sites_.size()).first->second;
-    if (site >= inst::TimelineRecord::most_sites) {
-      throw TraceError(fmt::format("a timeline tells {} waits and ends of ranges apart, and this kernel has more. Give "
-                                   "its ranges fewer names.",
-                                   inst::TimelineRecord::most_sites),
-                       where_);
+  /// Notes the nodes after which lanes may have met different marks: jumps, and what holds a jump or a mark. Returns
+  /// whether `region` has one of those, or a mark.
+  bool find_forks(RegionId region) {
+    bool found = false;
+    for (const NodeId id : graph_.regions[region].body) {
+      bool is_fork = isa<inst::Break, inst::Continue, inst::Return>(graph_[id]);
+      for (const RegionId inner : graph_[id].regions) is_fork = find_forks(inner) || is_fork;
+      if (is_fork) forks_.insert(id);
+      found = found || is_fork || is_marked(id);
     }
-    const Input now = add(inst::TimelineClock{after_barrier});
-    add(inst::Write{cursor_, slot_, add(inst::TimelineMark{tracks_, read_cursor(), began, now, event, site, name})});
+    return found;
   }
 
-  Input read_cursor() { return add(inst::Read{cursor_, slot_}); }
-
-  void add_wait(NodeId wait, const std::string& name) {
-    const Input began = add(inst::TimelineClock{});
-    graph_.regions[region_].body.push_back(wait);
-    mark(TimelineEvent::Wait, name, began, isa<inst::Barrier>(graph_[wait]));
+  /// Whether `stretch`, which has no fork, has several marks and an instruction that needs all lanes of a warp.
+  [[nodiscard]] bool suits_batches(std::span<const NodeId> stretch) const {
+    const auto needs_all_lanes = [&](NodeId id) { return traits_of(graph_[id]).party >= Party::WholeWarp; };
+    return std::ranges::any_of(stretch, needs_all_lanes) &&
+           std::ranges::count_if(stretch, [&](NodeId id) { return is_marked(id); }) > 1;
   }
+
+  void mark(TimelineEvent event, const std::string& name) { writer_.mark({event, name, writer_.where}); }
 
   /// Marks the end of each open range but the outermost `kept`.
   void mark_ends(std::size_t kept) {
     for (const OpenRange& range : ranges_ | std::views::drop(kept) | std::views::reverse) {
-      where_ = range.where;
+      writer_.where = range.where;
       mark(TimelineEvent::RangeEnds, range.name);
     }
   }
 
   void end_thread() {
     mark_ends(0);
-    where_ = graph_[launch_].where;
-    add(inst::TimelineClose{tracks_, read_cursor()});
-  }
-
-  /// As `end_thread`, with no branch, in the threads where `condition` is false.
-  void end_thread_unless(Input condition) {
-    const Input cursor = read_cursor();
-    add(inst::Write{cursor_, slot_, add(inst::Select{condition, zero(Type::U32), cursor})});
-    end_thread();
-    add(inst::Write{cursor_, slot_, cursor});
+    writer_.where = graph_[launch_].where;
+    writer_.close();
   }
 
   void follow(TimelineEvent event, const std::string& name, std::size_t outer_ranges) {
     if (event == TimelineEvent::Wait) {
       next_wait_ = name;
     } else if (event == TimelineEvent::RangeBegins) {
-      ranges_.push_back({name, where_});
+      ranges_.push_back({name, writer_.where});
       mark(event, name);
     } else if (ranges_.size() > outer_ranges) {
       mark_ends(ranges_.size() - 1);
@@ -131,17 +102,29 @@ class Marker {
   /// Adds `nodes` to the present region, with the marks that they need.
   void add_with_marks(std::span<const NodeId> nodes) {
     const std::size_t outer_ranges = ranges_.size();
-    for (const NodeId id : nodes) {
-      where_ = graph_[id].where;
-      if (const auto note = try_as<inst::TimelineNote>(graph_[id])) {
-        follow(note->event, std::string{note->name}, outer_ranges);
-      } else if (const std::optional<std::string> name = wait_name(graph_[id])) {
-        add_wait(id, std::exchange(next_wait_, std::nullopt).value_or(*name));
-      } else {
-        if (isa<inst::Break, inst::Continue>(graph_[id])) mark_ends(ranges_outside_loop_);
-        if (isa<inst::Return>(graph_[id])) end_thread();
-        add_with_regions(id, false);
-      }
+    for (auto next = nodes.begin(); next != nodes.end();) {
+      const std::span stretch{next, std::find_if(next, nodes.end(), [&](NodeId id) { return forks_.contains(id); })};
+      const auto add_stretch = [&] {
+        for (const NodeId id : stretch) add_with_marks(id, outer_ranges);
+      };
+      suits_batches(stretch) ? writer_.in_batches(add_stretch) : add_stretch();
+      next += std::ssize(stretch);
+      if (next != nodes.end()) add_with_marks(*next++, outer_ranges);
+    }
+  }
+
+  void add_with_marks(NodeId id, std::size_t outer_ranges) {
+    writer_.where = graph_[id].where;
+    if (const auto note = try_as<inst::TimelineNote>(graph_[id])) {
+      follow(note->event, std::string{note->name}, outer_ranges);
+    } else if (const std::optional<std::string> name = wait_name(graph_[id])) {
+      writer_.mark({TimelineEvent::Wait, std::exchange(next_wait_, std::nullopt).value_or(*name), writer_.where}, id);
+    } else if (forks_.contains(id)) {
+      if (isa<inst::Break, inst::Continue>(graph_[id])) mark_ends(ranges_outside_loop_);
+      if (isa<inst::Return>(graph_[id])) end_thread();
+      add_with_regions(id, false);
+    } else {
+      graph_.regions[writer_.region].body.push_back(id);
     }
   }
 
@@ -159,17 +142,17 @@ class Marker {
       return end_thread();
     }
     add_with_marks({nodes.begin(), std::prev(last.base())});
-    if (graph_[*last].regions.size() == 1) end_thread_unless(as<inst::If>(graph_[*last]).condition);
+    if (graph_[*last].regions.size() == 1) writer_.unless(as<inst::If>(graph_[*last]).condition, [&] { end_thread(); });
     add_with_regions(*last, true);
   }
 
   void add_with_regions(NodeId owner, bool is_ending) {
-    graph_.regions[region_].body.push_back(owner);
-    const auto outside = std::pair{region_, ranges_outside_loop_};
+    graph_.regions[writer_.region].body.push_back(owner);
+    const auto outside = std::pair{writer_.region, ranges_outside_loop_};
     const std::size_t outer_ranges = ranges_.size();
     if (isa<inst::For, inst::Loop>(graph_[owner])) ranges_outside_loop_ = outer_ranges;
     for (const RegionId inner : std::vector{graph_[owner].regions}) {
-      region_ = inner;
+      writer_.region = inner;
       const std::vector<NodeId> nodes = std::exchange(graph_.regions[inner].body, {});
       if (is_ending) {
         add_as_ending(nodes);
@@ -179,20 +162,15 @@ class Marker {
       }
       ranges_.resize(outer_ranges);
     }
-    std::tie(region_, ranges_outside_loop_) = outside;
+    std::tie(writer_.region, ranges_outside_loop_) = outside;
   }
 
   Graph& graph_;
   NodeId launch_;
-  const ProfileSettings& profile_;
-  inst::Tracks tracks_;
-  Input cursor_;  ///< The variable that holds it, in `slot_`.
-  Input slot_;
-  std::map<std::tuple<TimelineEvent, std::string, std::string>, int> sites_;
+  TrackWriter writer_;
+  std::unordered_set<NodeId> forks_;
 
-  // Where the next node goes, and what surrounds it.
-  RegionId region_ = root_region;
-  Where where_;
+  // What surrounds the next node.
   std::vector<OpenRange> ranges_;
   std::size_t ranges_outside_loop_ = 0;
   std::optional<std::string> next_wait_;

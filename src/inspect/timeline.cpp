@@ -25,18 +25,32 @@ std::int64_t cycles_between(std::uint64_t earlier, std::uint64_t later) {
   return static_cast<std::int64_t>((later - earlier) & TimelineRecord::clock_mask);
 }
 
+/// Turns the readings of one track, in their order, into times.
+class TrackTime {
+ public:
+  /// The SM's clock showed `origin` at the time `start`.
+  TrackTime(std::int64_t start, std::uint64_t origin) : now_(start), clock_(origin) {}
+
+  /// A reading of a batch has only 32 bits, so it is taken for the first moment that fits them. The lanes that read
+  /// need not have run in step, so one that is a little earlier than the last counts as the same moment.
+  std::int64_t operator()(std::uint64_t reading, bool is_batched = false) {
+    constexpr std::uint64_t most_out_of_step = 1 << 20;
+    const std::uint64_t mask = is_batched ? std::numeric_limits<std::uint32_t>::max() : TimelineRecord::clock_mask;
+    const std::uint64_t cycles = (reading - clock_) & mask;
+    if (cycles > mask - most_out_of_step) return now_;
+    clock_ += cycles;
+    return now_ += static_cast<std::int64_t>(cycles);
+  }
+
+  [[nodiscard]] std::int64_t now() const { return now_; }
+
+ private:
+  std::int64_t now_;
+  std::uint64_t clock_;
+};
+
 /// The records of one warp that ran to its end.
 struct Warp {
-  static int site_of(const TimelineRecord& event) {
-    return static_cast<int>(event.stamp >> TimelineRecord::clock_bits);
-  }
-
-  [[nodiscard]] std::set<int> sites() const {
-    std::set<int> met;
-    for (const TimelineRecord& event : events) met.insert(site_of(event));
-    return met;
-  }
-
   std::int64_t number;
   TrackHeader header;
   std::span<const TimelineRecord> events;
@@ -58,12 +72,16 @@ std::vector<Warp> warps_of(std::span<const TimelineRecord> block, const TrackLay
 class Reader {
  public:
   Reader(Timeline& timeline, const Graph& graph, const OutlinedKernel& kernel) : timeline_(timeline) {
+    // The sites of records that agree in event, name and line are one site of the timeline.
+    std::map<std::tuple<TimelineEvent, std::string_view, std::string>, int> numbers;
     graph.walk(graph[kernel.launch].body(), [&](NodeId id) {
-      const auto mark = try_as<inst::TimelineMark>(graph[id]);
-      // Sites are numbered in the order of their first marks.
-      if (!mark || mark->site < std::ssize(events_)) return;
-      events_.push_back(mark->event);
-      timeline.sites.push_back({std::string{mark->name}, graph[id].where, mark->event == TimelineEvent::Wait});
+      const auto site = try_as<inst::TimelineSite>(graph[id]);
+      if (!site) return;
+      const auto [found, is_new] =
+          numbers.try_emplace({site->event, site->name, file_and_line(graph[id].where)}, numbers.size());
+      if (is_new)
+        timeline.sites.push_back({std::string{site->name}, graph[id].where, site->event == TimelineEvent::Wait});
+      meanings_[site->site] = {site->event, found->second, site->is_batched};
     });
   }
 
@@ -74,10 +92,10 @@ class Reader {
         std::ranges::min(warps, {}, [](const Warp& warp) { return warp.header.opened.clock; }).header.opened.clock;
     while (!warps.empty()) {
       const Warp& first = warps.front();
-      const std::set<int> sites = first.sites();
+      const std::set<int> sites = sites_of(first);
       std::int64_t count = 1;
       while (!all_warps && count < std::ssize(warps) && warps[count].number == first.number + count &&
-             warps[count].number % warps_per_warpgroup != 0 && warps[count].sites() == sites)
+             warps[count].number % warps_per_warpgroup != 0 && sites_of(warps[count]) == sites)
         ++count;
       Timeline::Track& track = timeline_.tracks.emplace_back(track_of(first, start, origin, layout));
       track.block = block;
@@ -90,33 +108,54 @@ class Reader {
   }
 
  private:
+  struct Meaning {
+    TimelineEvent event;
+    int site;  ///< Of the timeline.
+    bool is_batched;
+  };
+
+  [[noreturn]] void fail_as_overwritten() const {
+    throw DriverError(
+        fmt::format("the timeline of {} was overwritten. Look for a stray store on the emulator.", timeline_.symbol));
+  }
+
+  [[nodiscard]] Meaning meaning_of(const TimelineRecord& record) const {
+    const auto found = meanings_.find(static_cast<int>(record.stamp >> TimelineRecord::clock_bits));
+    if (found == meanings_.end()) fail_as_overwritten();
+    return found->second;
+  }
+
+  [[nodiscard]] std::set<int> sites_of(const Warp& warp) const {
+    std::set<int> met;
+    for (const TimelineRecord& record : warp.events) met.insert(meaning_of(record).site);
+    return met;
+  }
+
   /// The SM's clock showed `origin` at the time `start`.
   [[nodiscard]] Timeline::Track track_of(const Warp& warp, std::int64_t start, std::uint64_t origin,
                                          const TrackLayout& layout) const {
-    const auto time = [&](std::uint64_t clock) { return start + cycles_between(origin, clock); };
+    TrackTime time{start, origin};
     Timeline::Track track;
     track.begin = time(warp.header.opened.clock);
     std::vector<std::size_t> open;
     for (const TimelineRecord& record : warp.events) {
-      const int site = Warp::site_of(record);
+      const auto [event, site, is_batched] = meaning_of(record);
       const auto depth = static_cast<int>(open.size());
-      if (site >= std::ssize(events_) || (events_[site] == TimelineEvent::RangeEnds && open.empty())) {
-        throw DriverError(fmt::format("the timeline of {} was overwritten. Look for a stray store on the emulator.",
-                                      timeline_.symbol));
-      }
-      if (events_[site] == TimelineEvent::Wait) {
-        track.spans.push_back({site, depth, time(record.began), time(record.stamp)});
-      } else if (events_[site] == TimelineEvent::RangeBegins) {
+      if (event == TimelineEvent::RangeEnds && open.empty()) fail_as_overwritten();
+      if (event == TimelineEvent::Wait) {
+        track.spans.push_back({site, depth, time(record.began, is_batched), time(record.stamp, is_batched)});
+      } else if (event == TimelineEvent::RangeBegins) {
         open.push_back(track.spans.size());
-        track.spans.push_back({site, depth, time(record.stamp), 0});
+        track.spans.push_back({site, depth, time(record.stamp, is_batched), 0});
       } else {
-        track.spans[open.back()].end = time(record.stamp);
+        track.spans[open.back()].end = time(record.stamp, is_batched);
         open.pop_back();
       }
     }
+    const std::int64_t last_event = time.now();
     track.end = time(warp.header.closed.clock);
     track.is_full = std::cmp_equal(warp.header.used, layout.capacity);
-    track.recorded_until = track.is_full ? time(warp.events.back().stamp) : track.end;
+    track.recorded_until = track.is_full ? last_event : track.end;
     for (const std::size_t range : open) track.spans[range].end = track.recorded_until;
     return track;
   }
@@ -128,7 +167,7 @@ class Reader {
   }
 
   Timeline& timeline_;
-  std::vector<TimelineEvent> events_;  ///< For each site.
+  std::map<int, Meaning> meanings_;  ///< By the site that a record has.
 };
 
 }  // namespace

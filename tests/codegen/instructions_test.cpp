@@ -207,6 +207,7 @@ std::vector<Case> cases() {
       {of<inst::TimelineOpen>, R"(@R st.global.v2.b64 \[place\+0\])", [](K) {}},
       {of<inst::TimelineClock>, R"(%clock64; bar.sync 0;[^;]*pmevent 0;[^;]*%clock64;)", [](K) { sync_threads(); }},
       {of<inst::TimelineMark>, R"(@R st.global.b64 \[place\+8\])", [](K) { profile_range("r", [] {}); }},
+      {of<inst::TimelineBatch>, R"(@reads mov.u32 R, %clock;[^@]*shfl.sync[^@]*@R st.global.b64 \[place\])", [](K) { sync_threads(); wgmma_wait(0); }},
       {of<inst::TimelineClose>, R"(@R st.global.b64 \[place\+32\])", [](K) {}},
   };
   // clang-format on
@@ -253,9 +254,9 @@ TEST_CASE("each instruction has its PTX") {
 
 TEST_CASE("each family of instructions has a case") {
   // Remarks leave no PTX, and a call of a library's function is tested where one is linked.
-  std::set<std::string_view> tested{inst::Name::traits.name, inst::RacyMemory::traits.name,
+  std::set<std::string_view> tested{inst::Name::traits.name,         inst::RacyMemory::traits.name,
                                     inst::RacyAccesses::traits.name, inst::TimelineNote::traits.name,
-                                    inst::ExternCall::traits.name};
+                                    inst::TimelineSite::traits.name, inst::ExternCall::traits.name};
   for (const Case& one : cases()) tested.insert(one.family);
   detail::for_all_families([&]<class X>(std::type_identity<X> /*family*/) {
     INFO(X::traits.name);

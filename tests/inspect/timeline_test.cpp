@@ -171,6 +171,30 @@ TEST_CASE("a full track says so, and spares its neighbours") {
   CHECK(tracks.at("block 0, warp 1") == "(other)");
 }
 
+TEST_CASE("the marks of a whole warp share their stores, and keep their order and the end of their track") {
+  test::need_hopper();
+  constexpr int ranges = 20;  // Their marks are more than one store takes.
+  const int events = GENERATE(13, 29, 61, 1000);
+  const auto body = [] {
+    for (auto i : range(3)) {
+      for (int j = 0; j < ranges; ++j) profile_range(std::to_string(j), [] {});
+      wgmma_wait(0);
+      if_(lane_idx() == 7 + i, [] { cp_async_wait(0); });
+    }
+  };
+  string expected;
+  for (int i = 0; i < 3; ++i) {
+    for (int j = 0; j < ranges; ++j) expected += '(' + std::to_string(j) + ") ";
+    expected += i == 1 ? "wgmma_wait(0) cp_async_wait(0) " : "wgmma_wait(0) ";
+  }
+  const Tracks tracks = tracks_of(recorded({ProfileEvents{events}, ProfileLane{8}}, {.block = 128}, body).at(0));
+  const string& found = tracks.at("block 0, warps 0-3");
+  const std::size_t full = found.find(" not recorded");
+  CHECK((full == string::npos) == (events == 1000));
+  CHECK((full == string::npos ? found + ' ' == expected : expected.starts_with(found.substr(0, full))));
+  CHECK(test::occurrences(found, " (") + 1 == std::min((events + 1) / 2 - events / (2 * ranges + 1), 3 * ranges));
+}
+
 TEST_CASE("on a GPU, a wait lasts as long as the warp that it waits for") {
   test::need_gpu();
   constexpr int delay_us = 200;

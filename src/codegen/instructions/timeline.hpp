@@ -71,14 +71,40 @@ inline llvm::Value* lower(GpuLowering& gpu, const inst::TimelineClock& clock) {
   // A warp still reads the clock directly after a barrier that has not opened. It does not get past this instruction,
   // whose only effect is on a profiler's counter.
   if (clock.after_barrier) gpu.ptx("pmevent 0;");
-  return read_hardware(gpu, inst::HardwareRegister::Clock);
+  if (!clock.first_lane) return read_hardware(gpu, inst::HardwareRegister::Clock);
+  // Were all lanes to read it, the assembler would move the reading to a uniform register, which is slow.
+  const std::string text =
+      fmt::format("{{ .reg .pred reads; setp.ge.u32 reads, $1, {}; mov.b32 $0, $2; @reads mov.u32 $0, %clock; }}",
+                  *clock.first_lane);
+  llvm::Value* lane = special_register(gpu, "laneid");
+  return gpu.ptx(text, {gpu.ir().getInt32Ty()}, {lane, clock.kept ? gpu.value(*clock.kept) : lane}).front();
+}
+
+inline llvm::Value* stamp_of(llvm::IRBuilder<>& ir, llvm::Value* reading, llvm::Value* site) {
+  return ir.CreateOr(ir.CreateAnd(ir.CreateZExt(reading, ir.getInt64Ty()), inst::TimelineRecord::clock_mask),
+                     ir.CreateShl(ir.CreateZExt(site, ir.getInt64Ty()), inst::TimelineRecord::clock_bits));
+}
+
+inline llvm::Value* lower(GpuLowering& gpu, const inst::TimelineBatch& batch) {
+  llvm::IRBuilder<>& ir = gpu.ir();
+  const auto records_that_fit = [&](Input cursor) {
+    llvm::Value* room = ir.CreateAnd(ir.CreateNeg(gpu.value(cursor)), batch.tracks.capacity - 1);
+    return ir.CreateBinaryIntrinsic(llvm::Intrinsic::umin, room, ir.getInt32(batch.count));
+  };
+  llvm::Value* lane = special_register(gpu, "laneid");
+  llvm::Value* lanes_per_record = ir.getInt32(inst::TimelineBatch::lanes_per_record);
+  llvm::Value* record = ir.CreateUDiv(lane, lanes_per_record);
+  llvm::Value* word = ir.CreateAdd(ir.CreateMul(gpu.value(batch.shared_cursor), lanes_per_record), lane);
+  gpu.ptx("{ .reg .b64 place; mad.wide.u32 place, $1, 8, $2; @$0 st.global.b64 [place], $3; }", {},
+          {ir.CreateICmpULT(record, records_that_fit(batch.shared_cursor)), word, gpu.value(batch.tracks.buffer),
+           stamp_of(ir, gpu.value(batch.reading), ir.CreateAdd(record, ir.getInt32(batch.first_site)))});
+  return ir.CreateAdd(gpu.value(batch.cursor), records_that_fit(batch.cursor));
 }
 
 inline llvm::Value* lower(GpuLowering& gpu, const inst::TimelineMark& mark) {
   using Record = inst::TimelineRecord;
   llvm::IRBuilder<>& ir = gpu.ir();
-  llvm::Value* stamp = ir.CreateOr(ir.CreateAnd(gpu.value(mark.now), Record::clock_mask),
-                                   static_cast<std::uint64_t>(mark.site) << Record::clock_bits);
+  llvm::Value* stamp = stamp_of(ir, gpu.value(mark.now), ir.getInt32(mark.site));
   llvm::Value* cursor = gpu.value(mark.cursor);
   llvm::Value* has_room = ir.CreateIsNotNull(ir.CreateAnd(cursor, mark.tracks.capacity - 1));
   if (mark.began) {
@@ -100,7 +126,8 @@ inline void lower(GpuLowering& gpu, const inst::TimelineClose& close) {
                  {ir.CreateZExt(ir.CreateSub(cursor, header), ir.getInt64Ty())});
 }
 
-/// A note says something of the code, and runs nothing.
+// These say something of the code, and run nothing.
 inline void lower(GpuLowering& /*gpu*/, const inst::TimelineNote& /*note*/) {}
+inline void lower(GpuLowering& /*gpu*/, const inst::TimelineSite& /*site*/) {}
 
 }  // namespace cutejit::detail::lowered

@@ -32,16 +32,32 @@ inline void emulate(Thread& thread, const inst::TimelineOpen& open) {
   thread.set_result(header + inst::TrackHeader::records);
 }
 
-inline void emulate(Thread& thread, const inst::TimelineClock& /*clock*/) { thread.set_result(next_tick()); }
+inline void emulate(Thread& thread, const inst::TimelineClock& clock) {
+  thread.set_result(clock.kept && thread.lane() < clock.first_lane ? thread.word(*clock.kept) : next_tick());
+}
+
+inline std::uint64_t stamp_of(std::uint64_t reading, std::uint64_t site) {
+  return (reading & inst::TimelineRecord::clock_mask) | (site << inst::TimelineRecord::clock_bits);
+}
+
+inline void emulate(Thread& thread, const inst::TimelineBatch& batch) {
+  const auto records_that_fit = [&](Input cursor) {
+    return std::min<std::uint32_t>(-thread.word(cursor) % batch.tracks.capacity, batch.count);
+  };
+  const std::uint32_t number = thread.lane() / inst::TimelineBatch::lanes_per_record;
+  if (number < records_that_fit(batch.shared_cursor)) {
+    auto& record = record_at<inst::TimelineRecord>(thread, batch.tracks, thread.word(batch.shared_cursor) + number);
+    (thread.lane() % inst::TimelineBatch::lanes_per_record == 0 ? record.began : record.stamp) =
+        stamp_of(thread.word(batch.reading), batch.first_site + number);
+  }
+  thread.set_result(thread.word(batch.cursor) + records_that_fit(batch.cursor));
+}
 
 inline void emulate(Thread& thread, const inst::TimelineMark& mark) {
-  using Record = inst::TimelineRecord;
   const std::uint32_t cursor = thread.word(mark.cursor);
   if (cursor % mark.tracks.capacity == 0) return thread.set_result(cursor);
-  record_at<Record>(thread, mark.tracks, cursor) = {
-      .began = mark.began ? thread.operand(*mark.began) : 0,
-      .stamp = (thread.operand(mark.now) & Record::clock_mask) |
-               (static_cast<std::uint64_t>(mark.site) << Record::clock_bits)};
+  record_at<inst::TimelineRecord>(thread, mark.tracks, cursor) = {
+      .began = mark.began ? thread.operand(*mark.began) : 0, .stamp = stamp_of(thread.operand(mark.now), mark.site)};
   thread.set_result(cursor + 1);
 }
 
@@ -54,7 +70,8 @@ inline void emulate(Thread& thread, const inst::TimelineClose& close) {
   header.used = cursor - first;
 }
 
-/// A note says something of the code, and runs nothing.
+// These say something of the code, and run nothing.
 inline void emulate(Thread& /*thread*/, const inst::TimelineNote& /*note*/) {}
+inline void emulate(Thread& /*thread*/, const inst::TimelineSite& /*site*/) {}
 
 }  // namespace cutejit::detail::emulated

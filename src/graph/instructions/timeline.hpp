@@ -3,6 +3,9 @@
 // One lane of each warp of the chosen blocks fills a track of records in global memory. Its only state is a cursor of
 // 32 bits: the number of its next record in the buffer. Tracks are aligned to their size, a power of two, so a cursor
 // whose low bits are 0 has filled its track. Threads that record nothing have the cursor 0, and so pass the same test.
+//
+// A store is what a record costs. So where a whole warp is known to go from one wait to the next, each lane keeps one
+// reading of the clock's lower half, and a single store writes them all.
 #pragma once
 
 #include "graph/description.hpp"
@@ -104,10 +107,31 @@ struct TimelineOpen {
 struct TimelineClock {
   static constexpr Traits traits{.name = "timeline_clock"};
   bool after_barrier = false;  ///< It must not be read before the Barrier in front of it has opened.
+  /// For a batch: only this lane and those above it read the clock, and only its lower 32 bits.
+  std::optional<int> first_lane{};
+  std::optional<Input> kept{};  ///< What the lanes below give. Without it they read the clock too.
 
   void describe(auto& d) {
     d.attribute("after_barrier", after_barrier);
-    d.result(Type::U64);
+    d.attribute("first_lane", first_lane);
+    d.operand("kept", kept, Type::U32);
+    d.result(first_lane ? Type::U32 : Type::U64);
+  }
+};
+
+/// Says what the records with the number `site` stand for. It never reaches the code.
+struct TimelineSite {
+  static constexpr Traits traits{.name = "timeline_site"};
+  TimelineEvent event{};
+  int site = 0;
+  std::string_view name;
+  bool is_batched = false;  ///< Their clocks have 32 bits.
+
+  void describe(auto& d) {
+    d.text("name", name);
+    d.attribute("event", event);
+    d.attribute("site", site);
+    d.attribute("is_batched", is_batched);
   }
 };
 
@@ -116,22 +140,41 @@ struct TimelineMark {
   static constexpr Traits traits{.name = "timeline_mark"};
   Tracks tracks;
   Input cursor;
-  std::optional<Input> began;
+  std::optional<Input> began;  ///< For a wait.
   Input now;
-  TimelineEvent event{};
-  int site = 0;           ///< The marks of a kernel that agree in event, name and line share this number.
-  std::string_view name;  ///< It never reaches the code.
+  int site = 0;
 
   void describe(auto& d) {
-    d.text("name", name);
-    d.attribute("event", event);
     d.attribute("site", site);
     tracks.describe_tracks(d);
     d.operand("cursor", cursor, Type::U32);
     d.operand("began", began, Type::U64);
     d.operand("now", now, Type::U64);
     d.result(Type::U32);
-    d.expect(began.has_value() == (event == TimelineEvent::Wait), "a wait, and nothing else, says when it began");
+  }
+};
+
+/// As `count` TimelineMarks with consecutive sites, by all lanes of a warp. Each pair of lanes has the two readings of
+/// one record.
+struct TimelineBatch {
+  static constexpr Traits traits{.name = "timeline_batch"};
+  static constexpr int lanes_per_record = 2;
+  Tracks tracks;
+  Input cursor;
+  Input shared_cursor;  ///< That of the lane that has the track.
+  Input reading;
+  int first_site = 0;
+  int count = 0;
+
+  void describe(auto& d) {
+    d.attribute("first_site", first_site);
+    d.attribute("count", count);
+    tracks.describe_tracks(d);
+    d.operand("cursor", cursor, Type::U32);
+    d.operand("shared_cursor", shared_cursor, Type::U32);
+    d.operand("reading", reading, Type::U32);
+    d.result(Type::U32);
+    d.expect(count > 0 && count * lanes_per_record <= warp_threads, "a warp has lanes for its records");
   }
 };
 
@@ -147,7 +190,7 @@ struct TimelineClose {
   }
 };
 
-using TimelineFamilies =
-    FamilyList<TimelineNote, TimelineBuffer, TimelineOpen, TimelineClock, TimelineMark, TimelineClose>;
+using TimelineFamilies = FamilyList<TimelineNote, TimelineBuffer, TimelineOpen, TimelineClock, TimelineSite,
+                                    TimelineMark, TimelineBatch, TimelineClose>;
 
 }  // namespace cutejit::detail::inst
