@@ -57,7 +57,11 @@ class PortableLoop {
     const auto finish = [&](const Index& stage) {
       for (const Load& load : loads) load.loader.finish(load.ring(_, _, stage));
     };
+    // Loads by single elements leave no registers for a second slice.
+    const auto held =
+        std::same_as<T, double> && vectors_ ? std::optional{product_.make_slice(a(_, _, 0), b(_, _, 0))} : std::nullopt;
     const auto multiply = [&](const Index& step, const Index& stage) {
+      if (held) return product_.add_behind(sums, a(_, _, stage), b(_, _, stage), *held);
       const auto step_sums = inputs_.scales ? partition_fragment_C<Sum>(mma(), shape()) : sums;
       product_.add(step_sums, a(_, _, stage), major_a, b(_, _, stage), major_b);
       if constexpr (std::same_as<T, float_e4m3_t>) {
@@ -65,6 +69,7 @@ class PortableLoop {
       }
     };
     run_ring(tile_.stages, work, {start, finish, multiply});
+    if (held) product_.add(sums, *held);
     if constexpr (std::same_as<T, float_e4m3_t>) sums *= product_.correction();
     return sums;
   }

@@ -19,29 +19,18 @@ class StageProduct {
   /// What the sums must be multiplied by at the end.
   [[nodiscard]] static float correction() { return widens() ? widening_loss * widening_loss : 1; }
 
+  /// A thread's part of a slice of K: for `float` one vector, and for `double` one instruction.
+  struct Slice {
+    Tensor<T> a;  ///< Of A.
+    Tensor<T> b;  ///< Of B.
+  };
+
   /// `sums += a * b`, for tiles in shared memory that are laid out as `major_a` and `major_b` say.
   void add(const Tensor<Accumulator<T>>& sums, const Tensor<T>& a, Major major_a, const Tensor<T>& b,
            Major major_b) const {
     if constexpr (std::floating_point<T>) {
-      // A thread holds only a slice of K at a time: for `float` one vector, and for `double` one instruction.
-      constexpr int length = std::same_as<T, float> ? vector_bytes / sizeof(T) : 1;
-      const ThrMma mine = mma_.get_slice(thread_idx().x);
-      const auto slice = [&](const Tensor<T>& all, const Index& i) {
-        const auto from = local_tile(all, {_, _, length}, {0, 0, i});
-        const auto held = make_fragment<T>(make_ordered_layout(product_each(from.shape()), {0, 2, 1}));
-        copy(select(from, {2, 1, 0}), select(held, {2, 1, 0}));
-        return held;
-      };
-      const auto multiply = [&](const Index& i) {
-        gemm(mma_, sums, slice(mine.partition_A(a), i), slice(mine.partition_B(b), i));
-      };
-      const Index slices = size<2>(mine.partition_A(a)) / length;
-      if constexpr (std::same_as<T, float>) {
-        // A whole stage of multiply-adds would not fit the cache of instructions.
-        for (auto i : range(slices).unroll(1)) multiply(i);
-      } else {
-        for (int i = 0; i < slices; ++i) multiply(i);
-      }
+      // A whole stage of multiply-adds would not fit the cache of instructions.
+      for (auto i : range(slices_in(a)).unroll(1)) add(sums, load_slice(a, b, i));
     } else {
       const auto from_a = load_fragment(mma_, MmaOperand::A, a, major_a);
       const auto from_b = load_fragment(mma_, MmaOperand::B, b, major_b);
@@ -52,7 +41,50 @@ class StageProduct {
     }
   }
 
+  /// Adds the product of a slice.
+  void add(const Tensor<Accumulator<T>>& sums, const Slice& slice) const { gemm(mma_, sums, slice.a, slice.b); }
+
+  /// Registers for a slice of such tiles, which hold zeros.
+  [[nodiscard]] Slice make_slice(const Tensor<T>& a, const Tensor<T>& b) const {
+    const auto like = [](const Tensor<T>& part) {
+      return make_fragment<T>(make_ordered_layout(product_each(part.shape()), {0, 2, 1}));
+    };
+    const Slice first = in_shared(a, b, 0);
+    return {like(first.a), like(first.b)};
+  }
+
+  /// As `add`, but one slice behind: it starts with the product of `held`, and leaves the last slice there. The tensor
+  /// cores then have work while the first slice after a barrier is loaded.
+  void add_behind(const Tensor<Accumulator<T>>& sums, const Tensor<T>& a, const Tensor<T>& b, const Slice& held) const {
+    for (int i = 0; i < slices_in(a); ++i) {
+      const Slice next = load_slice(a, b, i);
+      add(sums, held);
+      copy(next.a, held.a);
+      copy(next.b, held.b);
+    }
+  }
+
  private:
+  static constexpr int slice_length = std::same_as<T, float> ? vector_bytes / sizeof(T) : 1;
+
+  [[nodiscard]] Index slices_in(const Tensor<T>& a) const {
+    return size<2>(mma_.get_slice(0).partition_A(a)) / slice_length;
+  }
+
+  [[nodiscard]] Slice in_shared(const Tensor<T>& a, const Tensor<T>& b, const Index& i) const {
+    const ThrMma mine = mma_.get_slice(thread_idx().x);
+    return {local_tile(mine.partition_A(a), {_, _, slice_length}, {0, 0, i}),
+            local_tile(mine.partition_B(b), {_, _, slice_length}, {0, 0, i})};
+  }
+
+  [[nodiscard]] Slice load_slice(const Tensor<T>& a, const Tensor<T>& b, const Index& i) const {
+    const Slice from = in_shared(a, b, i);
+    const Slice held = make_slice(a, b);
+    copy(select(from.a, {2, 1, 0}), select(held.a, {2, 1, 0}));
+    copy(select(from.b, {2, 1, 0}), select(held.b, {2, 1, 0}));
+    return held;
+  }
+
   /// The exponent of f16 has a bias that is larger by 8, so the bits of e4m3 stand for values this much too small in
   /// it.
   static constexpr float widening_loss = 256;
