@@ -17,6 +17,7 @@ struct CublasExtras {
   bool fast_accumulation = false;
   /// The scales are for blocks: A's are (M,K/128) and contiguous along M, and B's are (N/128,K/128) and row-major.
   bool block_scales = false;
+  bool adds_parts_in_full = false;  ///< Where it cuts K, it may not round the parts to the type of C.
 };
 
 class CublasGemm {
@@ -49,6 +50,10 @@ class CublasGemm {
     }
     const Handle preference = make("cublasLtMatmulPreference");
     set_on("cublasLtMatmulPreference", preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, workspace_bytes);
+    if (extras.adds_parts_in_full) {
+      set_on("cublasLtMatmulPreference", preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+             std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+    }
     int found = 0;
     library().call("cublasLtMatmulAlgoGetHeuristic", context().get(), operation_.get(), b_.get(), a_.get(), c_.get(),
                    c_.get(), preference.get(), most_algorithms, choices_.data(), &found);

@@ -5,6 +5,8 @@
 #include "gemm_shapes.hpp"
 #include "on_device.hpp"
 
+#include <iostream>
+
 namespace bench {
 
 /// Element (`row`, `column`) of A * B^T in f64, where the rows of all batches follow each other.
@@ -45,8 +47,8 @@ struct GemmCase {
   /// Checks both, and races them.
   [[nodiscard]] Measurement against_cublas(const std::string& name, const Launch& ours, const Launch& peer,
                                            double limit = 3e-3, double seconds = usual_seconds) const {
-    // The peer is checked only to show that it makes the same product. It may add hundreds of parts in the type of C.
-    constexpr double leeway_for_peer = 25;
+    // The peer is checked only to show that it makes the same product. It may round parts of K to the type of C.
+    constexpr double leeway_for_peer = 4;
     const auto check_of = [&](const std::string& whose, const Launch& launch, double most) {
       try {
         return check(launch, most);
@@ -55,7 +57,13 @@ struct GemmCase {
       }
     };
     const double error = check_of("by CuteJIT", ours, limit);
-    check_of("by cuBLAS", peer, leeway_for_peer * limit);
+    try {
+      check_of("by cuBLAS", peer, leeway_for_peer * limit);
+    } catch (const std::runtime_error& rounded) {
+      // With hundreds of parts that goes far. It must then be right once that is forbidden.
+      check_of("by cuBLAS, with exact parts", cublas({.adds_parts_in_full = true}), limit);
+      std::cerr << "note: " << rounded.what() << ". It is right if it may not round its parts of K.\n";
+    }
     const auto [ours_us, peer_us] = race(copies, ours, peer, seconds);
     return {name, "cuBLAS", ours_us, peer_us, error, CublasGemm::version()};
   }
