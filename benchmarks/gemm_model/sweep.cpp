@@ -66,6 +66,29 @@ std::vector<ConfigTime> configs_for(const kernels::GemmProblem& problem, SizeDra
   return chosen;
 }
 
+/// Adds the model's best few configs for each way to cluster, cut and pad, and its best for each team of consumers.
+void add_rivals(Timings& timings) {
+  constexpr std::size_t most = 44;
+  constexpr int of_each_way = 2;
+  constexpr double most_slowdown = 1.7;
+  const detail::ready::GemmShape shape{timings.problem()};
+  const std::vector<GemmConfig> all = kernels::gemm_candidates(timings.problem());
+  const double limit = most_slowdown * detail::ready::modelled_cycles(shape, all.front());
+  std::map<std::array<int, 8>, int> ways;
+  std::set<std::array<int, 6>> teams;
+  for (const GemmConfig& c : all) {
+    if (timings.configs.size() == most || detail::ready::modelled_cycles(shape, c) > limit) break;
+    const bool pads = c.pad_a || c.pad_b;
+    const int of_way =
+        ways[{c.tma, c.direct, c.cluster_m, c.cluster_n, c.split_k, c.split_waves > 0, c.pad_a, c.pad_b}]++;
+    const bool is_new_team =
+        teams.insert({c.tma, c.tile_m, c.tma ? c.pingpong : c.tile_n, c.swap_ab, c.tile_k_bytes, pads}).second;
+    if ((of_way < (pads ? 1 : of_each_way) || is_new_team) &&
+        std::ranges::count(timings.configs, c, &ConfigTime::config) == 0)
+      timings.configs.push_back({c});
+  }
+}
+
 /// A size that needs the same code as `size`, and has more rows than any other.
 GemmSize stand_in_for(const GemmSize& size) {
   constexpr int vector = 8;
@@ -162,11 +185,30 @@ void measure(Timings& timings, const Kernels& kernels) {
 
 }  // namespace
 
-std::vector<Timings> drawn_problems(std::uint64_t seed, int count) {
+std::vector<Timings> drawn_problems(std::uint64_t seed, int count, bool only_choices) {
   SizeDraws draws{seed};
   std::vector<Timings> all = problems_for(draws, count);
-  for (Timings& timings : all) timings.configs = configs_for(timings.problem(), draws);
+  for (Timings& timings : all) {
+    timings.configs = only_choices ? std::vector{ConfigTime{kernels::choose_gemm(timings.problem())}}
+                                   : configs_for(timings.problem(), draws);
+  }
   return all;
+}
+
+std::vector<Timings> lost_problems(std::vector<Timings> table) {
+  std::erase_if(table, [](const Timings& timings) {
+    constexpr double level = 0.97;
+    const detail::ready::GemmShape shape{timings.problem()};
+    const auto modelled = [&](const ConfigTime& time) { return detail::ready::modelled_cycles(shape, time.config); };
+    return timings.peer_microseconds / std::ranges::min(timings.configs, {}, modelled).microseconds > level;
+  });
+  for (Timings& timings : table) {
+    constexpr std::size_t kept = 2;
+    std::ranges::sort(timings.configs, {}, &ConfigTime::microseconds);
+    timings.configs.resize(std::min(timings.configs.size(), kept));
+    add_rivals(timings);
+  }
+  return table;
 }
 
 void time_all(std::vector<Timings> all, bool only_compile, std::ostream& out) {

@@ -51,8 +51,13 @@ auto columns_of(auto& timings, auto& time) {
 /// The problems of a table, each with the configs of its lines.
 std::vector<Timings> read_table(std::istream& lines);
 
-/// `count` problems that are drawn from `seed`, and the layers and awkward sizes, each with a spread of configs.
-std::vector<Timings> drawn_problems(std::uint64_t seed, int count);
+/// `count` problems that are drawn from `seed`, and the layers and awkward sizes, each with a spread of configs, or
+/// with `only_choices` with just the one that the model chooses.
+std::vector<Timings> drawn_problems(std::uint64_t seed, int count, bool only_choices);
+
+/// The problems of `table` on which the model's choice among the timed configs is no faster than cuBLASLt, each with
+/// its best few configs and many others.
+std::vector<Timings> lost_problems(std::vector<Timings> table);
 
 /// Times each config of each problem, and writes the table. With `only_compile` it just fills the cache with their
 /// kernels, so the GPU need not be idle.
