@@ -25,6 +25,7 @@ void check_hopper(const AttentionConfig& config, const AttentionExtras& extras) 
   check_field("AttentionConfig::size", config.size, 32, widest / 32 * 32, 32);
   check_field("AttentionConfig::tile_keys", config.tile_keys, 16, widest / 16 * 16, 16);
   check_field("AttentionConfig::stages", config.stages, 2, most_stages);
+  check_field("AttentionConfig::query_stages", config.query_stages, 1, 2);
   if (extras.mask && (config.consumers == 3 || mask_cell % config.tile_keys != 0))
     throw ArgumentError("with a mask, a tile of attention must divide a cell of 128 queries and 128 keys.");
   if (!extras.sequences.pages) return;

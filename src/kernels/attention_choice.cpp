@@ -62,9 +62,19 @@ int keys_for_registers(const AttentionConfig& config, bool modified, bool has_li
 /// The most keys for which the tiles of Q, K and V, and the buffers of O, fit in shared memory.
 int keys_that_fit(const AttentionConfig& config) {
   const int row_bytes = config.size * 2;
-  const int room =
-      hopper_tile_bytes - config.consumers * (wgmma_rows * row_bytes + warps_per_warpgroup * StorePieces::buffer_bytes);
+  const int room = hopper_tile_bytes - config.consumers * (config.query_stages * wgmma_rows * row_bytes +
+                                                           warps_per_warpgroup * StorePieces::buffer_bytes);
   return room / (2 * config.stages * row_bytes) / 16 * 16;
+}
+
+/// A tile of at most `most` keys that leaves little of the last one empty. Under a band, the tiles of queries see
+/// different lengths. Only short sequences count, since each size of tile is a kernel to compile.
+int keys_for_length(int most, std::int64_t keys, bool is_band) {
+  constexpr int most_tiles = 3;
+  const std::int64_t tiles = ceil_div(keys, most);
+  if (tiles == 0 || tiles > (is_band ? 1 : most_tiles)) return most;
+  constexpr int step = 32;
+  return static_cast<int>(std::min<std::int64_t>(round_up(ceil_div(keys, tiles), step), most));
 }
 
 /// Tiles are as large as registers and shared memory allow, unless that would leave SMs idle.
@@ -78,6 +88,9 @@ AttentionConfig for_hopper(const AttentionProblem& p, const Sizes& s, AttentionC
   const bool is_busy = p.modified || (p.masked && p.sequences.pages);
   config.tile_keys = std::min(keys_for_registers(config, is_busy, s.has_lists || p.windowed), keys_that_fit(config));
   if (s.has_lists) config.tile_keys = static_cast<int>(std::bit_floor<unsigned>(config.tile_keys));
+  if (!s.has_lists) config.tile_keys = keys_for_length(config.tile_keys, s.keys, p.causal || p.windowed);
+  config.query_stages = 2;
+  if (keys_that_fit(config) < config.tile_keys) config.query_stages = 1;
   if (p.sequences.pages) config.page_run = static_cast<int>(std::gcd(p.k.shape[2], config.tile_keys));
   return config;
 }

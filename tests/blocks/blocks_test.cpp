@@ -66,21 +66,27 @@ TEST_CASE("a grouped scheduler's tiles cover each group's rows once") {
   CHECK(marks.to_host() == expected);
 }
 
-TEST_CASE("the longest-first scheduler gives each block a long tile and then a short one") {
-  const int rows = GENERATE(1, 6, 7);
-  const auto order = zeros<int>({rows});
+TEST_CASE("the longest-first scheduler hands out each tile once, and gives all blocks about as much work") {
+  const int rows = GENERATE(1, 2, 3, 6, 7);
+  const int columns = GENERATE(1, 15, 2641);
+  const auto takers = zeros<int>({rows, columns});
   test::call(
       {},
-      [](Tensor<int> seen) {
-        const LongestFirstTileScheduler tiles{size(seen), 1};
+      [](Tensor<int> taken_by) {
+        const LongestFirstTileScheduler tiles{size<0>(taken_by), size<1>(taken_by)};
         launch({.grid = tiles.grid()}, [&] {
-          Var<int> turn;
-          for (auto tile : tiles) seen(tile.m) = 10 * cast<int>(block_idx().x) + ++turn;
+          for (auto tile : tiles) taken_by(tile.m, tile.n) += 1 + cast<int>(block_idx().x);
         });
       },
-      order);
-  CHECK(order.to_host() ==
-        test::tabulate<int>(rows, [&](int m) { return 10 * std::min(m, rows - 1 - m) + (m < rows / 2 ? 2 : 1); }));
+      takers);
+  const std::vector<int> blocks = takers.to_host();
+  std::map<int, int> work;
+  for (int i = 0; i < std::ssize(blocks); ++i) work[blocks[i]] += 1 + i / columns;
+  const int used = std::min(rows * columns, Device::current().sm_count());
+  CHECK(work.begin()->first == 1);
+  CHECK(work.rbegin()->first <= used);
+  const int even_share = ceil_div(columns * rows * (rows + 1) / 2, used);
+  for (const auto& [block, steps] : work) CHECK(steps <= even_share + rows + 1);
 }
 
 TEST_CASE("warp roles run one producer and number the consumers") {

@@ -34,6 +34,7 @@ struct AttentionConfig {
   bool split_keys = false;  ///< With mma.sync: blocks share a tile's keys, where that fills the GPU.
   /// With `tma` and pages: the keys of one load. It is a multiple of 8 that divides a page and `tile_keys`.
   int page_run = 8;
+  int query_stages = 1;  ///< With `tma`: tiles of Q in shared memory: 1, or 2, which hides their loads.
 
   friend bool operator==(const AttentionConfig&, const AttentionConfig&) = default;
 };

@@ -41,12 +41,13 @@ Values draw_values(Problem& p, const Format& format) {
 }
 
 void tamper(Problem& p, AttentionConfig& c) {
-  switch (p.integer(0, 6)) {
+  switch (p.integer(0, 7)) {
     case 0: return p.tamper(c.tma);
     case 1: return p.tamper(c.aligned);
     case 2: return p.tamper(c.size, {32, 48, 64, 128, 192, 224, 256, 288});
     case 3: return p.tamper(c.consumers, {1, 2, 3, 4});
     case 4: return p.tamper(c.stages, {1, 2, 3, 4, 7});
+    case 5: return p.tamper(c.query_stages, {1, 2, 3});
     default: return p.tamper(c.tile_keys, {8, 16, 48, 64, 112, 176, 192, 208, 256, 272});
   }
 }

@@ -38,7 +38,7 @@ class HopperAttention {
         key_loads_.prefetch_descriptors();
         store_.prefetch_descriptors();
       });
-      const auto q = make_smem_tensor<T>(layout({tile_queries_, config_.size, 1}));
+      const auto q = make_smem_tensor<T>(layout({tile_queries_, config_.size, config_.query_stages}));
       const auto k = make_smem_tensor<T>(layout({config_.tile_keys, config_.size, config_.stages}));
       const auto v = make_smem_tensor<T>(layout({config_.tile_keys, config_.size, config_.stages}));
       const auto out = store_.allocate(roles_.consumer_warps());
@@ -76,10 +76,10 @@ class HopperAttention {
 
   /// The schedule goes through all tiles of one head before the next, so that its keys stay in the L2 cache.
   [[nodiscard]] Schedule schedule(const Index& query_tiles, const Index& heads) const {
-    const TileSchedulerConfig head_by_head{.group = 1 << 20};
     const ScoreOperands& scores = operands_.scores;
     const bool rows_grow = (scores.keys_after && !scores.keys_before) || scores.mask;
-    if (rows_grow) return LongestFirstTileScheduler{query_tiles, heads, head_by_head};
+    if (rows_grow) return LongestFirstTileScheduler{query_tiles, heads};
+    const TileSchedulerConfig head_by_head{.group = 1 << 20};
     return PersistentTileScheduler{query_tiles, heads, head_by_head};
   }
 
@@ -109,12 +109,18 @@ class HopperAttention {
       const auto [stage, barrier] = rings.k.pipeline.producer_acquire();
       source.load_keys(work.keys[i].first, barrier, rings.k.stages(_, _, stage));
     };
-    load_keys(0);
     const RowSpan& rows = work.sequence.queries;
     const auto queries =
         domain_offset({rows.first + work.first_query, 0}, load_q_.coordinates()(_, _, work.head, rows.batch));
-    copy(load_q_.with(rings.q.pipeline.producer_acquire().barrier),
-         local_tile(queries, {tile_queries_, config_.size}, {0, 0}), rings.q.stages(_, _, 0));
+    const auto tile = local_tile(queries, {tile_queries_, config_.size}, {0, 0});
+    const auto load_queries = [&] {
+      const auto [stage, barrier] = rings.q.pipeline.producer_acquire();
+      copy(load_q_.with(barrier), tile, rings.q.stages(_, _, config_.query_stages > 1 ? stage : 0));
+    };
+    // A single stage of Q is free only once the last tile's keys are, so the next keys come first then.
+    if (config_.query_stages > 1) load_queries();
+    load_keys(0);
+    if (config_.query_stages == 1) load_queries();
     for (auto i : range(work.keys.count()).unroll(1)) {
       if_(i + 1 < work.keys.count(), [&] { load_keys(i + 1); });
       const auto [stage, barrier] = rings.v.pipeline.producer_acquire();
@@ -133,13 +139,12 @@ class HopperAttention {
     const auto output = partition_fragment_C(pv, {wgmma_rows, config_.size});
     const auto weights = make_fragment_A<T>(config_.tile_keys);
 
-    const auto start_scores = [&](const Index& stage) {
+    const auto start_scores = [&](const Tensor<T>& queries, const Index& stage) {
       // The descriptors of Q never change, so the compiler would keep them all in registers. Where those are scarce,
       // a shuffle hides that, so they are worked out each time.
       const Index own =
           config_.size > 128 || operands_.scores.modifier ? Index{shuffle(UInt32{consumer}, 0) & 3U} : consumer;
-      const auto q =
-          qk.get_slice(thread).partition_A(local_tile(rings.q.stages(_, _, 0), {wgmma_rows, config_.size}, {own, 0}));
+      const auto q = qk.get_slice(thread).partition_A(local_tile(queries, {wgmma_rows, config_.size}, {own, 0}));
       wgmma_fence();
       gemm(qk, scores, q, k(_, _, _, stage), {.accumulate = false});
       wgmma_commit();
@@ -159,8 +164,9 @@ class HopperAttention {
       const ScoreRules rules{operands_.scores, work.sequence, {query, query + row_offset(1)}, {work.head, work.head}};
       const OnlineSoftmax softmax;
       const SoftmaxStep first_step = rules.step(work.keys[0], config_.tile_keys, true);
-      rings.q.pipeline.consumer_wait();
-      start_scores(rings.k.pipeline.consumer_wait());
+      const Index query_stage = rings.q.pipeline.consumer_wait();
+      const Tensor<T> queries = rings.q.stages(_, _, config_.query_stages > 1 ? query_stage : 0);
+      start_scores(queries, rings.k.pipeline.consumer_wait());
       wgmma_wait(0);
       rings.k.pipeline.consumer_release();
       softmax.update(scores, first_step);
@@ -171,7 +177,7 @@ class HopperAttention {
         SoftmaxStep next = rules.step(work.keys[i], config_.tile_keys, masked);
         const Index stage = rings.k.pipeline.consumer_wait();
         if (turns) own_turn.sync();
-        start_scores(stage);
+        start_scores(queries, stage);
         start_output();
         if (turns) next_turn.arrive();
         wgmma_wait(1);
