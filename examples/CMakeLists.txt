@@ -30,8 +30,11 @@ target_link_libraries(demo PRIVATE cutejit_example_gemm)
 target_link_libraries(gemm_simt PRIVATE cutejit_example_gemm)
 target_link_libraries(gemm_ampere PRIVATE cutejit_example_gemm)
 
-cutejit_program(llama llama/main.cpp llama/model.cpp llama/config.cpp llama/weights.cpp)
-target_link_libraries(llama PRIVATE nlohmann_json::nlohmann_json)
+add_library(cutejit_example_llama STATIC llama/model.cpp llama/config.cpp llama/weights.cpp)
+target_link_libraries(cutejit_example_llama PUBLIC cutejit::cutejit PRIVATE nlohmann_json::nlohmann_json)
+set_target_properties(cutejit_example_llama PROPERTIES POSITION_INDEPENDENT_CODE ON)
+cutejit_program(llama llama/main.cpp)
+target_link_libraries(llama PRIVATE cutejit_example_llama)
 set_source_files_properties(llama/weights.cpp PROPERTIES COMPILE_OPTIONS -O2) # It may round billions of numbers.
 
 cutejit_export(example_kernels FUNCTIONS scale linear_gelu rms_norm SOURCES export/kernels.cpp SHARED)

@@ -37,16 +37,12 @@ struct Config {
 Config read_config(const std::filesystem::path& folder);
 
 /// The tensors of model.safetensors, or of the files that model.safetensors.index.json names.
-class Weights {
+class Safetensors {
  public:
-  explicit Weights(const std::filesystem::path& folder);
+  explicit Safetensors(const std::filesystem::path& folder);
 
-  /// Fills `to` from the tensor `name`, which must have its shape. f16 and f32 are rounded to bf16.
-  void read(const std::string& name, const cutejit::Array<bf16>& to) const;
-  /// Throws unless there is such a tensor, and returns it on the device.
-  [[nodiscard]] cutejit::Array<bf16> load(const std::string& name, const cutejit::Extents& shape) const;
-  /// Throws unless there is such a tensor. So a damaged config is found before its sizes are allocated.
-  void check(const std::string& name, const cutejit::Extents& shape) const;
+  /// The tensor `name` on the device. f16 and f32 are rounded to bf16. Throws unless it has this shape.
+  cutejit::Array<bf16> operator()(const std::string& name, const cutejit::Extents& shape) const;
 
  private:
   struct Entry {
@@ -58,6 +54,7 @@ class Weights {
   };
 
   void add_file(const std::filesystem::path& file);
+  [[nodiscard]] const Entry& checked(const std::string& name, const cutejit::Extents& shape) const;
 
   std::filesystem::path folder_;
   std::map<std::string, Entry> entries_;

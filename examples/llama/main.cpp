@@ -79,7 +79,7 @@ int main(int argc, char** argv) try {
   const llama::SamplingChoices sampling{number("--temperature", 0.0F, 100.0F), number("--top-p", 0.0F, 1.0F),
                                         number("--seed", std::uint64_t{0}, ~std::uint64_t{0})};
 
-  const llama::Model model{config, llama::Weights{flags.at("--model")},
+  const llama::Model model{config, llama::Safetensors{flags.at("--model")},
                            static_cast<int>(prompt.size()) + std::max(count, 1), sampling};
   const std::vector<int> tokens = generate(model, prompt, count);
   if (const std::string& path = flags.at("--logits"); !path.empty()) {

@@ -26,9 +26,9 @@ Array<bf16> one_token(std::int64_t length) { return empty<bf16>({1, length}).mar
 Model::Model(const Config& config, const Weights& weights, int capacity, const SamplingChoices& sampling)
     : c_(config),
       sampling_(sampling),
-      embeddings_(weights.load("model.embed_tokens.weight", {c_.vocabulary, c_.width})),
-      final_norm_(weights.load("model.norm.weight", {c_.width})),
-      unembeddings_(c_.ties_embeddings ? embeddings_ : weights.load("lm_head.weight", embeddings_.shape())),
+      embeddings_(weights("model.embed_tokens.weight", {c_.vocabulary, c_.width})),
+      final_norm_(weights("model.norm.weight", {c_.width})),
+      unembeddings_(c_.ties_embeddings ? embeddings_ : weights("lm_head.weight", embeddings_.shape())),
       rotations_(rotations_for(c_, capacity).mark_static()),
       tokens_(empty<int>({capacity})),
       length_(empty<int>({1})),
@@ -42,18 +42,18 @@ Model::Layer Model::load_layer(const Weights& weights, int number) const {
   };
   const std::int64_t q_rows = std::int64_t{c_.heads} * c_.head_size;
   const std::int64_t k_rows = std::int64_t{c_.groups} * c_.head_size;
-  weights.check(name("self_attn.q_proj"), {q_rows, c_.width});
+  const Array<bf16> q = weights(name("self_attn.q_proj"), {q_rows, c_.width});
   const auto qkv = empty<bf16>({q_rows + 2 * k_rows, c_.width});
-  weights.read(name("self_attn.q_proj"), qkv.slice(0, 0, q_rows));
-  weights.read(name("self_attn.k_proj"), qkv.slice(0, q_rows, q_rows + k_rows));
-  weights.read(name("self_attn.v_proj"), qkv.slice(0, q_rows + k_rows, q_rows + 2 * k_rows));
-  return {.attention_norm = weights.load(name("input_layernorm"), {c_.width}),
+  qkv.slice(0, 0, q_rows).copy_from(q);
+  qkv.slice(0, q_rows, q_rows + k_rows).copy_from(weights(name("self_attn.k_proj"), {k_rows, c_.width}));
+  qkv.slice(0, q_rows + k_rows, q_rows + 2 * k_rows).copy_from(weights(name("self_attn.v_proj"), {k_rows, c_.width}));
+  return {.attention_norm = weights(name("input_layernorm"), {c_.width}),
           .qkv = qkv,
-          .out = weights.load(name("self_attn.o_proj"), {c_.width, q_rows}),
-          .feed_norm = weights.load(name("post_attention_layernorm"), {c_.width}),
-          .gate = weights.load(name("mlp.gate_proj"), {c_.inner_width, c_.width}),
-          .up = weights.load(name("mlp.up_proj"), {c_.inner_width, c_.width}),
-          .down = weights.load(name("mlp.down_proj"), {c_.width, c_.inner_width}),
+          .out = weights(name("self_attn.o_proj"), {c_.width, q_rows}),
+          .feed_norm = weights(name("post_attention_layernorm"), {c_.width}),
+          .gate = weights(name("mlp.gate_proj"), {c_.inner_width, c_.width}),
+          .up = weights(name("mlp.up_proj"), {c_.inner_width, c_.width}),
+          .down = weights(name("mlp.down_proj"), {c_.width, c_.inner_width}),
           .cache = empty<bf16>({2 * c_.groups, tokens_.size(), c_.head_size})};
 }
 

@@ -16,6 +16,9 @@ struct SamplingChoices {
   std::uint64_t seed = 0;
 };
 
+/// Gives the tensor that has this name in a checkpoint, and this shape.
+using Weights = std::function<Array<bf16>(const std::string& name, const cutejit::Extents& shape)>;
+
 class Model {
  public:
   /// The sequence has room for `capacity` tokens.

@@ -47,7 +47,7 @@ void read_elements(std::istream& file, const Array<bf16>& to) {
 
 }  // namespace
 
-Weights::Weights(const fs::path& folder) : folder_(folder) {
+Safetensors::Safetensors(const fs::path& folder) : folder_(folder) {
   for (const std::string& name : files_in(folder)) {
     try {
       add_file(folder / name);
@@ -57,7 +57,7 @@ Weights::Weights(const fs::path& folder) : folder_(folder) {
   }
 }
 
-void Weights::add_file(const fs::path& file) {
+void Safetensors::add_file(const fs::path& file) {
   constexpr std::uint64_t longest_header = 100'000'000;
   if (!fs::is_regular_file(file)) throw std::invalid_argument("there is no such file.");
   std::ifstream bytes{file, std::ios::binary};
@@ -78,7 +78,7 @@ void Weights::add_file(const fs::path& file) {
   }
 }
 
-void Weights::check(const std::string& name, const Extents& shape) const {
+const Safetensors::Entry& Safetensors::checked(const std::string& name, const Extents& shape) const {
   const auto found = entries_.find(name);
   if (found == entries_.end()) throw ModelError(folder_, "it has no tensor " + name + ".");
   const Entry& entry = found->second;
@@ -93,24 +93,19 @@ void Weights::check(const std::string& name, const Extents& shape) const {
   for (const std::int64_t extent : shape) bytes *= static_cast<double>(extent);
   if (static_cast<double>(entry.bytes) != bytes)
     throw ModelError(entry.file, name + " has " + std::to_string(entry.bytes) + " bytes, which do not suit its shape.");
+  return entry;
 }
 
-void Weights::read(const std::string& name, const Array<bf16>& to) const {
-  check(name, to.shape());
-  const Entry& entry = entries_.at(name);
+Array<bf16> Safetensors::operator()(const std::string& name, const Extents& shape) const {
+  const Entry& entry = checked(name, shape);
+  const auto to = empty<bf16>(shape);
   std::ifstream file{entry.file, std::ios::binary};
   file.seekg(static_cast<std::streamoff>(entry.start));
   (entry.type == "BF16"  ? read_elements<bf16>
    : entry.type == "F16" ? read_elements<half_t>
                          : read_elements<float>)(file, to);
   if (!file) throw ModelError(entry.file, name + " cannot be read.");
-}
-
-Array<bf16> Weights::load(const std::string& name, const Extents& shape) const {
-  check(name, shape);
-  const auto array = empty<bf16>(shape);
-  read(name, array);
-  return array;
+  return to;
 }
 
 }  // namespace llama
