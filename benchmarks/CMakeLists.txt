@@ -27,7 +27,7 @@ if(CUTEJIT_NVCC)
 endif()
 
 add_library(cutejit-bench-bridge MODULE bridge.cpp)
-target_link_libraries(cutejit-bench-bridge PRIVATE cutejit_example_gemm)
+target_link_libraries(cutejit-bench-bridge PRIVATE cutejit_example_gemm cutejit_example_llama)
 add_dependencies(cutejit-bench cutejit-bench-bridge)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/peers ${PROJECT_BINARY_DIR}/share/peers SYMBOLIC)
 install(TARGETS cutejit-bench-bridge LIBRARY DESTINATION lib COMPONENT bundle EXCLUDE_FROM_ALL)

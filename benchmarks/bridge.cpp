@@ -3,6 +3,7 @@
 #include <cutejit/kernels/grouped_gemm.hpp>
 
 #include "hopper_gemm_kernel.hpp"
+#include "llama/model.hpp"
 #include "vector_add.hpp"
 
 #include <iostream>
@@ -43,6 +44,13 @@ struct Features {
 
 /// What `prepare_mask` made last.
 std::optional<kernels::AttentionMask> prepared_mask;
+
+/// What `start_model` made last.
+struct Decoder {
+  llama::Model model;
+  CapturedGraph step;
+};
+std::optional<Decoder> decoder;
 
 kernels::AttentionCall call_for(const View& q, const Features& f) {
   kernels::AttentionCall call{.causal = f.causal};
@@ -94,6 +102,33 @@ extern "C" int multiply_groups(bfloat16_t* a, bfloat16_t* b, bfloat16_t* c, int*
                                int k) {
   return guarded([&] {
     kernels::grouped_gemm(borrow(a, {m, k}), borrow(b, {groups, n, k}), borrow(c, {m, n}), {borrow(sizes, {groups})});
+  });
+}
+
+/// Takes `prompt` through the model whose config.json is in `folder`. It borrows the tensors that `weight` names.
+extern "C" int start_model(const char* folder, bfloat16_t* (*weight)(const char* name), const int* prompt, int length,
+                           int capacity) {
+  return guarded([&] {
+    const auto borrowed = [&](const std::string& name, const Extents& shape) {
+      return borrow(weight(name.c_str()), shape);
+    };
+    const llama::Model model{llama::read_config(folder), borrowed, capacity, {}};
+    model.prefill({prompt, prompt + length});
+    decoder.emplace(Decoder{model, capture_graph([&] { model.decode(); })});
+  });
+}
+
+/// On the default stream.
+extern "C" int decode_token() {
+  return guarded([] { decoder.value().step.replay(); });
+}
+
+/// Gives the first `length` tokens and the last logits, and drops the model.
+extern "C" int finish_model(int* tokens, int length, float* logits) {
+  return guarded([&] {
+    std::ranges::copy(decoder.value().model.tokens(length), tokens);
+    std::ranges::copy(decoder.value().model.logits(), logits);
+    decoder.reset();
   });
 }
 

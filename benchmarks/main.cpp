@@ -38,6 +38,7 @@ const std::vector<Suite> suites{
     {"attention_decode", Needs::Hopper, [](const Report& report) { python_suite("attention_decode", report); }},
     {"attention_masked", Needs::Hopper, [](const Report& report) { python_suite("attention_masked", report); }},
     {"attention_backward", Needs::Hopper, [](const Report& report) { python_suite("attention_backward", report); }},
+    {"llm", Needs::Hopper, [](const Report& report) { python_suite("llm", report); }},
     {"memory", Needs::Gpu, memory_suite},
     {"plain_code", Needs::Gpu, plain_code_suite},
     {"profile", Needs::Hopper, profile_suite},

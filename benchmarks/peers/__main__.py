@@ -10,6 +10,7 @@ import sys
 import attention
 import compiling
 import grouped
+import llm
 import torch
 
 SUITES = {
@@ -20,6 +21,7 @@ SUITES = {
     "attention_masked": attention.masked_suite,
     "compile": compiling.compile_suite,
     "grouped": grouped.grouped_suite,
+    "llm": llm.llm_suite,
 }
 
 
