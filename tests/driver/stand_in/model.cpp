@@ -49,7 +49,8 @@ constinit thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE
 
 Machine::Machine()
     : version(std::stoi(variable("STAND_IN_VERSION", "13000"))),
-      memory_bytes(std::stoull(variable("STAND_IN_MEMORY", "64")) << 20) {
+      memory_bytes(std::stoull(variable("STAND_IN_MEMORY", "64")) << 20),
+      multiprocessors(std::stoi(variable("STAND_IN_SMS", "8"))) {
   std::istringstream words{variable("STAND_IN_GPUS", "90 90 90")};
   for (std::string word; words >> word;)
     gpus.push_back({std::stoi(word), word.ends_with("-taken"), !word.ends_with("-no-pools")});

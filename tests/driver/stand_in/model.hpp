@@ -7,6 +7,7 @@
 //   STAND_IN_GPUS     such as "75 90-taken 90-no-pools 90": each GPU's compute capability. Default: three of sm_90.
 //   STAND_IN_VERSION  as cuDriverGetVersion gives it. Default: 13000.
 //   STAND_IN_MEMORY   of each GPU, in MiB. Default: 64.
+//   STAND_IN_SMS      of each GPU. Default: 8.
 #pragma once
 
 #include <cuda.h>
@@ -46,6 +47,9 @@ struct Work {
 };
 
 struct Gpu {
+  /// The most that a block may have.
+  [[nodiscard]] int shared_bytes() const { return (sm >= 90 && sm < 120 ? 227 : sm == 80 ? 163 : 99) << 10; }
+
   int sm;
   bool taken;  ///< It is in exclusive mode, and another process has it.
   bool has_pools;
@@ -103,6 +107,7 @@ struct Machine {
 
   int version;
   std::size_t memory_bytes;  ///< Of each GPU.
+  int multiprocessors;
   bool started = false;
   bool shut_down = false;
   Id last_id = 0;
