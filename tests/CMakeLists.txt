@@ -2,6 +2,7 @@ find_package(Catch2 3 REQUIRED)
 
 # One binary holds every test that runs kernels. CUTE_DEVICE says where they run.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
+list(FILTER test_sources EXCLUDE REGEX /tests/ptx_runner/)
 file(GLOB problem_sources CONFIGURE_DEPENDS kernels/problems/*.cpp)
 cutejit_program(cutejit-tests support/support.cpp ${test_sources} ${problem_sources})
 target_include_directories(cutejit-tests PRIVATE . ${PROJECT_SOURCE_DIR}/src)
@@ -41,9 +42,13 @@ install(TARGETS test-nvtx-listener LIBRARY DESTINATION lib COMPONENT bundle EXCL
 
 # A libcuda.so.1 with no GPU behind it, in a folder where only the tests of the driver look.
 file(GLOB stand_in_sources CONFIGURE_DEPENDS driver/stand_in/*.cpp)
-add_library(test-stand-in MODULE ${stand_in_sources})
-target_include_directories(test-stand-in SYSTEM PRIVATE ${CUTEJIT_CUDA_INCLUDE})
-target_compile_options(test-stand-in PRIVATE -O0)
+list(FILTER stand_in_sources EXCLUDE REGEX /kernels.cpp$) # The PTX runner's driver has its own, and shares the rest.
+add_library(test-stand-in-machine OBJECT ${stand_in_sources})
+target_include_directories(test-stand-in-machine SYSTEM PUBLIC ${CUTEJIT_CUDA_INCLUDE})
+target_compile_options(test-stand-in-machine PUBLIC -O0)
+set_target_properties(test-stand-in-machine PROPERTIES POSITION_INDEPENDENT_CODE ON)
+add_library(test-stand-in MODULE driver/stand_in/kernels.cpp)
+target_link_libraries(test-stand-in PRIVATE test-stand-in-machine)
 set_target_properties(test-stand-in PROPERTIES
   OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/stand-in)
 install(TARGETS test-stand-in LIBRARY DESTINATION lib/stand-in COMPONENT bundle EXCLUDE_FROM_ALL)
@@ -84,3 +89,4 @@ add_test(NAME llama COMMAND ${CUTEJIT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/llama/
 
 add_subdirectory(graph)
 add_subdirectory(package)
+add_subdirectory(ptx_runner)

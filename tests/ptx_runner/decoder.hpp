@@ -81,6 +81,7 @@ class Decoder {
   void skip() { take(); }
 
   Slot constant(Bits value) { return names_.constant(value); }
+  [[nodiscard]] Slot carry() const { return names_.carry(); }
 
   void require_all_used() const;
 

@@ -34,6 +34,8 @@ Grid::Grid(const Kernel& code, const Launch& shape) : kernel(code), launch(shape
   check_launch(kernel, launch);
   end_cluster = volume(clusters_of(launch));
   launch.memory.insert(launch.memory.end(), kernel.globals.begin(), kernel.globals.end());
+  launch.memory.emplace_back(workspace);
+  if (launch.is_cooperative) launch.resident_blocks = volume(launch.grid);
   std::ranges::sort(launch.memory, {}, start_of);
 }
 

@@ -33,11 +33,15 @@ struct Grid {
   /// The index of the first block of the cluster with this number.
   [[nodiscard]] Extents first_block(std::size_t cluster) const;
 
+  /// The driver gives a cooperative grid some zeroed memory for its barrier. For any other grid this is 0.
+  [[nodiscard]] Bits workspace_address() const { return launch.is_cooperative ? std::bit_cast<Bits>(&workspace) : 0; }
+
   const Kernel& kernel;
   Launch launch;
   std::size_t next_cluster = 0;  ///< The clusters from this one up to `end_cluster` have not started.
   std::size_t end_cluster = 0;
   Statistics statistics;
+  alignas(Bits) std::array<Byte, sizeof(Bits)> workspace{};
 };
 
 /// A barrier of `bar` and `barrier`. It counts whole warps.

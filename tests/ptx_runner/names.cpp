@@ -15,7 +15,7 @@ std::size_t append_variable(std::size_t& used, const Variable& variable) {
 }  // namespace
 
 Names::Names(Kernel& kernel, const Syntax& module, const GlobalVariables& globals)
-    : kernel_(kernel), scopes_(kernel.source->scopes), sink_(kernel.slots++) {
+    : kernel_(kernel), scopes_(kernel.source->scopes), sink_(kernel.slots++), carry_(kernel.slots++) {
   for (const auto& [name, bytes] : globals) {
     variables_[name] = {Space::global, std::bit_cast<Bits>(bytes.data())};
     kernel.globals.push_back(bytes);

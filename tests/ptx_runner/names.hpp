@@ -18,6 +18,9 @@ class Names {
 
   Slot constant(Bits value);
 
+  /// The flag that `.cc` sets.
+  [[nodiscard]] Slot carry() const { return carry_; }
+
   /// The size of a register, or 0 if `name` is something else.
   [[nodiscard]] int register_bits(int scope, const std::string& name) const;
 
@@ -48,6 +51,7 @@ class Names {
   std::map<std::pair<int, std::string>, Slot> registers_;
   std::map<std::string, Slot> presets_;
   Slot sink_;
+  Slot carry_;
 };
 
 /// How a thread finds the value of a special register such as `%tid.x`. It is empty for any other name.

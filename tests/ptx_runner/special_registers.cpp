@@ -27,6 +27,8 @@ const std::map<std::string_view, Bits (*)(Thread)> scalars{
     {"%cluster_ctarank", [](Thread t) -> Bits { return t.block().rank; }},
     {"%cluster_nctarank", [](Thread t) -> Bits { return volume(launch_of(t).cluster); }},
     {"%dynamic_smem_size", [](Thread t) -> Bits { return launch_of(t).shared_bytes; }},
+    {"%envreg1", [](Thread t) { return t.cluster().grid.workspace_address() >> 32; }},
+    {"%envreg2", [](Thread t) { return t.cluster().grid.workspace_address(); }},
     {"%lanemask_eq", [](Thread t) -> Bits { return lane_mask(t.lane); }},
     {"%lanemask_lt", [](Thread t) { return low_bits(t.lane); }},
     {"%lanemask_le", [](Thread t) { return low_bits(t.lane + 1); }},

@@ -9,6 +9,8 @@
 #include "driver/stand_in/model.hpp"
 #include "machine.hpp"
 
+#include <algorithm>
+
 using namespace stand_in;
 using namespace ptx_runner;
 
@@ -39,16 +41,25 @@ bool runs_on(const std::string& target, int sm) {
   return target.ends_with('a') ? sm == built_for : sm >= built_for && sm / 10 == built_for / 10;
 }
 
+/// How many blocks fit on the GPU by their threads and their shared memory. Registers, which PTX does not count, may
+/// leave room for fewer.
+std::size_t resident_blocks(const Kernel& kernel, const Launch& launch, const Gpu& gpu) {
+  constexpr std::size_t most_threads = 1536;
+  constexpr std::size_t most_blocks = 16;
+  const std::size_t by_threads = most_threads / std::max<std::size_t>(volume(launch.block), 1);
+  const std::size_t by_memory = (gpu.shared_bytes() + reserved_shared_bytes) / (kernel.dynamic_shared_offset + launch.shared_bytes);
+  return machine().multiprocessors * std::min({most_blocks, by_threads, by_memory});
+}
+
 Launch launch_of(const CUlaunchConfig& config) {
   Launch launch{.grid = {config.gridDimX, config.gridDimY, config.gridDimZ},
                 .block = {config.blockDimX, config.blockDimY, config.blockDimZ},
-                .shared_bytes = config.sharedMemBytes,
-                .resident_blocks = static_cast<std::size_t>(machine().multiprocessors)};
+                .shared_bytes = config.sharedMemBytes};
   for (const CUlaunchAttribute& attribute : std::span{config.attrs, config.numAttrs}) {
     if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
       launch.cluster = {attribute.value.clusterDim.x, attribute.value.clusterDim.y, attribute.value.clusterDim.z};
     } else if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
-      if (attribute.value.cooperative != 0) launch.resident_blocks = volume(launch.grid);
+      launch.is_cooperative = attribute.value.cooperative != 0;
     } else {
       demand(attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, "this attribute of a launch is not modelled");
     }
@@ -140,10 +151,12 @@ CUresult cuKernelSetAttribute(CUfunction_attribute which, int value, CUkernel ke
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** parameters, void** /*extra*/) {
   return call([&] {
     CUstream_st& stream = stream_of(config->hStream);
+    const Gpu& gpu = machine().gpus[stream.context->device];
     Launch launch = launch_of(*config);
-    refuse_if(!runs_on(function->kernel->target, machine().gpus[stream.context->device].sm), CUDA_ERROR_NO_BINARY_FOR_GPU);
+    refuse_if(!runs_on(function->kernel->target, gpu.sm), CUDA_ERROR_NO_BINARY_FOR_GPU);
     refuse_if(static_cast<int>(launch.shared_bytes) > function->dynamic_shared_limit, CUDA_ERROR_INVALID_VALUE);
     refuse_if(volume(launch.cluster) > largest_portable_cluster && !function->allows_large_clusters, CUDA_ERROR_INVALID_CLUSTER_SIZE);
+    launch.resident_blocks = resident_blocks(*function->kernel, launch, gpu);
     launch.parameters = function->kernel->pack(parameters);
     submit(stream, {.run = [kept = *function, launch] { run_now(*kept.kernel, launch); }, .is_kernel = true});
   });

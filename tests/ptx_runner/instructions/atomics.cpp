@@ -49,8 +49,11 @@ Action atomic(Decoder& in) {
   const std::vector<Slot> operands = in.sources(type);
   require(std::ssize(operands) == count && (!gives_old || std::ssize(results) == count), "it needs ", count, " values");
   return per_thread([=](Thread t) {
+    // A sum of f32 flushes subnormals, but only in global memory.
+    const Space space = address.space == Space::generic ? space_of(address.of(t)) : address.space;
+    const auto flushed = [&](Bits code) { return type.format == &f32 && space == Space::global ? f32.flushed(code) : code; };
     update_elements(t, address, type, count, [&](int i, Bits old) {
-      const Bits updated = reduction(type, old, t[operands[i]]);
+      const Bits updated = flushed(reduction(type, flushed(old), flushed(t[operands[i]])));
       if (gives_old) t[results[i]] = old;
       return updated;
     });

@@ -1,6 +1,8 @@
 // Integer arithmetic.
 #include "instructions/integer_operation.hpp"
 
+#include <algorithm>
+
 namespace ptx_runner {
 namespace {
 
@@ -25,14 +27,30 @@ struct Product {
   Type type;
 };
 
-Action add(Decoder& in) {
-  integer_type(in);
-  return integer_operation<2>(in, std::plus{});
+/// A step of a sum that is wider than a register. For a difference, the flag is a borrow.
+template <class Operation>
+Action with_carry(Decoder& in, const Type& type, bool reads_flag, const std::optional<Product>& product = {}) {
+  const Slot flag_in = reads_flag ? in.carry() : in.constant(0);
+  const auto flag_out = in.has("cc") ? std::optional{in.carry()} : std::nullopt;
+  const Slot d = in.target();
+  const Slot a = in.source();
+  const Slot factor = product ? in.source() : a;
+  const Slot b = in.source();
+  return per_thread([=, mask = low_bits(type.bits())](Thread t) {
+    const Wide first = (product ? (*product)(t[a], t[factor]) : t[a]) & mask;
+    const Wide result = Operation{}(first, Wide{t[b] & mask} + (t[flag_in] & 1));
+    t[d] = static_cast<Bits>(result);
+    if (flag_out) t[*flag_out] = Bits{result < 0 || result > mask};
+  });
 }
 
-Action subtract(Decoder& in) {
-  integer_type(in);
-  return integer_operation<2>(in, std::minus{});
+bool sets_carry(const Decoder& in) { return std::ranges::count(in.modifiers(), "cc") > 0; }
+
+template <class Operation, bool reads_carry>
+Action sum(Decoder& in) {
+  const Type type = integer_type(in);
+  if (reads_carry || sets_carry(in)) return with_carry<Operation>(in, type, reads_carry);
+  return integer_operation<2>(in, Operation{});
 }
 
 Action negate(Decoder& in) {
@@ -42,8 +60,11 @@ Action negate(Decoder& in) {
 
 Action multiply(Decoder& in) { return integer_operation<2>(in, Product{in}); }
 
+template <bool reads_carry>
 Action multiply_add(Decoder& in) {
-  return integer_operation<3>(in, [product = Product{in}](Bits a, Bits b, Bits c) { return product(a, b) + c; });
+  const Product product{in};
+  if (reads_carry || sets_carry(in)) return with_carry<std::plus<>>(in, product.type, reads_carry, product);
+  return integer_operation<3>(in, [=](Bits a, Bits b, Bits c) { return product(a, b) + c; });
 }
 
 /// Division by zero does not trap on a GPU. Its result is not specified.
@@ -69,7 +90,7 @@ Action extreme(Decoder& in) {
 }  // namespace
 
 Instructions integer_instructions() {
-  return {{"add", add}, {"sub", subtract}, {"neg", negate}, {"mul", multiply}, {"mad", multiply_add},
+  return {{"add", sum<std::plus<>, false>}, {"addc", sum<std::plus<>, true>}, {"sub", sum<std::minus<>, false>}, {"subc", sum<std::minus<>, true>}, {"neg", negate}, {"mul", multiply}, {"mad", multiply_add<false>}, {"madc", multiply_add<true>},
           {"div", divide<std::divides<>>}, {"rem", divide<std::modulus<>>}, {"abs", absolute},
           {"min", extreme<false>}, {"max", extreme<true>}};
 }

@@ -62,14 +62,16 @@ Action vote(Decoder& in) {
   });
 }
 
-Action match_any(Decoder& in) {
+Action match(Decoder& in) {
+  const bool needs_all = in.one_of({"any", "all"}) == "all";
+  in.one_of({"sync"});
   const Type type = in.type();
   const std::pair targets = in.target_pair();
   const Slot value = in.source();
   return collective(in, targets, [=](Thread t, Mask group) {
     Mask alike = 0;
     for (const int lane : BitsOf{group}) alike |= type.extend(t.warp.at(value, lane) ^ t[value]) == 0 ? lane_mask(lane) : 0;
-    return Results{alike};
+    return Results{needs_all && alike != group ? 0 : alike, alike == group};
   });
 }
 
@@ -112,7 +114,7 @@ Action active_mask(Decoder& in) {
 }  // namespace
 
 Instructions warp_instructions() {
-  return {{"shfl.sync", shuffle}, {"vote.sync", vote}, {"match.any.sync", match_any}, {"elect.sync", elect},
+  return {{"shfl.sync", shuffle}, {"vote.sync", vote}, {"match", match}, {"elect.sync", elect},
           {"redux.sync", reduce}, {"bar.warp.sync", synchronise}, {"activemask", active_mask}};
 }
 
