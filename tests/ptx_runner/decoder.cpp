@@ -120,17 +120,20 @@ const Operand& Decoder::take() {
 }
 
 Slot Decoder::target_of(const Operand& operand) {
-  require(operand.form == Form::name && !operand.negated && operand.value == 0, "operand ", next_, " must be a register");
+  require(operand.form == Form::name && !operand.negated && operand.value == 0, "operand ", next_,
+          " must be a register");
   return names_.target(statement_.scope, operand.name);
 }
 
 Slot Decoder::source_of(const Operand& operand, const Type& type) {
-  if (operand.form == Form::name && !operand.negated) return names_.source(statement_.scope, operand.name, operand.value);
+  if (operand.form == Form::name && !operand.negated)
+    return names_.source(statement_.scope, operand.name, operand.value);
   if (operand.form == Form::integer) {
     require(type.format == nullptr || operand.value == 0, "operand ", next_, " is an integer, where a float belongs");
     return constant(operand.value);
   }
-  require(operand.form == Form::single || operand.form == Form::real, "operand ", next_, " must be a register or a number");
+  require(operand.form == Form::single || operand.form == Form::real, "operand ", next_,
+          " must be a register or a number");
   const FloatFormat& written = operand.form == Form::single ? f32 : f64;
   if (type.format == nullptr || type.format == &written) return constant(operand.value);
   return constant(type.format->encode(written.decode(operand.value)));
@@ -191,7 +194,8 @@ Address Decoder::address(Space space) {
 
 std::pair<Address, std::vector<Slot>> Decoder::tensor_address() {
   const Operand& operand = take();
-  require(operand.form == Form::address && operand.parts.size() == 2, "operand ", next_, " must be a map and coordinates");
+  require(operand.form == Form::address && operand.parts.size() == 2, "operand ", next_,
+          " must be a map and coordinates");
   return {address_of(operand.parts[0], Space::generic),
           slots_of(operand.parts[1], [&](const Operand& part) { return source_of(part, {}); })};
 }

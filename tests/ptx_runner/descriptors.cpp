@@ -85,7 +85,8 @@ std::vector<std::string_view> result_types(MmaKind kind) {
   return {kind == MmaKind::tf32 ? "" : "f16", "f32"};
 }
 
-InstructionDescriptor::Input input(Bits descriptor, MmaKind kind, const instruction::InputFields& fields, std::string_view name) {
+InstructionDescriptor::Input input(Bits descriptor, MmaKind kind, const instruction::InputFields& fields,
+                                   std::string_view name) {
   const Type type = type_of_code(fields.type.of(descriptor), input_types(kind), name);
   const InstructionDescriptor::Input read{.type = type,
                                           .bits = type.format != nullptr ? type.format->bits() : type.bits(),
@@ -102,10 +103,11 @@ void check_shape(const InstructionDescriptor& mma, MmaKind kind, int blocks) {
   constexpr int largest_free_n_of_i8 = 32;
   const bool m_fits = mma.m == 128 * blocks || (mma.m == 64 * blocks && !has_scales(kind));
   require(m_fits, "M = ", mma.m, " is not supported for this kind and cta_group");
-  const bool has_coarse_n = (kind == MmaKind::i8 && (blocks == 2 || mma.n > largest_free_n_of_i8)) ||
-                            (mma.b.is_mn_major && mma.b.bits == 8);
+  const bool has_coarse_n =
+      (kind == MmaKind::i8 && (blocks == 2 || mma.n > largest_free_n_of_i8)) || (mma.b.is_mn_major && mma.b.bits == 8);
   const int step = (has_coarse_n ? 16 : 8) * blocks;
-  require(mma.n > 0 && mma.n <= largest_n && mma.n % step == 0, "N = ", mma.n, " is not a multiple of ", step, " up to 256");
+  require(mma.n > 0 && mma.n <= largest_n && mma.n % step == 0, "N = ", mma.n, " is not a multiple of ", step,
+          " up to 256");
 }
 
 }  // namespace
@@ -118,7 +120,8 @@ MatrixDescriptor::MatrixDescriptor(Bits descriptor)
   require((descriptor & ~matrix::variable_bits) == matrix::fixed_bits, "the matrix descriptor ", Hex{descriptor},
           " must have bit 46 set, and its reserved bits clear");
   require(matrix::absolute_leading.of(descriptor) == 0, "an absolute leading address is not supported");
-  require(matrix::base_offset.of(descriptor) == 0 || swizzle_.is_none(), "a base offset with a swizzle is not supported");
+  require(matrix::base_offset.of(descriptor) == 0 || swizzle_.is_none(),
+          "a base offset with a swizzle is not supported");
 }
 
 Bits MatrixDescriptor::k_major(int row, int byte) const {
@@ -140,14 +143,17 @@ InstructionDescriptor::InstructionDescriptor(Bits descriptor, MmaKind kind, int 
       n(8 * instruction::n_eighths.of(descriptor)),
       a(input(descriptor, kind, instruction::a, "A")),
       b(input(descriptor, kind, instruction::b, "B")),
-      d(has_scales(kind) ? type_named("f32").value() : type_of_code(instruction::d_type.of(descriptor), result_types(kind), "D")),
+      d(has_scales(kind) ? type_named("f32").value()
+                         : type_of_code(instruction::d_type.of(descriptor), result_types(kind), "D")),
       saturates(instruction::saturate.of(descriptor) != 0) {
   k = row_bytes * 8 / (is_packed(kind) ? a.bits : std::max(a.bits, 8));
   require(instruction::sparse.of(descriptor) == 0, "sparse products are not supported");
   require(!is_packed(kind) || instruction::k_is_96.of(descriptor) == 0, "K = 96 is not supported");
-  const Bits allowed = instruction::common_bits | (has_scales(kind) ? instruction::scale_bits : instruction::d_type.mask()) |
+  const Bits allowed = instruction::common_bits |
+                       (has_scales(kind) ? instruction::scale_bits : instruction::d_type.mask()) |
                        (kind == MmaKind::i8 ? instruction::saturate.mask() : 0);
-  require((descriptor & ~allowed) == 0, "the instruction descriptor has the reserved bits ", Hex{descriptor & ~allowed});
+  require((descriptor & ~allowed) == 0, "the instruction descriptor has the reserved bits ",
+          Hex{descriptor & ~allowed});
   check_shape(*this, kind, blocks);
   if (kind == MmaKind::f16) {
     require(a.type.format == b.type.format, "f16 and bf16 cannot be mixed");

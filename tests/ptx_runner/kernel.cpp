@@ -10,7 +10,9 @@ std::vector<Byte> Kernel::pack(const void* const* values) const {
   return bytes;
 }
 
-std::string describe(const Statement& statement) { return join("PTX line ", statement.line, " (", statement.opcode, ")"); }
+std::string describe(const Statement& statement) {
+  return join("PTX line ", statement.line, " (", statement.opcode, ")");
+}
 
 Kernel decode(const Syntax& module, const Entry& entry, const GlobalVariables& globals) {
   Kernel kernel{&entry, module.target};

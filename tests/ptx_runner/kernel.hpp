@@ -17,7 +17,8 @@ using Mask = std::uint32_t;
 /// A place in each thread's registers. Constants, special registers and the addresses of variables have slots too.
 using Slot = std::uint32_t;
 
-/// Executes an instruction for some lanes of a warp. They then go on to the next one, unless it tells the warp otherwise.
+/// Executes an instruction for some lanes of a warp. They then go on to the next one, unless it tells the warp
+/// otherwise.
 using Action = std::function<void(Warp&, Mask)>;
 
 /// A predicate as an operand.

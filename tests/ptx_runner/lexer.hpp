@@ -5,7 +5,8 @@
 
 namespace ptx_runner {
 
-/// An opcode with its modifiers is one word, and so is `%tid.x`. Each directive is a word of its own, even in `.reg.b32`.
+/// An opcode with its modifiers is one word, and so is `%tid.x`. Each directive is a word of its own, even in
+/// `.reg.b32`.
 class Lexer {
  public:
   explicit Lexer(std::string_view text);

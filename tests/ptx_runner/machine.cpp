@@ -16,14 +16,18 @@ Extents clusters_of(const Launch& launch) {
 
 void check_launch(const Kernel& kernel, const Launch& launch) {
   const Entry& entry = *kernel.source;
-  const auto check = [&](bool holds, std::string_view broken) { require(holds, "launching ", entry.name, ": ", broken); };
+  const auto check = [&](bool holds, std::string_view broken) {
+    require(holds, "launching ", entry.name, ": ", broken);
+  };
   check(volume(launch.grid) > 0, "the grid is empty");
   check(volume(launch.block) > 0 && volume(launch.block) <= most_threads, "a block must have 1 to 1024 threads");
   check(volume(launch.cluster) > 0 && volume(launch.cluster) <= largest_cluster, "a cluster must have 1 to 16 blocks");
   check(volume(clusters_of(launch)) * volume(launch.cluster) == volume(launch.grid), "the grid is not whole clusters");
   check(entry.required_block.value_or(launch.block) == launch.block, "the block is not that of .reqntid");
   check(volume(entry.largest_block.value_or(launch.block)) >= volume(launch.block), "the block exceeds .maxntid");
-  check(entry.required_cluster.value_or(launch.cluster) == launch.cluster, "the cluster is not that of .reqnctapercluster");
+  check(entry.required_cluster.value_or(launch.cluster) == launch.cluster,
+        "the cluster is not that of .reqnctapercluster");
+  check(!launch.is_cooperative || volume(launch.grid) <= launch.resident_blocks, "a cooperative grid must fit at once");
   check(launch.parameters.size() == kernel.parameter_bytes, "the parameters have the wrong size");
 }
 
@@ -35,13 +39,13 @@ Grid::Grid(const Kernel& code, const Launch& shape) : kernel(code), launch(shape
   end_cluster = volume(clusters_of(launch));
   launch.memory.insert(launch.memory.end(), kernel.globals.begin(), kernel.globals.end());
   launch.memory.emplace_back(workspace);
-  if (launch.is_cooperative) launch.resident_blocks = volume(launch.grid);
   std::ranges::sort(launch.memory, {}, start_of);
 }
 
 Byte* Grid::global(Bits address, std::size_t count) {
   const auto after = std::ranges::upper_bound(launch.memory, address, {}, start_of);
-  require(after != launch.memory.begin(), "the global address ", Hex{address}, " is out of bounds, below all allocations");
+  require(after != launch.memory.begin(), "the global address ", Hex{address},
+          " is out of bounds, below all allocations");
   const std::span<Byte> allocation = *std::prev(after);
   const Bits offset = address - start_of(allocation);
   require(offset <= allocation.size() && count <= allocation.size() - offset, count, " bytes of global memory at ",
@@ -71,8 +75,9 @@ Block::Block(Cluster& owner, int cluster_rank, const Extents& grid_index)
 }
 
 Byte* Block::shared(Bits offset, std::size_t count, std::size_t alignment) {
-  require(offset >= reserved_shared_bytes && offset + count <= shared_memory.size(), count, " bytes of shared memory at ",
-          offset, " are out of bounds: the block has those from ", reserved_shared_bytes, " to ", shared_memory.size());
+  require(offset >= reserved_shared_bytes && offset + count <= shared_memory.size(), count,
+          " bytes of shared memory at ", offset, " are out of bounds: the block has those from ", reserved_shared_bytes,
+          " to ", shared_memory.size());
   require(offset % alignment == 0, "the shared address ", offset, " is not a multiple of ", alignment);
   return shared_memory.data() + offset;
 }
@@ -88,7 +93,8 @@ void Block::retire_warp() {
 Cluster::Cluster(Grid& owner, const Extents& first_block, std::size_t sm) : grid(owner), first_sm(sm) {
   for (std::size_t rank = 0; rank < volume(grid.launch.cluster); ++rank) {
     const auto [x, y, z] = coordinates(rank, grid.launch.cluster);
-    blocks.emplace_back(*this, static_cast<int>(rank), Extents{first_block[0] + x, first_block[1] + y, first_block[2] + z});
+    blocks.emplace_back(*this, static_cast<int>(rank),
+                        Extents{first_block[0] + x, first_block[1] + y, first_block[2] + z});
   }
 }
 

@@ -103,7 +103,7 @@ struct Cluster {
 
   Grid& grid;
   std::size_t first_sm;
-  bool has_progressed = false;  ///< In this turn, something has happened that another thread could be waiting for.
+  bool has_progressed = false;     ///< In this turn, something has happened that another thread could be waiting for.
   std::deque<Deferred> in_flight;  ///< Work whose end is learnt through an mbarrier.
   std::deque<Block> blocks;
 };

@@ -29,7 +29,8 @@ Mbarrier& Mbarrier::at(const SharedPlace& place) {
   const auto found = place.block->mbarriers.find(place.offset);
   require(found != place.block->mbarriers.end(), "the block of rank ", place.block->rank,
           " has initialised no mbarrier at ", place.offset);
-  require(load_bytes(object_at(place), object_bytes) == signature, "the mbarrier at ", place.offset, " has been overwritten");
+  require(load_bytes(object_at(place), object_bytes) == signature, "the mbarrier at ", place.offset,
+          " has been overwritten");
   return found->second;
 }
 

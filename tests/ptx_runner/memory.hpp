@@ -19,7 +19,9 @@ struct SharedPlace {
   Block* block;
   Bits offset;
 
-  [[nodiscard]] Byte* bytes(std::size_t count, std::size_t alignment) const { return block->shared(offset, count, alignment); }
+  [[nodiscard]] Byte* bytes(std::size_t count, std::size_t alignment) const {
+    return block->shared(offset, count, alignment);
+  }
 
   /// The same offset in the block of another rank.
   [[nodiscard]] SharedPlace in_block(Bits rank) const { return {&block->cluster.block(rank), offset}; }

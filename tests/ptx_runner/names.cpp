@@ -34,12 +34,14 @@ Names::Names(Kernel& kernel, const Syntax& module, const GlobalVariables& global
 }
 
 void Names::place(const Variable& variable) {
-  require(variable.space != Space::global, "the global variable ", variable.name, " must be declared outside its kernel");
+  require(variable.space != Space::global, "the global variable ", variable.name,
+          " must be declared outside its kernel");
   std::size_t& used = variable.space == Space::shared  ? kernel_.dynamic_shared_offset
                       : variable.space == Space::local ? kernel_.local_bytes
                                                        : kernel_.parameter_bytes;
   const std::size_t offset = append_variable(used, variable);
-  require(variables_.emplace(variable.name, Place{variable.space, offset}).second, "two variables are named ", variable.name);
+  require(variables_.emplace(variable.name, Place{variable.space, offset}).second, "two variables are named ",
+          variable.name);
   if (variable.space == Space::parameter) kernel_.parameters.push_back({offset, variable.bytes});
 }
 

@@ -46,7 +46,8 @@ Bits unlimited_code(const FloatFormat& format, double magnitude, Rounding roundi
 
 double round_to_integer(double value, Rounding rounding) {
   switch (rounding) {
-    case Rounding::nearest_even: return std::isinf(value) ? value : std::copysign(value - std::remainder(value, 1), value);
+    case Rounding::nearest_even:
+      return std::isinf(value) ? value : std::copysign(value - std::remainder(value, 1), value);
     case Rounding::nearest_away: return std::round(value);
     case Rounding::toward_zero: return std::trunc(value);
     case Rounding::down: return std::floor(value);
@@ -82,7 +83,8 @@ Bits FloatFormat::encode(double value, Rounding rounding, bool saturate) const {
   const Bits largest = largest_finite_code(*this);
   Bits code = std::isinf(value) ? largest + 1 : unlimited_code(*this, std::abs(value), direction);
   if (code > largest) {
-    const bool stays_finite = saturate || top == Top::finite || (direction == Rounding::toward_zero && !std::isinf(value));
+    const bool stays_finite =
+        saturate || top == Top::finite || (direction == Rounding::toward_zero && !std::isinf(value));
     code = stays_finite ? largest : largest + 1;
   }
   return code << unused_low_bits | Bits{is_negative} << (bits() - 1);
@@ -96,16 +98,40 @@ Bits FloatFormat::flushed(Bits code) const {
 std::optional<Type> type_named(std::string_view name) {
   const auto one = [](int bits, const FloatFormat& format) { return Type{bits, false, &format}; };
   const auto two = [](int bits, const FloatFormat& format) { return Type{bits, false, &format, 2}; };
-  static const std::map<std::string_view, Type> types{
-      {"pred", {1}}, {"b8", {8}}, {"b16", {16}}, {"b32", {32}}, {"b64", {64}},
-      {"u8", {8}}, {"u16", {16}}, {"u32", {32}}, {"u64", {64}},
-      {"s8", {8, true}}, {"s16", {16, true}}, {"s32", {32, true}}, {"s64", {64, true}},
-      {"f64", one(64, f64)}, {"f32", one(32, f32)}, {"tf32", one(32, tf32)}, {"f16", one(16, f16)},
-      {"bf16", one(16, bf16)}, {"e5m2", one(8, e5m2)}, {"e4m3", one(8, e4m3)}, {"e3m2", one(8, e3m2)},
-      {"e2m3", one(8, e2m3)}, {"e2m1", one(4, e2m1)}, {"ue4m3", one(8, ue4m3)}, {"ue8m0", one(8, ue8m0)},
-      {"f32x2", two(32, f32)}, {"f16x2", two(16, f16)}, {"bf16x2", two(16, bf16)}, {"e5m2x2", two(8, e5m2)},
-      {"e4m3x2", two(8, e4m3)}, {"e3m2x2", two(8, e3m2)}, {"e2m3x2", two(8, e2m3)}, {"e2m1x2", two(4, e2m1)},
-      {"ue8m0x2", two(8, ue8m0)}};
+  static const std::map<std::string_view, Type> types{{"pred", {1}},
+                                                      {"b8", {8}},
+                                                      {"b16", {16}},
+                                                      {"b32", {32}},
+                                                      {"b64", {64}},
+                                                      {"u8", {8}},
+                                                      {"u16", {16}},
+                                                      {"u32", {32}},
+                                                      {"u64", {64}},
+                                                      {"s8", {8, true}},
+                                                      {"s16", {16, true}},
+                                                      {"s32", {32, true}},
+                                                      {"s64", {64, true}},
+                                                      {"f64", one(64, f64)},
+                                                      {"f32", one(32, f32)},
+                                                      {"tf32", one(32, tf32)},
+                                                      {"f16", one(16, f16)},
+                                                      {"bf16", one(16, bf16)},
+                                                      {"e5m2", one(8, e5m2)},
+                                                      {"e4m3", one(8, e4m3)},
+                                                      {"e3m2", one(8, e3m2)},
+                                                      {"e2m3", one(8, e2m3)},
+                                                      {"e2m1", one(4, e2m1)},
+                                                      {"ue4m3", one(8, ue4m3)},
+                                                      {"ue8m0", one(8, ue8m0)},
+                                                      {"f32x2", two(32, f32)},
+                                                      {"f16x2", two(16, f16)},
+                                                      {"bf16x2", two(16, bf16)},
+                                                      {"e5m2x2", two(8, e5m2)},
+                                                      {"e4m3x2", two(8, e4m3)},
+                                                      {"e3m2x2", two(8, e3m2)},
+                                                      {"e2m3x2", two(8, e2m3)},
+                                                      {"e2m1x2", two(4, e2m1)},
+                                                      {"ue8m0x2", two(8, ue8m0)}};
   const auto found = types.find(name);
   return found != types.end() ? std::optional{found->second} : std::nullopt;
 }

@@ -19,8 +19,8 @@ struct Launch {
   std::size_t shared_bytes = 0;  ///< Of dynamic shared memory.
   /// How many blocks run at once, although a whole cluster always does. The others wait, and can be cancelled.
   std::size_t resident_blocks = 4;
-  bool is_cooperative = false;  ///< Then all blocks run at once.
-  std::vector<Byte> parameters{};  ///< As `Kernel::pack` gives them.
+  bool is_cooperative = false;            ///< Then `resident_blocks` must cover the grid.
+  std::vector<Byte> parameters{};         ///< As `Kernel::pack` gives them.
   std::vector<std::span<Byte>> memory{};  ///< The global memory that the kernel may use. Its addresses are the host's.
 };
 

@@ -23,7 +23,8 @@ std::string describe_deadlock(const Kernel& kernel, const Places& places) {
     if (!cluster) continue;
     for (const Block& block : cluster->blocks) {
       for (const Warp& warp : block.warps) {
-        for (const Statement* statement : warp.waits()) ++waiting.try_emplace(statement, Waiters{warp.name()}).first->second.warps;
+        for (const Statement* statement : warp.waits())
+          ++waiting.try_emplace(statement, Waiters{warp.name()}).first->second.warps;
       }
     }
   }
@@ -40,7 +41,7 @@ std::string describe_deadlock(const Kernel& kernel, const Places& places) {
 Statistics run(const Kernel& kernel, const Launch& launch) {
   Grid grid{kernel, launch};
   const std::size_t cluster_blocks = volume(grid.launch.cluster);
-  Places places(std::clamp<std::size_t>(grid.launch.resident_blocks / cluster_blocks, 1, grid.end_cluster));
+  Places places(std::clamp<std::size_t>(launch.resident_blocks / cluster_blocks, 1, grid.end_cluster));
   for (int idle_turns = 0; idle_turns < most_idle_turns; ++idle_turns) {
     bool any_ran = false;
     for (std::size_t place = 0; place < places.size(); ++place) {

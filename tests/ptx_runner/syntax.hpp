@@ -52,7 +52,7 @@ struct Variable {
 };
 
 struct RegisterDeclaration {
-  int bits = 0;  ///< 1 for a predicate.
+  int bits = 0;    ///< 1 for a predicate.
   Bits count = 0;  ///< N for `%r<N>`, and 0 for a single register.
 };
 

@@ -10,7 +10,8 @@ namespace {
 constexpr int turn_length = 4096;
 
 [[noreturn]] void blame(const Warp& warp, const Statement& source, const Fault& fault) {
-  throw Error{join(describe(source), " of ", warp.block.cluster.grid.kernel.source->name, ", ", warp.name(), ": ", fault.what())};
+  throw Error{join(describe(source), " of ", warp.block.cluster.grid.kernel.source->name, ", ", warp.name(), ": ",
+                   fault.what())};
 }
 
 }  // namespace
@@ -138,7 +139,9 @@ std::uint32_t Warp::uniform(Mask lanes, Slot slot, std::string_view what) {
   return first;
 }
 
-Deferred Warp::deferred(std::function<void()> effect) const { return {this, code_[current_].source, std::move(effect)}; }
+Deferred Warp::deferred(std::function<void()> effect) const {
+  return {this, code_[current_].source, std::move(effect)};
+}
 
 std::string Warp::name() const {
   return join("block (", block.index[0], ", ", block.index[1], ", ", block.index[2], "), warp ", index);

@@ -132,7 +132,9 @@ struct Thread {
 
   Bits& operator[](Slot slot) const { return warp.at(slot, lane); }
   [[nodiscard]] std::uint32_t word(Slot slot) const { return static_cast<std::uint32_t>((*this)[slot]); }
-  [[nodiscard]] bool holds(Condition condition) const { return ((*this)[condition.slot] & 1) != Bits{condition.negated}; }
+  [[nodiscard]] bool holds(Condition condition) const {
+    return ((*this)[condition.slot] & 1) != Bits{condition.negated};
+  }
   [[nodiscard]] Block& block() const { return warp.block; }
   [[nodiscard]] Cluster& cluster() const;
 };

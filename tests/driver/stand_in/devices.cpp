@@ -99,12 +99,13 @@ CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice device) {
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice device) {
   return call([&] {
     const Gpu& gpu = gpu_of(device);
-    *value = std::map<CUdevice_attribute, int>{{CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu.sm / 10},
-                                               {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, gpu.sm % 10},
-                                               {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, machine().multiprocessors},
-                                               {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, gpu.shared_bytes()},
-                                               {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, gpu.has_pools}}
-                 .at(which);
+    *value =
+        std::map<CUdevice_attribute, int>{{CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu.sm / 10},
+                                          {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, gpu.sm % 10},
+                                          {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, machine().multiprocessors},
+                                          {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, gpu.shared_bytes()},
+                                          {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, gpu.has_pools}}
+            .at(which);
   });
 }
 

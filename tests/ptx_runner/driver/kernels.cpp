@@ -33,7 +33,9 @@ constexpr std::size_t largest_portable_cluster = 8;
 
 CUfunc_st& function_of(CUkernel kernel) { return *reinterpret_cast<CUfunction>(kernel); }
 
-int static_shared_bytes(const Kernel& kernel) { return static_cast<int>(kernel.dynamic_shared_offset - reserved_shared_bytes); }
+int static_shared_bytes(const Kernel& kernel) {
+  return static_cast<int>(kernel.dynamic_shared_offset - reserved_shared_bytes);
+}
 
 /// Code for an `a` target runs on that chip alone, and other code on the later chips of its generation too.
 bool runs_on(const std::string& target, int sm) {
@@ -47,7 +49,8 @@ std::size_t resident_blocks(const Kernel& kernel, const Launch& launch, const Gp
   constexpr std::size_t most_threads = 1536;
   constexpr std::size_t most_blocks = 16;
   const std::size_t by_threads = most_threads / std::max<std::size_t>(volume(launch.block), 1);
-  const std::size_t by_memory = (gpu.shared_bytes() + reserved_shared_bytes) / (kernel.dynamic_shared_offset + launch.shared_bytes);
+  const std::size_t by_memory =
+      (gpu.shared_bytes() + reserved_shared_bytes) / (kernel.dynamic_shared_offset + launch.shared_bytes);
   return machine().multiprocessors * std::min({most_blocks, by_threads, by_memory});
 }
 
@@ -61,7 +64,8 @@ Launch launch_of(const CUlaunchConfig& config) {
     } else if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
       launch.is_cooperative = attribute.value.cooperative != 0;
     } else {
-      demand(attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, "this attribute of a launch is not modelled");
+      demand(attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+             "this attribute of a launch is not modelled");
     }
   }
   return launch;
@@ -74,9 +78,11 @@ void run_now(const Kernel& kernel, Launch launch) {
   const Statistics statistics = or_exit([&] { return run(kernel, launch); });
   ++machine().counts["kernels"];
   if (std::getenv("PTX_RUNNER_LOG") == nullptr) return;  // NOLINT(concurrency-mt-unsafe): nothing sets it.
-  std::fputs(join("ptx-runner: ran ", kernel.source->name, " for ", kernel.target, ": ", volume(launch.grid), " blocks, ",
-                  statistics.cancelled_clusters, " clusters cancelled, ", statistics.thread_instructions, " instructions\n").c_str(),
-             stderr);
+  std::fputs(
+      join("ptx-runner: ran ", kernel.source->name, " for ", kernel.target, ": ", volume(launch.grid), " blocks, ",
+           statistics.cancelled_clusters, " clusters cancelled, ", statistics.thread_instructions, " instructions\n")
+          .c_str(),
+      stderr);
 }
 
 }  // namespace
@@ -104,7 +110,8 @@ CUresult cuLibraryUnload(CUlibrary library) {
     is_unsafe_in_capture();
     finish_all(context_of());
     const std::unique_ptr<CUlib_st> owned{library};
-    for (const auto& [name, bytes] : owned->module->variables()) machine().allocations.erase(std::bit_cast<CUdeviceptr>(bytes.data()));
+    for (const auto& [name, bytes] : owned->module->variables())
+      machine().allocations.erase(std::bit_cast<CUdeviceptr>(bytes.data()));
   });
 }
 
@@ -143,7 +150,8 @@ CUresult cuKernelSetAttribute(CUfunction_attribute which, int value, CUkernel ke
       return;
     }
     demand(which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, "this attribute of a kernel is not modelled");
-    refuse_if(value + static_shared_bytes(*function.kernel) > machine().gpus.at(device).shared_bytes(), CUDA_ERROR_INVALID_VALUE);
+    refuse_if(value + static_shared_bytes(*function.kernel) > machine().gpus.at(device).shared_bytes(),
+              CUDA_ERROR_INVALID_VALUE);
     function.dynamic_shared_limit = value;
   });
 }
@@ -155,8 +163,11 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
     Launch launch = launch_of(*config);
     refuse_if(!runs_on(function->kernel->target, gpu.sm), CUDA_ERROR_NO_BINARY_FOR_GPU);
     refuse_if(static_cast<int>(launch.shared_bytes) > function->dynamic_shared_limit, CUDA_ERROR_INVALID_VALUE);
-    refuse_if(volume(launch.cluster) > largest_portable_cluster && !function->allows_large_clusters, CUDA_ERROR_INVALID_CLUSTER_SIZE);
+    refuse_if(volume(launch.cluster) > largest_portable_cluster && !function->allows_large_clusters,
+              CUDA_ERROR_INVALID_CLUSTER_SIZE);
     launch.resident_blocks = resident_blocks(*function->kernel, launch, gpu);
+    refuse_if(launch.is_cooperative && volume(launch.grid) > launch.resident_blocks,
+              CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
     launch.parameters = function->kernel->pack(parameters);
     submit(stream, {.run = [kept = *function, launch] { run_now(*kept.kernel, launch); }, .is_kernel = true});
   });

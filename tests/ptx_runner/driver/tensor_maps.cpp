@@ -77,8 +77,8 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuui
 CUresult cuTensorMapEncodeIm2col(CUtensorMap* /*map*/, CUtensorMapDataType /*type*/, cuuint32_t /*rank*/,
                                  void* /*address*/, const cuuint64_t* /*extents*/, const cuuint64_t* /*strides*/,
                                  const int* /*lower*/, const int* /*upper*/, cuuint32_t /*channels*/,
-                                 cuuint32_t /*pixels*/, const cuuint32_t* /*steps*/, CUtensorMapInterleave /*interleave*/,
-                                 CUtensorMapSwizzle /*swizzle*/, CUtensorMapL2promotion /*promotion*/,
-                                 CUtensorMapFloatOOBfill /*fill*/) {
+                                 cuuint32_t /*pixels*/, const cuuint32_t* /*steps*/,
+                                 CUtensorMapInterleave /*interleave*/, CUtensorMapSwizzle /*swizzle*/,
+                                 CUtensorMapL2promotion /*promotion*/, CUtensorMapFloatOOBfill /*fill*/) {
   return or_exit([]() -> CUresult { fail("im2col tensor maps are not supported"); });
 }

@@ -51,7 +51,9 @@ Action atomic(Decoder& in) {
   return per_thread([=](Thread t) {
     // A sum of f32 flushes subnormals, but only in global memory.
     const Space space = address.space == Space::generic ? space_of(address.of(t)) : address.space;
-    const auto flushed = [&](Bits code) { return type.format == &f32 && space == Space::global ? f32.flushed(code) : code; };
+    const auto flushed = [&](Bits code) {
+      return type.format == &f32 && space == Space::global ? f32.flushed(code) : code;
+    };
     update_elements(t, address, type, count, [&](int i, Bits old) {
       const Bits updated = flushed(reduction(type, flushed(old), flushed(t[operands[i]])));
       if (gives_old) t[results[i]] = old;

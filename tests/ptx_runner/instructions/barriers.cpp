@@ -106,7 +106,9 @@ Action cluster_wait(Decoder& in) {
 }  // namespace
 
 Instructions barrier_instructions() {
-  return {{"bar", block_barrier}, {"barrier", block_barrier}, {"barrier.cluster.arrive", cluster_arrive},
+  return {{"bar", block_barrier},
+          {"barrier", block_barrier},
+          {"barrier.cluster.arrive", cluster_arrive},
           {"barrier.cluster.wait", cluster_wait}};
 }
 

@@ -96,7 +96,8 @@ Action count_ones(Decoder& in) {
 }
 
 Action count_leading_zeros(Decoder& in) {
-  return integer_operation<1>(in, [type = integer_type(in)](Bits a) { return type.bits() - std::bit_width(type.extend(a)); });
+  return integer_operation<1>(
+      in, [type = integer_type(in)](Bits a) { return type.bits() - std::bit_width(type.extend(a)); });
 }
 
 /// The highest bit that is not a copy of the sign, or -1.
@@ -119,10 +120,22 @@ Action reverse(Decoder& in) {
 }  // namespace
 
 Instructions bit_instructions() {
-  return {{"and", logic<2, std::bit_and<>>}, {"or", logic<2, std::bit_or<>>}, {"xor", logic<2, std::bit_xor<>>},
-          {"not", logic<1, std::bit_not<>>}, {"lop3", three_input_logic}, {"shl", shift_left}, {"shr", shift_right},
-          {"shf", funnel_shift}, {"prmt", permute}, {"bfe", extract_field}, {"bfi", insert_field}, {"szext", extend_from},
-          {"popc", count_ones}, {"clz", count_leading_zeros}, {"bfind", find_highest}, {"brev", reverse}};
+  return {{"and", logic<2, std::bit_and<>>},
+          {"or", logic<2, std::bit_or<>>},
+          {"xor", logic<2, std::bit_xor<>>},
+          {"not", logic<1, std::bit_not<>>},
+          {"lop3", three_input_logic},
+          {"shl", shift_left},
+          {"shr", shift_right},
+          {"shf", funnel_shift},
+          {"prmt", permute},
+          {"bfe", extract_field},
+          {"bfi", insert_field},
+          {"szext", extend_from},
+          {"popc", count_ones},
+          {"clz", count_leading_zeros},
+          {"bfind", find_highest},
+          {"brev", reverse}};
 }
 
 }  // namespace ptx_runner

@@ -10,12 +10,24 @@ namespace {
 enum Relation : Byte { less = 1, equal = 2, greater = 4, unordered = 8 };
 
 int take_comparison(Decoder& in) {
-  static const std::map<std::string_view, int> comparisons{
-      {"eq", equal}, {"ne", less | greater}, {"lt", less}, {"le", less | equal}, {"gt", greater}, {"ge", greater | equal},
-      {"lo", less}, {"ls", less | equal}, {"hi", greater}, {"hs", greater | equal},
-      {"equ", unordered | equal}, {"neu", unordered | less | greater}, {"ltu", unordered | less},
-      {"leu", unordered | less | equal}, {"gtu", unordered | greater}, {"geu", unordered | greater | equal},
-      {"num", less | equal | greater}, {"nan", unordered}};
+  static const std::map<std::string_view, int> comparisons{{"eq", equal},
+                                                           {"ne", less | greater},
+                                                           {"lt", less},
+                                                           {"le", less | equal},
+                                                           {"gt", greater},
+                                                           {"ge", greater | equal},
+                                                           {"lo", less},
+                                                           {"ls", less | equal},
+                                                           {"hi", greater},
+                                                           {"hs", greater | equal},
+                                                           {"equ", unordered | equal},
+                                                           {"neu", unordered | less | greater},
+                                                           {"ltu", unordered | less},
+                                                           {"leu", unordered | less | equal},
+                                                           {"gtu", unordered | greater},
+                                                           {"geu", unordered | greater | equal},
+                                                           {"num", less | equal | greater},
+                                                           {"nan", unordered}};
   for (const auto& [name, relations] : comparisons) {
     if (in.has(name)) return relations;
   }

@@ -31,7 +31,8 @@ class Conversion {
   }
 
   Bits operator()(Bits code) const {
-    if (from.format == nullptr) return to.format == nullptr ? between_integers(from.extend(code)) : to_float(of_integer(from.extend(code)));
+    if (from.format == nullptr)
+      return to.format == nullptr ? between_integers(from.extend(code)) : to_float(of_integer(from.extend(code)));
     double value = from.format->decode(flushes_ && from.format == &f32 ? f32.flushed(code) : code);
     if (to_whole_) value = round_to_integer(value, *to_whole_);
     return to.format == nullptr ? to_integer(value) : to_float(value);

@@ -15,8 +15,8 @@ std::vector<Receiver> Delivery::receivers(Thread thread) const {
   const SharedPlace barrier = shared_place(thread, barrier_);
   if (!multicast_) {
     const int difference = data.block->rank ^ barrier.block->rank;
-    require(difference == 0 || (is_for_pairs_ && difference == 1), "the data go to the block of rank ", data.block->rank,
-            ", so the mbarrier cannot be in that of rank ", barrier.block->rank);
+    require(difference == 0 || (is_for_pairs_ && difference == 1), "the data go to the block of rank ",
+            data.block->rank, ", so the mbarrier cannot be in that of rank ", barrier.block->rank);
     return {{data, barrier}};
   }
   std::vector<Receiver> all;

@@ -15,7 +15,8 @@ using Operation = double (*)(const Inputs&);
 class ProcessorRounding {
  public:
   explicit ProcessorRounding(Rounding rounding) : is_directed_(rounding != Rounding::nearest_even) {
-    if (is_directed_) std::fesetround(rounding == Rounding::up ? FE_UPWARD : rounding == Rounding::down ? FE_DOWNWARD : FE_TOWARDZERO);
+    if (is_directed_)
+      std::fesetround(rounding == Rounding::up ? FE_UPWARD : rounding == Rounding::down ? FE_DOWNWARD : FE_TOWARDZERO);
   }
   ProcessorRounding(const ProcessorRounding&) = delete;
   ProcessorRounding& operator=(const ProcessorRounding&) = delete;
@@ -111,7 +112,9 @@ Action extreme(Decoder& in) {
   const auto of_three_or_nan = [](const Inputs& x) {
     return std::isunordered(x[0], x[1]) || std::isnan(x[2]) ? NAN : choose(choose(x[0], x[1]), x[2]);
   };
-  const auto of_magnitudes = [](const Inputs& x) { return choose(choose(std::abs(x[0]), std::abs(x[1])), std::abs(x[2])); };
+  const auto of_magnitudes = [](const Inputs& x) {
+    return choose(choose(std::abs(x[0]), std::abs(x[1])), std::abs(x[2]));
+  };
   if (in.has("NaN")) return Arithmetic{in, arity, arity == 2 ? Operation{of_two_or_nan} : Operation{of_three_or_nan}};
   return Arithmetic{in, arity, arity == 3 && in.has("abs") ? Operation{of_magnitudes} : Operation{of_all}};
 }

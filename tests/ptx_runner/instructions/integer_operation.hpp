@@ -19,7 +19,8 @@ Action integer_operation(Decoder& in, Operation operation) {
   const Slot d = in.target();
   std::array<Slot, arity> sources{};
   for (Slot& source : sources) source = in.source();
-  return per_thread([=](Thread t) { t[d] = std::apply([&](auto... source) { return operation(t[source]...); }, sources); });
+  return per_thread(
+      [=](Thread t) { t[d] = std::apply([&](auto... source) { return operation(t[source]...); }, sources); });
 }
 
 }  // namespace ptx_runner

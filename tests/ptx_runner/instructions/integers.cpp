@@ -90,9 +90,19 @@ Action extreme(Decoder& in) {
 }  // namespace
 
 Instructions integer_instructions() {
-  return {{"add", sum<std::plus<>, false>}, {"addc", sum<std::plus<>, true>}, {"sub", sum<std::minus<>, false>}, {"subc", sum<std::minus<>, true>}, {"neg", negate}, {"mul", multiply}, {"mad", multiply_add<false>}, {"madc", multiply_add<true>},
-          {"div", divide<std::divides<>>}, {"rem", divide<std::modulus<>>}, {"abs", absolute},
-          {"min", extreme<false>}, {"max", extreme<true>}};
+  return {{"add", sum<std::plus<>, false>},
+          {"addc", sum<std::plus<>, true>},
+          {"sub", sum<std::minus<>, false>},
+          {"subc", sum<std::minus<>, true>},
+          {"neg", negate},
+          {"mul", multiply},
+          {"mad", multiply_add<false>},
+          {"madc", multiply_add<true>},
+          {"div", divide<std::divides<>>},
+          {"rem", divide<std::modulus<>>},
+          {"abs", absolute},
+          {"min", extreme<false>},
+          {"max", extreme<true>}};
 }
 
 }  // namespace ptx_runner

@@ -6,7 +6,10 @@ namespace {
 
 /// The 16 opaque bytes that `try_cancel` writes.
 struct Answer {
-  enum class Outcome : std::uint32_t { cancelled = 0x7365'7963, failed = 0x6f6e'6f63 };  // NOLINT(performance-enum-size)
+  enum class Outcome : std::uint32_t {
+    cancelled = 0x7365'7963,
+    failed = 0x6f6e'6f63
+  };  // NOLINT(performance-enum-size)
 
   Outcome outcome;
   Extents first_block;
@@ -24,7 +27,8 @@ Action try_cancel(Decoder& in) {
     Cluster& cluster = t.cluster();
     const std::optional<Extents> taken = cluster.grid.cancel_cluster();
     constexpr auto nowhere = static_cast<unsigned>(poison);
-    const Answer answer = taken ? Answer{Answer::Outcome::cancelled, *taken} : Answer{Answer::Outcome::failed, {nowhere, nowhere, nowhere}};
+    const Answer answer = taken ? Answer{Answer::Outcome::cancelled, *taken}
+                                : Answer{Answer::Outcome::failed, {nowhere, nowhere, nowhere}};
     for (const Block& block : cluster.blocks) {
       if (!is_multicast && &block != &t.block()) continue;
       const SharedPlace to = shared_place(t, result).in_block(block.rank);

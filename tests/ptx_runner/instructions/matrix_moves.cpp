@@ -30,7 +30,8 @@ struct Form {
       arrangement = in.has("trans") ? transposed_halves : plain;
       return;
     }
-    if (in.one_of({"b8", "b8x16"}) == "b8x16") value_bits = in.one_of({"b4x16_p64", "b6x16_p32"}) == "b4x16_p64" ? 4 : 6;
+    if (in.one_of({"b8", "b8x16"}) == "b8x16")
+      value_bits = in.one_of({"b4x16_p64", "b6x16_p32"}) == "b4x16_p64" ? 4 : 6;
     if (shape == "m8n16") return;
     in.one_of({"trans"});
     arrangement = shape == "m16n16" ? transposed_16x16_bytes : transposed_16x8_bytes;
@@ -56,7 +57,8 @@ Action load_matrices(Decoder& in) {
   return [=, address = in.address(in.space())](Warp& warp, Mask lanes) {
     if (!warp.gather_whole(lanes)) return;
     std::array<const Byte*, warp_size> rows{};
-    for (int lane = 0; lane < form.rows(); ++lane) rows[lane] = readable({warp, lane}, address, chunk_bytes, chunk_bytes);
+    for (int lane = 0; lane < form.rows(); ++lane)
+      rows[lane] = readable({warp, lane}, address, chunk_bytes, chunk_bytes);
     for (int j = 0; j < form.registers; ++j) {
       for (int lane = 0; lane < warp_size; ++lane) {
         Bits value = 0;
@@ -78,7 +80,8 @@ Action store_matrices(Decoder& in) {
   return [=](Warp& warp, Mask lanes) {
     if (!warp.gather_whole(lanes)) return;
     std::array<Byte*, warp_size> rows{};
-    for (int lane = 0; lane < form.rows(); ++lane) rows[lane] = writable({warp, lane}, address, chunk_bytes, chunk_bytes);
+    for (int lane = 0; lane < form.rows(); ++lane)
+      rows[lane] = writable({warp, lane}, address, chunk_bytes, chunk_bytes);
     for (int j = 0; j < form.registers; ++j) {
       for (int lane = 0; lane < warp_size; ++lane) {
         for (int i = 0; i < register_bytes; ++i) {

@@ -130,8 +130,14 @@ Action create_policy(Decoder& in) {
 }  // namespace
 
 Instructions move_instructions() {
-  return {{"mov", move}, {"ld", load}, {"ldu", load}, {"st", store}, {"st.async", store_async},
-          {"cvta", convert_address}, {"mapa", map_address}, {"createpolicy", create_policy}};
+  return {{"mov", move},
+          {"ld", load},
+          {"ldu", load},
+          {"st", store},
+          {"st.async", store_async},
+          {"cvta", convert_address},
+          {"mapa", map_address},
+          {"createpolicy", create_policy}};
 }
 
 }  // namespace ptx_runner

@@ -28,9 +28,10 @@ class Factor {
   std::vector<double> values_;
 };
 
-/// The code of `addend + a . b` in an accumulator's type. The sum is made in doubles and rounded once. How a tensor core
-/// rounds is not documented, so only sums that are exact can be expected to match one.
-inline Bits accumulate(std::span<const double> a, std::span<const double> b, double addend, const Type& type, bool saturates) {
+/// The code of `addend + a . b` in an accumulator's type. The sum is made in doubles and rounded once. How a tensor
+/// core rounds is not documented, so only sums that are exact can be expected to match one.
+inline Bits accumulate(std::span<const double> a, std::span<const double> b, double addend, const Type& type,
+                       bool saturates) {
   const double sum = std::inner_product(a.begin(), a.end(), b.begin(), addend);
   if (type.format != nullptr) return type.format->encode(sum);
   using Limits = std::numeric_limits<std::int32_t>;

@@ -17,7 +17,9 @@ Bits Reduction::of_floats(const Type& type, Bits old, Bits operand) const {
   for (int i = 0; i < type.elements; ++i) {
     const double a = type.value_of(type.element(old, i));
     const double b = type.value_of(type.element(operand, i));
-    const double value = operation_ == Operation::add ? a + b : operation_ == Operation::min ? minimum(a, b) : maximum(a, b);
+    const double value = operation_ == Operation::add   ? a + b
+                         : operation_ == Operation::min ? minimum(a, b)
+                                                        : maximum(a, b);
     result |= type.format->encode(value) << i * type.element_bits;
   }
   return result;

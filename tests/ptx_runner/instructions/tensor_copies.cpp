@@ -21,8 +21,9 @@ class Tile {
     map.check();
     require(map.rank == std::ssize(origin), "the tensor map has ", map.rank, " dimensions");
     for (int i = 0; i < map.rank; ++i) origin_[i] = static_cast<std::int32_t>(t[origin[i]]);
-    require(origin_[0] * map.element_bits() % (8 * chunk_bytes) == 0 && (!map.is_padded() || origin_[0] % map.box[0] == 0),
-            "the box cannot start at the inner coordinate ", origin_[0], ", which is not aligned");
+    require(
+        origin_[0] * map.element_bits() % (8 * chunk_bytes) == 0 && (!map.is_padded() || origin_[0] % map.box[0] == 0),
+        "the box cannot start at the inner coordinate ", origin_[0], ", which is not aligned");
   }
 
   /// The part of a row that is inside the tensor.
@@ -58,7 +59,8 @@ class Tile {
 
   /// Where one chunk of a row lies, if the tile starts at `start`.
   [[nodiscard]] Byte* chunk(const SharedPlace& start, int row, int index) const {
-    require(start.offset % tile_alignment == 0, "the tile's shared address ", start.offset, " is not a multiple of 128");
+    require(start.offset % tile_alignment == 0, "the tile's shared address ", start.offset,
+            " is not a multiple of 128");
     return start.block->shared(map.swizzle(start.offset + row * map.row_bytes() + index * chunk_bytes), chunk_bytes);
   }
 
@@ -156,8 +158,10 @@ Action copy(Decoder& in) {
   const auto reduction = reduces ? std::optional{Reduction{in}} : std::nullopt;
   const auto operand = tile_operand(in);
   return per_thread([=, source = in.address(in.space())](Thread t) {
-    t.warp.bulk_copies[t.lane].add(t.warp.deferred(
-        [=, tile = Tile{t, operand.first, operand.second}, from = shared_place(t, source)] { store_tile(tile, from, reduction); }));
+    t.warp.bulk_copies[t.lane].add(
+        t.warp.deferred([=, tile = Tile{t, operand.first, operand.second}, from = shared_place(t, source)] {
+          store_tile(tile, from, reduction);
+        }));
   });
 }
 

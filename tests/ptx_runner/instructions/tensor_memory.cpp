@@ -79,13 +79,15 @@ const Shape& take_shape(Decoder& in) {
 /// `tcgen05.ld` or `tcgen05.st`. It is done at once, so its wait has nothing left to do.
 class Transfer {
  public:
-  Transfer(Decoder& in, bool is_load) : shape_(&take_shape(in)), is_load_(is_load), in_halves_(in.has(is_load ? "pack::16b" : "unpack::16b")) {
+  Transfer(Decoder& in, bool is_load)
+      : shape_(&take_shape(in)), is_load_(is_load), in_halves_(in.has(is_load ? "pack::16b" : "unpack::16b")) {
     in.ignore({"sync", "aligned", "b32"});
     if (is_load) registers_ = in.targets();
     address_ = in.address(Space::generic);
     if (shape_->name == "16x32bx2") split_ = static_cast<int>(in.immediate());
     if (!is_load) registers_ = in.sources();
-    require(in.numbered("x").value_or(0) * shape_->registers == std::ssize(registers_), "the registers do not match the shape");
+    require(in.numbered("x").value_or(0) * shape_->registers == std::ssize(registers_),
+            "the registers do not match the shape");
   }
 
   void operator()(Warp& warp, Mask lanes) const {
@@ -95,7 +97,8 @@ class Transfer {
       for (int j = 0; j < std::ssize(registers_); ++j) {
         const Offset offset = shape_->offset(t, j);
         const int lane = start.lane + offset.lane;
-        require(lane / quarter_lanes == warp.index % TensorMemory::quarters, "this warp cannot reach lane ", lane, " of tensor memory");
+        require(lane / quarter_lanes == warp.index % TensorMemory::quarters, "this warp cannot reach lane ", lane,
+                " of tensor memory");
         const int column = start.column + offset.column * (in_halves_ ? 2 : 1) + t / 16 * split_;
         move(warp.at(registers_[j], t), warp.block.tensor_memory, lane, column);
       }
@@ -144,7 +147,8 @@ using RowGroups = std::array<int, TensorMemory::quarters>;
 
 RowGroups take_row_groups(Decoder& in, std::string_view shape) {
   if (shape == "64x128b")
-    return in.one_of({"warpx2::02_13", "warpx2::01_23"}) == "warpx2::02_13" ? RowGroups{0, 1, 0, 1} : RowGroups{0, 0, 1, 1};
+    return in.one_of({"warpx2::02_13", "warpx2::01_23"}) == "warpx2::02_13" ? RowGroups{0, 1, 0, 1}
+                                                                            : RowGroups{0, 0, 1, 1};
   if (shape != "32x128b") return {0, 1, 2, 3};
   in.one_of({"warpx4"});
   return {0, 0, 0, 0};
@@ -196,9 +200,15 @@ Action commit(Decoder& in) {
 }  // namespace
 
 Instructions tensor_memory_instructions() {
-  return {{"tcgen05.alloc", allocate}, {"tcgen05.dealloc", deallocate}, {"tcgen05.relinquish_alloc_permit", relinquish},
-          {"tcgen05.ld", transfer<true>}, {"tcgen05.st", transfer<false>}, {"tcgen05.wait::ld", wait},
-          {"tcgen05.wait::st", wait}, {"tcgen05.cp", copy}, {"tcgen05.commit", commit}};
+  return {{"tcgen05.alloc", allocate},
+          {"tcgen05.dealloc", deallocate},
+          {"tcgen05.relinquish_alloc_permit", relinquish},
+          {"tcgen05.ld", transfer<true>},
+          {"tcgen05.st", transfer<false>},
+          {"tcgen05.wait::ld", wait},
+          {"tcgen05.wait::st", wait},
+          {"tcgen05.cp", copy},
+          {"tcgen05.commit", commit}};
 }
 
 }  // namespace ptx_runner

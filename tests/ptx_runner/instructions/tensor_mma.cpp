@@ -26,7 +26,8 @@ class Product {
   void operator()() const {
     const int own_n = shape_.n / static_cast<int>(blocks_.size());
     Factor all_b{shape_.n, shape_.k};
-    for (int n = 0; n < shape_.n; ++n) read_shared(*blocks_[n / own_n], MatrixDescriptor{b}, shape_.b, n % own_n, all_b.row(n));
+    for (int n = 0; n < shape_.n; ++n)
+      read_shared(*blocks_[n / own_n], MatrixDescriptor{b}, shape_.b, n % own_n, all_b.row(n));
     for (std::size_t member = 0; member < blocks_.size(); ++member) multiply(member, all_b);
   }
 
@@ -49,19 +50,22 @@ class Product {
   /// The lane of a row of A or D. One block with 64 rows uses half of each quarter, and the address says which.
   [[nodiscard]] int lane_of(TensorAddress matrix, int row) const {
     const bool is_spread = blocks_.size() == 1 && own_m() < lanes;
-    require(matrix.lane == 0 || (is_spread && matrix.lane == half_quarter), "a matrix cannot start in lane ", matrix.lane);
+    require(matrix.lane == 0 || (is_spread && matrix.lane == half_quarter), "a matrix cannot start in lane ",
+            matrix.lane);
     return matrix.lane + (is_spread ? row % half_quarter + row / half_quarter * quarter_lanes : row);
   }
 
   void decode_row(const Row& bytes, const Input& input, std::span<double> values) const {
     const int per_chunk = shape_.k * chunk_bytes / InstructionDescriptor::row_bytes;
     for (int k = 0; k < shape_.k; ++k) {
-      const double value = input.type.value_of(packed_element(&bytes[k / per_chunk * chunk_bytes], k % per_chunk, input.bits));
+      const double value =
+          input.type.value_of(packed_element(&bytes[k / per_chunk * chunk_bytes], k % per_chunk, input.bits));
       values[k] = input.is_negated ? -value : value;
     }
   }
 
-  void read_shared(Block& block, const MatrixDescriptor& matrix, const Input& input, int row, std::span<double> values) const {
+  void read_shared(Block& block, const MatrixDescriptor& matrix, const Input& input, int row,
+                   std::span<double> values) const {
     require(matrix.has_wide_atoms() == (input.is_mn_major && kind_ == MmaKind::tf32),
             "swizzle mode 1 is for MN-major tf32, which can have no other");
     Row bytes{};
@@ -93,15 +97,19 @@ class Product {
     constexpr int address_bits = 30;  // CuTe leaves the scale's id in the two above them.
     const TensorAddress start{field(address, 0, address_bits)};
     require(shape_.scale == &ue8m0 || scales_per_row == cell_bytes, "ue4m3 scales must be for 16 values each");
-    require(input.scale_id % scales_per_row == 0, "the scale id ", input.scale_id, " is not a multiple of ", scales_per_row);
+    require(input.scale_id % scales_per_row == 0, "the scale id ", input.scale_id, " is not a multiple of ",
+            scales_per_row);
     for (int row = 0; row < rows; ++row) {
       const auto codes_in = [&](int quarter) {
-        const Bits cell = memory.cell(start.lane + quarter * quarter_lanes + row % quarter_lanes, start.column + row / quarter_lanes);
+        const Bits cell =
+            memory.cell(start.lane + quarter * quarter_lanes + row % quarter_lanes, start.column + row / quarter_lanes);
         return field(cell, 8 * input.scale_id, 8 * scales_per_row);
       };
       for (int quarter = 1; quarter < TensorMemory::quarters; ++quarter)
-        require(codes_in(quarter) == codes_in(0), "the scales of row ", row, " differ between the quarters of tensor memory");
-      for (int i = 0; i < scales_per_row; ++i) factor.scale(row, i, scales_per_row, shape_.scale->decode(field(codes_in(0), 8 * i, 8)));
+        require(codes_in(quarter) == codes_in(0), "the scales of row ", row,
+                " differ between the quarters of tensor memory");
+      for (int i = 0; i < scales_per_row; ++i)
+        factor.scale(row, i, scales_per_row, shape_.scale->decode(field(codes_in(0), 8 * i, 8)));
     }
   }
 
@@ -141,7 +149,8 @@ class Product {
 
 MmaKind take_kind(Decoder& in) {
   // In the order of `MmaKind`.
-  const Decoder::Words names{"kind::f16", "kind::tf32", "kind::i8", "kind::f8f6f4", "kind::mxf8f6f4", "kind::mxf4", "kind::mxf4nvf4"};
+  const Decoder::Words names{"kind::f16",      "kind::tf32", "kind::i8",      "kind::f8f6f4",
+                             "kind::mxf8f6f4", "kind::mxf4", "kind::mxf4nvf4"};
   return static_cast<MmaKind>(std::ranges::find(names, in.one_of(names)) - names.begin());
 }
 

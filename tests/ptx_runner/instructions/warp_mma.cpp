@@ -43,8 +43,8 @@ class WarpMma {
     const auto fills = [](const std::vector<Slot>& registers, int values, int bits) {
       return std::ssize(registers) * register_bits * warp_size == values * bits;
     };
-    require(fills(a_, m * k_, container_bits_) && fills(b_, n * k_, container_bits_) && fills(c_, m * n, c_type_.bits()) &&
-                fills(d_, m * n, d_type_.bits()),
+    require(fills(a_, m * k_, container_bits_) && fills(b_, n * k_, container_bits_) &&
+                fills(c_, m * n, c_type_.bits()) && fills(d_, m * n, d_type_.bits()),
             "the registers do not match the shape");
     if (kind.starts_with("kind::mx")) take_scales(in, kind);
   }
@@ -83,7 +83,8 @@ class WarpMma {
         const auto row = factor.row(lane / quad_lanes + j % row_groups * 8);
         const int first = (j / row_groups * quad_lanes + lane % quad_lanes) * values;
         for (int i = 0; i < values; ++i)
-          row[first + i] = type.value_of(field(warp.at(registers[j], lane), i * container_bits_, container_bits_) >> shift);
+          row[first + i] =
+              type.value_of(field(warp.at(registers[j], lane), i * container_bits_, container_bits_) >> shift);
       }
     }
     return factor;
@@ -126,7 +127,7 @@ class WarpMma {
   std::vector<Slot> a_;
   std::vector<Slot> b_;
   std::vector<Slot> c_;
-  int container_bits_;  ///< The room that a value of A or B has in its register.
+  int container_bits_;          ///< The room that a value of A or B has in its register.
   std::vector<Scales> scales_;  ///< Those of A and of B, or none.
   const FloatFormat* scale_format_ = nullptr;
   int scales_per_row_ = 0;

@@ -42,7 +42,10 @@ Action shuffle(Decoder& in) {
     const int segment = small_field(t[limits], 8, 5);
     const int first = t.lane & segment;
     const int limit = first | (small_field(t[limits], 0, 5) & ~segment);
-    const int wanted = mode == "up" ? t.lane - b : mode == "down" ? t.lane + b : mode == "bfly" ? t.lane ^ b : first | (b & ~segment);
+    const int wanted = mode == "up"     ? t.lane - b
+                       : mode == "down" ? t.lane + b
+                       : mode == "bfly" ? t.lane ^ b
+                                        : first | (b & ~segment);
     const bool in_range = mode == "up" ? wanted >= limit : wanted <= limit;
     const int from = in_range ? wanted : t.lane;
     return Results{(group & lane_mask(from)) != 0 ? t.warp.at(value, from) : poison, in_range};
@@ -70,7 +73,8 @@ Action match(Decoder& in) {
   const Slot value = in.source();
   return collective(in, targets, [=](Thread t, Mask group) {
     Mask alike = 0;
-    for (const int lane : BitsOf{group}) alike |= type.extend(t.warp.at(value, lane) ^ t[value]) == 0 ? lane_mask(lane) : 0;
+    for (const int lane : BitsOf{group})
+      alike |= type.extend(t.warp.at(value, lane) ^ t[value]) == 0 ? lane_mask(lane) : 0;
     return Results{needs_all && alike != group ? 0 : alike, alike == group};
   });
 }
@@ -114,8 +118,9 @@ Action active_mask(Decoder& in) {
 }  // namespace
 
 Instructions warp_instructions() {
-  return {{"shfl.sync", shuffle}, {"vote.sync", vote}, {"match", match}, {"elect.sync", elect},
-          {"redux.sync", reduce}, {"bar.warp.sync", synchronise}, {"activemask", active_mask}};
+  return {{"shfl.sync", shuffle},     {"vote.sync", vote},    {"match", match},
+          {"elect.sync", elect},      {"redux.sync", reduce}, {"bar.warp.sync", synchronise},
+          {"activemask", active_mask}};
 }
 
 }  // namespace ptx_runner

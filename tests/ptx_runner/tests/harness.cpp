@@ -30,7 +30,8 @@ std::string read_oracle(const std::string& name) {
 std::map<std::string, Fields> oracle_cases(std::string_view prefix) {
   std::map<std::string, Fields> cases;
   std::istringstream rows{read_oracle("blackwell.tsv")};
-  for (std::string name, field, value; std::getline(std::getline(std::getline(rows, name, '\t'), field, '\t'), value);) {
+  for (std::string name, field, value;
+       std::getline(std::getline(std::getline(rows, name, '\t'), field, '\t'), value);) {
     if (name.starts_with(prefix)) cases[name][field] = value;
   }
   REQUIRE(!cases.empty());
@@ -68,7 +69,8 @@ void Buffer::put(Bits index, int bits, Bits value) {
   store_bytes(place, count, (load_bytes(place, count) & ~(low_bits(bits) << shift)) | field(value, 0, bits) << shift);
 }
 
-Words run_body(const std::string& body, std::size_t words, Launch launch, const TensorMap& map, Statistics* statistics) {
+Words run_body(const std::string& body, std::size_t words, Launch launch, const TensorMap& map,
+               Statistics* statistics) {
   Module module{
       ".version 9.0 .address_size 64 .extern .shared .align 1024 .b8 memory[]; "
       ".entry test(.param .u64 out, .param .u64 in, .param .align 64 .b8 map[128]) { "

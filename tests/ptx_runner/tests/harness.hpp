@@ -51,7 +51,9 @@ class Buffer {
   [[nodiscard]] Bits address() const { return std::bit_cast<Bits>(bytes.data()); }
 
   /// Elements of `bits` bits are packed, low bits first.
-  [[nodiscard]] Bits get(Bits index, int bits) const { return packed_element(bytes.data(), static_cast<int>(index), bits); }
+  [[nodiscard]] Bits get(Bits index, int bits) const {
+    return packed_element(bytes.data(), static_cast<int>(index), bits);
+  }
   void put(Bits index, int bits, Bits value);
 
   std::span<Byte> bytes;

@@ -54,8 +54,9 @@ class Placement {
 
 /// PTX in which each of 128 threads goes through the columns of its lane. %r1 is the cell, and %d1 its copy in memory.
 std::string for_each_cell(const std::string& memory, const std::string& step) {
-  return join("{ and.b32 %r1, %t, 96; shl.b32 %r1, %r1, 16; mad.wide.u32 %d1, %t, ", 4 * columns, ", ", memory, "; next: ", step,
-              " add.u32 %r1, %r1, 1; add.u64 %d1, %d1, 4; and.b32 %r2, %r1, ", columns, "; setp.eq.u32 %p1, %r2, 0; @%p1 bra next; }\n");
+  return join("{ and.b32 %r1, %t, 96; shl.b32 %r1, %r1, 16; mad.wide.u32 %d1, %t, ", 4 * columns, ", ", memory,
+              "; next: ", step, " add.u32 %r1, %r1, 1; add.u64 %d1, %d1, 4; and.b32 %r2, %r1, ", columns,
+              "; setp.eq.u32 %p1, %r2, 0; @%p1 bra next; }\n");
 }
 
 const std::string store_cell = "ld.global.b32 %r3, [%d1]; tcgen05.st.sync.aligned.32x32b.x1.b32 [%r1], {%r3};";
@@ -68,28 +69,38 @@ Words run_on_images(const std::string& work, unsigned blocks, const Buffer& imag
   const int copied = shared_image_bytes - reserved_shared_bytes;
   const std::string body = join(
       "setp.eq.u32 %p0, %t, 0; setp.lt.u32 %p2, %t, 32; add.u32 %r8, %s, ", copied, "; add.u32 %r9, %r8, 8;\n",
-      "mad.wide.u32 %d0, %rank, ", image_bytes, ", %in; @%p0 mbarrier.init.shared.b64 [%r8], 1; @%p0 mbarrier.init.shared.b64 [%r9], 1;\n",
+      "mad.wide.u32 %d0, %rank, ", image_bytes,
+      ", %in; @%p0 mbarrier.init.shared.b64 [%r8], 1; @%p0 mbarrier.init.shared.b64 [%r9], 1;\n",
       "@%p0 mbarrier.arrive.expect_tx.shared.b64 _, [%r8], ", copied, ";\n",
-      "@%p0 cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [%s], [%d0+", reserved_shared_bytes, "], ", copied, ", [%r8];\n",
-      "@%p2 tcgen05.alloc", group, ".sync.aligned.shared::cta.b32 [%r8+16], 512; bar.sync 0;\n", wait_for("%r8"),
-      "add.u64 %d0, %d0, ", shared_image_bytes, ";\n", for_each_cell("%d0", store_cell), sync_cluster, work,
-      "mad.wide.u32 %d0, %rank, ", 4 * cells, ", %out;\n", for_each_cell("%d0", load_cell), sync_cluster,
+      "@%p0 cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [%s], [%d0+", reserved_shared_bytes, "], ",
+      copied, ", [%r8];\n", "@%p2 tcgen05.alloc", group, ".sync.aligned.shared::cta.b32 [%r8+16], 512; bar.sync 0;\n",
+      wait_for("%r8"), "add.u64 %d0, %d0, ", shared_image_bytes, ";\n", for_each_cell("%d0", store_cell), sync_cluster,
+      work, "mad.wide.u32 %d0, %rank, ", 4 * cells, ", %out;\n", for_each_cell("%d0", load_cell), sync_cluster,
       "@%p2 tcgen05.dealloc", group, ".sync.aligned.b32 0, 512;\n");
   return run_body(body, blocks * cells,
-                  {.grid = {blocks, 1, 1}, .block = {lanes, 1, 1}, .cluster = {blocks, 1, 1}, .shared_bytes = shared_image_bytes, .memory = {images.bytes}});
+                  {.grid = {blocks, 1, 1},
+                   .block = {lanes, 1, 1},
+                   .cluster = {blocks, 1, 1},
+                   .shared_bytes = shared_image_bytes,
+                   .memory = {images.bytes}});
 }
 
 /// PTX in which the first thread of the first block issues `instructions`, and all wait for them.
 std::string issued_and_awaited(const std::string& instructions, unsigned blocks) {
-  return join("setp.eq.and.u32 %p3, %rank, 0, %p0; @!%p3 bra issued;\n", instructions, "tcgen05.commit.cta_group::", blocks,
-              ".mbarrier::arrive::one.shared::cluster.multicast::cluster.b64 [%r9], ", low_bits(static_cast<int>(blocks)), ";\n",
-              "issued:\n", wait_for("%r9"));
+  return join("setp.eq.and.u32 %p3, %rank, 0, %p0; @!%p3 bra issued;\n", instructions,
+              "tcgen05.commit.cta_group::", blocks,
+              ".mbarrier::arrive::one.shared::cluster.multicast::cluster.b64 [%r9], ",
+              low_bits(static_cast<int>(blocks)), ";\n", "issued:\n", wait_for("%r9"));
 }
 
 class Replay {
  public:
   Replay(const std::string& name, const Fields& fields)
-      : name_(name), fields_(fields), blocks_(number("ctas")), k_(number("k")), images_(blocks_ * image_bytes, poison_byte) {}
+      : name_(name),
+        fields_(fields),
+        blocks_(number("ctas")),
+        k_(number("k")),
+        images_(blocks_ * image_bytes, poison_byte) {}
 
   int wrong_elements() {
     const int m = number("m");
@@ -120,7 +131,8 @@ class Replay {
   [[nodiscard]] int number(const std::string& key) const { return std::stoi(setting(name_, key)); }
 
   void put(int block, const Placement& placement, Bits index, Bits code) {
-    images_.put((block * image_bytes + placement.image_offset()) * 8 / placement.bits + placement(index), placement.bits, code);
+    images_.put((block * image_bytes + placement.image_offset()) * 8 / placement.bits + placement(index),
+                placement.bits, code);
   }
 
   std::vector<double> place_input(const std::string& field, const std::string& key, int rows) {
@@ -131,7 +143,8 @@ class Replay {
     for (int i = 0; i < rows * k_; ++i) {
       const int value = static_cast<int>(random_() % 7) - (setting(name_, key) == "u8" ? 0 : 3);
       values[i] = value;
-      put(i / k_ / own_rows, placement, i / k_ % own_rows + i % k_ * own_rows, type.format != nullptr ? type.format->encode(value) : value);
+      put(i / k_ / own_rows, placement, i / k_ % own_rows + i % k_ * own_rows,
+          type.format != nullptr ? type.format->encode(value) : value);
     }
     return values;
   }
@@ -145,7 +158,8 @@ class Replay {
       const double scale = (1 << random_() % 3) / 2.0;
       for (double& value : std::span{values}.subspan(i, run)) value *= scale;
       for (int block = 0; block < blocks_; ++block) {
-        if (!is_split || block == i / k_ / rows) put(block, placement, i / k_ % rows + i % k_ * rows, type.format->encode(scale));
+        if (!is_split || block == i / k_ / rows)
+          put(block, placement, i / k_ % rows + i % k_ * rows, type.format->encode(scale));
       }
     }
   }
@@ -156,14 +170,17 @@ class Replay {
       const std::string& step = fields_.at(join("Step", i));
       const auto operand = [&](const std::string& key) { return setting(step, key); };
       if (step.starts_with("cp")) {
-        text += join("tcgen05.cp.cta_group::", blocks_, ".", operand("shape"), " [", operand("taddr"), "], ", operand("desc"), ";\n");
+        text += join("tcgen05.cp.cta_group::", blocks_, ".", operand("shape"), " [", operand("taddr"), "], ",
+                     operand("desc"), ";\n");
         continue;
       }
       const bool is_scaled = !operand("sfa").empty();
-      text += join("tcgen05.mma.cta_group::", blocks_, ".kind::", setting(name_, "kind"),
-                   is_scaled ? ".block_scale.block" + setting(name_, "vec") : "", " [", operand("d"), "], ",
-                   operand("a_tmem").empty() ? operand("a_desc") : '[' + operand("a_tmem") + ']', ", ", operand("b_desc"), ", ",
-                   operand("idesc"), is_scaled ? join(", [", operand("sfa"), "], [", operand("sfb"), "]") : "", ", ", operand("accumulate"), ";\n");
+      text +=
+          join("tcgen05.mma.cta_group::", blocks_, ".kind::", setting(name_, "kind"),
+               is_scaled ? ".block_scale.block" + setting(name_, "vec") : "", " [", operand("d"), "], ",
+               operand("a_tmem").empty() ? operand("a_desc") : '[' + operand("a_tmem") + ']', ", ", operand("b_desc"),
+               ", ", operand("idesc"), is_scaled ? join(", [", operand("sfa"), "], [", operand("sfb"), "]") : "", ", ",
+               operand("accumulate"), ";\n");
     }
     return text;
   }
@@ -224,12 +241,14 @@ TEST_CASE("loads and stores of tensor memory reach the cells that CuTe says") {
     list += '}';
     std::string work = join("mad.wide.u32 %d2, %t, ", 4 * columns, atom.is_load ? ", %out;" : ", %in;");
     for (int j = 0; j < atom.registers; ++j)
-      work += atom.is_load ? join("st.global.b32 [%d2+", 4 * j, "], v", j, ";") : join("ld.global.b32 v", j, ", [%d2+", 4 * j, "];");
+      work += atom.is_load ? join("st.global.b32 [%d2+", 4 * j, "], v", j, ";")
+                           : join("ld.global.b32 v", j, ", [%d2+", 4 * j, "];");
     work = atom.is_load ? join(for_each_cell("%in", store_cell), atom.opcode, list, ", [0]", atom.split, ";", work)
                         : join(work, atom.opcode, "[0]", atom.split, ", ", list, ";", for_each_cell("%out", load_cell));
-    const Words output = run_body(join(".reg .b32 v<128>; tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [%s], 512;", work,
-                                       "tcgen05.dealloc.cta_group::1.sync.aligned.b32 0, 512;"),
-                                  halves / 2, {.block = {32, 1, 1}, .shared_bytes = 4, .memory = {input.bytes}});
+    const Words output =
+        run_body(join(".reg .b32 v<128>; tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [%s], 512;", work,
+                      "tcgen05.dealloc.cta_group::1.sync.aligned.b32 0, 512;"),
+                 halves / 2, {.block = {32, 1, 1}, .shared_bytes = 4, .memory = {input.bytes}});
     int wrong = 0;
     for (int i = 0; i < 32 * 2 * atom.registers; ++i) {
       const int thread = i % 32;
@@ -238,7 +257,8 @@ TEST_CASE("loads and stores of tensor memory reach the cells that CuTe says") {
       const Bits in_cells = (bit >> 21) * 2 * columns + field(bit, 0, 21) / 16;
       const Bits in_registers = thread * 2 * columns + half;
       const Bits to = atom.is_load ? in_registers : in_cells;
-      wrong += int{field(output[to / 2], static_cast<int>(to % 2) * 16, 16) != (atom.is_load ? in_cells : in_registers)};
+      wrong +=
+          int{field(output[to / 2], static_cast<int>(to % 2) * 16, 16) != (atom.is_load ? in_cells : in_registers)};
     }
     CHECK(wrong == 0);
   }
@@ -250,14 +270,18 @@ TEST_CASE("tcgen05.cp gives each quarter of tensor memory its rows") {
     int columns;
     std::array<int, 4> first_rows;
   };
-  const Copy copy = GENERATE(Copy{"128x256b", 8, {0, 32, 64, 96}}, Copy{"128x128b", 4, {0, 32, 64, 96}},
-                             Copy{"64x128b.warpx2::02_13", 4, {0, 32, 0, 32}}, Copy{"64x128b.warpx2::01_23", 4, {0, 0, 32, 32}});
+  const Copy copy =
+      GENERATE(Copy{"128x256b", 8, {0, 32, 64, 96}}, Copy{"128x128b", 4, {0, 32, 64, 96}},
+               Copy{"64x128b.warpx2::02_13", 4, {0, 32, 0, 32}}, Copy{"64x128b.warpx2::01_23", 4, {0, 0, 32, 32}});
   INFO(copy.shape);
   // Unswizzled rows of 16 bytes from 1024, with their second halves 2048 bytes on.
-  const auto word_of = [](int block, int row, int column) { return (block * image_bytes + 1024 + column / 4 * 2048) / 4 + row * 4 + column % 4; };
+  const auto word_of = [](int block, int row, int column) {
+    return (block * image_bytes + 1024 + column / 4 * 2048) / 4 + row * 4 + column % 4;
+  };
   Buffer images{2 * image_bytes};
   for (int i = 0; i < 2 * image_bytes / 4; ++i) images.put(i, 32, i);
-  const Words memory = run_on_images(issued_and_awaited("tcgen05.cp.cta_group::2." + copy.shape + " [40], 0x400800800040;", 2), 2, images);
+  const Words memory = run_on_images(
+      issued_and_awaited("tcgen05.cp.cta_group::2." + copy.shape + " [40], 0x400800800040;", 2), 2, images);
   int wrong = 0;
   for (int i = 0; i < 2 * lanes * copy.columns; ++i) {
     const int lane = i / copy.columns % lanes;
@@ -285,8 +309,10 @@ TEST_CASE("kind::f8f6f4 reads 4- and 6-bit values from the start of each 16 byte
   };
   const std::vector<double> a = place(1024, lanes, e2m1);
   const std::vector<double> b = place(8192, n, e3m2);
-  const Words memory = run_on_images(
-      issued_and_awaited("tcgen05.mma.cta_group::1.kind::f8f6f4 [0], 0x400800800040, 0x400800800200, 0x08021290, 0;", 1), 1, images);
+  const Words memory =
+      run_on_images(issued_and_awaited(
+                        "tcgen05.mma.cta_group::1.kind::f8f6f4 [0], 0x400800800040, 0x400800800200, 0x08021290, 0;", 1),
+                    1, images);
   int wrong = 0;
   for (int i = 0; i < lanes * n; ++i) {
     double sum = 0;

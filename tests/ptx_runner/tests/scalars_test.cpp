@@ -47,28 +47,29 @@ TEST_CASE("integers wrap, shift and widen as the manual says") {
 }
 
 TEST_CASE("floats round, flush and compare as the manual says") {
-  check_results({{"add.rp.f32 %r0, 0f3F800000, 0f00800000", 0x3f800001},
-                 {"add.rz.f32 %r0, 0f3F800000, 0f80800000", 0x3f7fffff},
-                 // The sum is just above a tie, by less than a double can hold.
-                 {"fma.rn.f32 %r0, 0f3F800800, 0f3F800800, 0f00800000", 0x3f801001},
-                 {"mul.ftz.f32 %r0, 0f80800000, 0f3F000000", 0x80000000},
-                 {"mov.b32 %r1, 0x3c004000; fma.rn.f16x2 %r0, %r1, %r1, %r1", 0x40004600},
-                 {"mov.b16 %h0, 0x4000; fma.rn.f32.bf16 %r0, %h0, %h0, 1.0", 0x40a00000},
-                 {"mov.b64 %d0, {0f3F800000, 0f40000000}; fma.rn.f32x2 %d0, %d0, %d0, %d0; mov.b64 {_, %r0}, %d0", 0x40c00000},
-                 {"max.f32 %r0, 1.0, 0f7FC00000, 2.0", 0x40000000},
-                 {"max.NaN.f32 %r0, 1.0, 0f7FC00000", 0x7fffffff},
-                 {"min.f32 %r0, 0.0, -0.0", 0x80000000},
-                 {"ex2.approx.ftz.f32 %r0, 3.0", 0x41000000},
-                 {"setp.ltu.f32 %p0, 0f7FC00000, 0.0; selp.b32 %r0, 1, 0, %p0", 1},
-                 {"cvt.rni.s32.f32 %r0, -2.5", 0xfffffffe},
-                 {"cvt.rzi.u32.f32 %r0, 0f7F000000", 0xffffffff},
-                 {"cvt.rn.f32.u64 %r0, 0x8000008000000001", 0x5f000001},
-                 {"cvt.sat.u8.s32 %r0, -4", 0},
-                 {"cvt.rna.tf32.f32 %r0, 0f3F801000", 0x3f802000},
-                 {"cvt.rn.f16x2.f32 %r0, 65520.0, 1.0", 0x7c003c00},
-                 {"cvt.rn.satfinite.e4m3x2.f32 %h0, 1000.0, -1.0; cvt.u32.u16 %r0, %h0", 0x7eb8},
-                 {".reg .b8 c; cvt.rn.satfinite.e2m1x2.f32 c, 6.0, -0.5; cvt.rn.f16x2.e2m1x2 %r0, c", 0x4600b800},
-                 {"mov.b16 %h0, 0x8000; cvt.rn.bf16x2.ue8m0x2 %r0, %h0", 0x40000040}});
+  check_results(
+      {{"add.rp.f32 %r0, 0f3F800000, 0f00800000", 0x3f800001},
+       {"add.rz.f32 %r0, 0f3F800000, 0f80800000", 0x3f7fffff},
+       // The sum is just above a tie, by less than a double can hold.
+       {"fma.rn.f32 %r0, 0f3F800800, 0f3F800800, 0f00800000", 0x3f801001},
+       {"mul.ftz.f32 %r0, 0f80800000, 0f3F000000", 0x80000000},
+       {"mov.b32 %r1, 0x3c004000; fma.rn.f16x2 %r0, %r1, %r1, %r1", 0x40004600},
+       {"mov.b16 %h0, 0x4000; fma.rn.f32.bf16 %r0, %h0, %h0, 1.0", 0x40a00000},
+       {"mov.b64 %d0, {0f3F800000, 0f40000000}; fma.rn.f32x2 %d0, %d0, %d0, %d0; mov.b64 {_, %r0}, %d0", 0x40c00000},
+       {"max.f32 %r0, 1.0, 0f7FC00000, 2.0", 0x40000000},
+       {"max.NaN.f32 %r0, 1.0, 0f7FC00000", 0x7fffffff},
+       {"min.f32 %r0, 0.0, -0.0", 0x80000000},
+       {"ex2.approx.ftz.f32 %r0, 3.0", 0x41000000},
+       {"setp.ltu.f32 %p0, 0f7FC00000, 0.0; selp.b32 %r0, 1, 0, %p0", 1},
+       {"cvt.rni.s32.f32 %r0, -2.5", 0xfffffffe},
+       {"cvt.rzi.u32.f32 %r0, 0f7F000000", 0xffffffff},
+       {"cvt.rn.f32.u64 %r0, 0x8000008000000001", 0x5f000001},
+       {"cvt.sat.u8.s32 %r0, -4", 0},
+       {"cvt.rna.tf32.f32 %r0, 0f3F801000", 0x3f802000},
+       {"cvt.rn.f16x2.f32 %r0, 65520.0, 1.0", 0x7c003c00},
+       {"cvt.rn.satfinite.e4m3x2.f32 %h0, 1000.0, -1.0; cvt.u32.u16 %r0, %h0", 0x7eb8},
+       {".reg .b8 c; cvt.rn.satfinite.e2m1x2.f32 c, 6.0, -0.5; cvt.rn.f16x2.e2m1x2 %r0, c", 0x4600b800},
+       {"mov.b16 %h0, 0x8000; cvt.rn.bf16x2.ue8m0x2 %r0, %h0", 0x40000040}});
 }
 
 TEST_CASE("small formats have the values that CUDA's headers give them") {
@@ -88,8 +89,9 @@ TEST_CASE("conversions to small formats round as CUDA's headers do") {
   for (const auto& [name, fields] : oracle_cases("encode")) {
     for (const auto& [input, code] : fields) {
       INFO(name << ' ' << input);
-      CHECK(result_of(join("mov.b32 %r1, ", input, "; cvt.", setting(name, "round"), setting(name, "satfinite") == "1" ? ".satfinite." : ".",
-                           setting(name, "type"), "x2.f32 %h0, 0.0, %r1; cvt.u32.u16 %r0, %h0")) == std::stoul(code, nullptr, 16));
+      CHECK(result_of(join("mov.b32 %r1, ", input, "; cvt.", setting(name, "round"),
+                           setting(name, "satfinite") == "1" ? ".satfinite." : ".", setting(name, "type"),
+                           "x2.f32 %h0, 0.0, %r1; cvt.u32.u16 %r0, %h0")) == std::stoul(code, nullptr, 16));
     }
   }
 }

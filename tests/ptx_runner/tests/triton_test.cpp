@@ -1,4 +1,4 @@
-// Triton's GEMMs are known to be right on Blackwell GPUs, so the runner must get exact products from them.
+// Triton is widely used on Blackwell GPUs, so the runner must get exact products from its GEMMs.
 #include "tests/harness.hpp"
 
 #include <deque>
@@ -19,16 +19,17 @@ struct TritonKernel {
   Swizzle scale_swizzle{};  ///< With one, the kernel loads each step's scales as two boxes of that width.
 };
 
-const std::vector<TritonKernel> kernels{{"tma_sm100a", &f16},
-                                        {.file = "tma_m64_sm100a", .input = &f16, .tile_rows = 64},
-                                        {"tma_specialized_sm100a", &f16},
-                                        {"mxfp8_sm100a", &e4m3, &ue8m0, 32},
-                                        {"mxfp4_sm100a", &e2m1, &ue8m0, 32},
-                                        {"nvfp4_sm100a", &e2m1, &ue4m3, 16},
-                                        {"mxfp8_sm120a", &e4m3, &ue8m0, 32},
-                                        {.file = "nvfp4_sm120a", .input = &e2m1, .scale = &ue4m3, .values_per_scale = 16, .scale_swizzle = {128}}};
+const std::vector<TritonKernel> kernels{
+    {"tma_sm100a", &f16},
+    {.file = "tma_m64_sm100a", .input = &f16, .tile_rows = 64},
+    {"tma_specialized_sm100a", &f16},
+    {"mxfp8_sm100a", &e4m3, &ue8m0, 32},
+    {"mxfp4_sm100a", &e2m1, &ue8m0, 32},
+    {"nvfp4_sm100a", &e2m1, &ue4m3, 16},
+    {"mxfp8_sm120a", &e4m3, &ue8m0, 32},
+    {.file = "nvfp4_sm120a", .input = &e2m1, .scale = &ue4m3, .values_per_scale = 16, .scale_swizzle = {128}}};
 
-constexpr int rows = 256;  // Of A and of B.
+constexpr int rows = 256;   // Of A and of B.
 constexpr int k_steps = 5;  // More than the kernels have stages.
 constexpr int step_bytes = 128;
 constexpr int tile_columns = 128;
@@ -76,13 +77,14 @@ class Gemm {
   int random(int lowest, int highest) { return lowest + static_cast<int>(random_() % (highest - lowest + 1)); }
 
   void add_matrix_map(const Buffer& buffer, int element_bytes, Bits row_bytes, int box_rows) {
-    maps_.push_back({.address = buffer.address(),
-                     .extents = {row_bytes / element_bytes, rows},
-                     .strides = {0, row_bytes},
-                     .box = {static_cast<std::uint16_t>(step_bytes / element_bytes), static_cast<std::uint16_t>(box_rows)},
-                     .element = element_bytes == 2 ? Element::f16 : Element::u8,
-                     .rank = 2,
-                     .swizzle = {step_bytes}});
+    maps_.push_back(
+        {.address = buffer.address(),
+         .extents = {row_bytes / element_bytes, rows},
+         .strides = {0, row_bytes},
+         .box = {static_cast<std::uint16_t>(step_bytes / element_bytes), static_cast<std::uint16_t>(box_rows)},
+         .element = element_bytes == 2 ? Element::f16 : Element::u8,
+         .rank = 2,
+         .swizzle = {step_bytes}});
   }
 
   std::vector<double> add_input(int box_rows) {
@@ -106,7 +108,8 @@ class Gemm {
       for (int s = 0; s < per_row; ++s) {
         const double scale = (1 << random(0, 2)) / 2.0;
         const Bits block = row / block_rows * blocks + s / block_scales;
-        buffer.put(block * block_bytes + row % 32 * 16 + row % block_rows / 32 * 4 + s % block_scales, 8, kernel_.scale->encode(scale));
+        buffer.put(block * block_bytes + row % 32 * 16 + row % block_rows / 32 * 4 + s % block_scales, 8,
+                   kernel_.scale->encode(scale));
         for (int i = 0; i < kernel_.values_per_scale; ++i) values[row * k_ + s * kernel_.values_per_scale + i] *= scale;
       }
     }
@@ -117,10 +120,11 @@ class Gemm {
                      .strides = {0, block_bytes / 2, block_bytes, blocks * block_bytes, buffer.bytes.size()},
                      .box = {width, 2, static_cast<std::uint16_t>(blocks / k_steps), 1, 1},
                      .rank = 5,
-.swizzle = swizzle});
+                     .swizzle = swizzle});
   }
 
-  /// Each map is followed by its shape and strides, which these kernels do not read. K comes before two unused pointers.
+  /// Each map is followed by its shape and strides, which these kernels do not read. K comes before two unused
+  /// pointers.
   [[nodiscard]] std::vector<Byte> parameters(const Kernel& kernel) const {
     const Bits unused = 0;
     std::vector<const void*> values;
@@ -148,7 +152,8 @@ std::string corrupted(const TritonKernel& kernel, Bits constant, Bits flipped) {
   std::string text = text_of(kernel);
   const std::string old = join(constant, ";");
   REQUIRE(text.find(old) != std::string::npos);
-  for (std::size_t at = 0; (at = text.find(old, at)) != std::string::npos;) text.replace(at, old.size(), join(constant ^ flipped, ";"));
+  for (std::size_t at = 0; (at = text.find(old, at)) != std::string::npos;)
+    text.replace(at, old.size(), join(constant ^ flipped, ";"));
   return text;
 }
 
@@ -167,7 +172,8 @@ TEST_CASE("a corrupted descriptor is refused, or gives a wrong product") {
   };
   const TritonKernel& plain = kernels[0];
   const TritonKernel& nvfp4 = kernels[5];
-  CHECK_THROWS_WITH(wrong_with(plain, matrix, 46), ContainsSubstring("PTX line 129 (tcgen05.mma") && ContainsSubstring("bit 46"));
+  CHECK_THROWS_WITH(wrong_with(plain, matrix, 46),
+                    ContainsSubstring("PTX line 129 (tcgen05.mma") && ContainsSubstring("bit 46"));
   CHECK_THROWS_WITH(wrong_with(plain, matrix, 61), ContainsSubstring("swizzle mode 3"));
   CHECK_THROWS_WITH(wrong_with(plain, f16_instruction, 6), ContainsSubstring("reserved bits 0x40"));
   CHECK_THROWS_WITH(wrong_with(nvfp4, nvfp4_instruction, 9), ContainsSubstring("gives A the type 5"));
