@@ -67,9 +67,10 @@ CUresult cuDriverGetVersion(int* version) {
 }
 
 CUresult cuGetErrorName(CUresult error, const char** name) {
-  *name = error == CUDA_ERROR_OUT_OF_MEMORY        ? "out of memory"
-          : error == CUDA_ERROR_DEVICE_UNAVAILABLE ? "busy or unavailable"
-                                                   : nullptr;
+  *name = error == CUDA_ERROR_OUT_OF_MEMORY                  ? "out of memory"
+          : error == CUDA_ERROR_DEVICE_UNAVAILABLE           ? "busy or unavailable"
+          : error == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE ? "too many blocks in cooperative launch"
+                                                             : nullptr;
   if (*name != nullptr) return CUDA_SUCCESS;
   *name = "an error of the stand-in";
   return CUDA_ERROR_INVALID_VALUE;
