@@ -28,12 +28,12 @@ struct Instruction {
 };
 
 /// The registers that the assembler may see as the negation of another. It sees through much, so these are all but
-/// those that only ever get a constant, a loaded value, a minimum or a maximum.
+/// those that only ever get a constant, a loaded value, a minimum or a signed maximum.
 std::set<std::string_view> possible_negations(std::span<const std::string_view> lines) {
   std::set<std::string_view> registers;
   for (const std::string_view line : lines) {
     const auto [opcode, type, has_several_results, operands] = Instruction{line};
-    if (operands.size() < 2 || opcode.starts_with("ld.") || opcode.starts_with("min.") || opcode.starts_with("max."))
+    if (operands.size() < 2 || opcode.starts_with("ld.") || opcode.starts_with("min.") || opcode.starts_with("max.s"))
       continue;
     if (opcode.starts_with("mov.") && !operands.back().starts_with('%')) continue;
     registers.insert(operands.begin(), operands.begin() + (has_several_results ? 2 : 1));
@@ -93,6 +93,14 @@ std::optional<std::string> replacement(const Instruction& instruction, const Sur
   if ((opcode == "min.s32" || opcode == "max.s32") && (negations.contains(x[1]) || negations.contains(x[2]))) {
     return fmt::format(".reg .pred %first; setp.{3}.s32 %first, {1}, {2}; selp.b32 {0}, {1}, {2}, %first;", x[0], x[1],
                        x[2], opcode == "min.s32" ? "lt" : "gt");
+  }
+
+  // Where it finds that an operand is 0, it cancels this against a signed minimum with 0, as if they had one order.
+  // LLVM has removed those whose 0 it knows.
+  if ((opcode == "max.u32" || opcode == "max.u64") && x[1].starts_with('%') && x[2].starts_with('%')) {
+    return fmt::format(
+        ".reg .{3} %excess; min.{3} %excess, {1}, {2}; sub.{3} %excess, {1}, %excess; add.{3} {0}, {2}, %excess;", x[0],
+        x[1], x[2], type);
   }
 
   // It fuses this product into a 64-bit subtraction, and loses the carry where the subtrahend's low half is 0.

@@ -91,6 +91,18 @@ TEST_CASE("a maximum of three keeps the sign of a negated operand") {
   CHECK_FALSE(has(found.ptx, R"((min|max)\.s32)"));
 }
 
+TEMPLATE_TEST_CASE("an unsigned maximum does not cancel a signed minimum with 0", "", std::int32_t, std::int64_t) {
+  using Unsigned = std::make_unsigned_t<TestType>;
+  const Result found = of_threads(-9, [](const Index& t, const Index& p) {
+    const Value<TestType> x = cast<TestType>(t + p);
+    const Value<Unsigned> hidden_zero = cast<Unsigned>(mul_high(Int64{0}, Int64{t * p}));
+    return Index{cast<TestType>(max(cast<Unsigned>(min(x, 0)), hidden_zero))} * 1000 +
+           Index{min(cast<TestType>(max(cast<Unsigned>(x), hidden_zero)), 0)};
+  });
+  CHECK(found.values == tabulate<int64_t>(threads, [](int t) { return std::min(t - 9, 0) * 1001; }));
+  CHECK_FALSE(has(found.ptx, R"(max\.u)"));
+}
+
 TEST_CASE("the least 16-bit integer is its own negation") {
   const Result found = of_threads(
       INT16_MIN, [](const Index& t, const Index& p) { return cast<std::int16_t>(-cast<std::int16_t>(p + t)); });
