@@ -7,6 +7,8 @@
 #include <cutejit/arch/barrier.hpp>
 #include <cutejit/arch/carry.hpp>
 #include <cutejit/arch/foreign.hpp>
+#include <cutejit/arch/launch_control.hpp>
+#include <cutejit/arch/tensor_memory.hpp>
 #include <cutejit/arch/thread.hpp>
 #include <cutejit/arch/warp.hpp>
 #include <cutejit/atom/bulk.hpp>
@@ -14,10 +16,14 @@
 #include <cutejit/atom/custom.hpp>
 #include <cutejit/atom/im2col.hpp>
 #include <cutejit/atom/mma.hpp>
+#include <cutejit/atom/padded.hpp>
+#include <cutejit/atom/scales.hpp>
 #include <cutejit/atom/sparse.hpp>
 #include <cutejit/atom/store_async.hpp>
+#include <cutejit/atom/tcgen05.hpp>
 #include <cutejit/atom/tensor_map.hpp>
 #include <cutejit/atom/tma.hpp>
+#include <cutejit/atom/tmem_copy.hpp>
 #include <cutejit/inspect/draw.hpp>
 #include <cutejit/lang/bits.hpp>
 #include <cutejit/lang/check.hpp>
@@ -34,6 +40,8 @@
 #include <cutejit/pipeline/reduce.hpp>
 #include <cutejit/pipeline/scan.hpp>
 #include <cutejit/pipeline/scheduler.hpp>
+#include <cutejit/pipeline/tcgen05_pipeline.hpp>
+#include <cutejit/pipeline/tensor_memory.hpp>
 #include <cutejit/pipeline/tma_pipeline.hpp>
 #include <cutejit/runtime/allow_compiling.hpp>
 #include <cutejit/runtime/capture.hpp>
@@ -46,6 +54,7 @@
 #include <cutejit/tensor/allocate.hpp>
 #include <cutejit/tensor/constant.hpp>
 #include <cutejit/tensor/copy.hpp>
+#include <cutejit/tensor/paired.hpp>
 #include <cutejit/tensor/partition.hpp>
 #include <cutejit/tensor/print.hpp>
 #include <cutejit/tensor/reduce.hpp>

@@ -17,7 +17,8 @@ struct fmt::formatter<T, char> : formatter<string_view> {
 };
 
 /// As a `float`.
-template <cutejit::detail::OneOf<cutejit::half_t, cutejit::bfloat16_t, cutejit::tfloat32_t, cutejit::float_e4m3_t,
-                                 cutejit::float_e5m2_t>
-              T>
+template <
+    cutejit::detail::OneOf<cutejit::half_t, cutejit::bfloat16_t, cutejit::tfloat32_t, cutejit::float_e4m3_t,
+                           cutejit::float_e5m2_t, cutejit::float_e2m3_t, cutejit::float_e3m2_t, cutejit::float_ue8m0_t>
+        T>
 struct fmt::formatter<T, char> : formatter<float> {};

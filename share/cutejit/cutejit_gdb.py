@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 import gdb
 
 TYPES = "void bool i8 i16 i32 i64 index u8 u16 u32 u64 e4m3 e5m2 f16 bf16 tf32 f32 f64 global shared".split()
+TYPES += "map peer register i4 u4 f16x2 e2m1 e2m3 e3m2 ue8m0 padded_e2m1 padded_e2m3 padded_e3m2 tensor".split()
 LIST, UNDERSCORE = 0, 2
 
 
@@ -50,9 +51,9 @@ def tensor_text(tensor: gdb.Value) -> str:
     packed = "Packed" in str(address.type)
     if packed:
         address = address["bytes"]
-    element = "4-bit integers" if packed else TYPES[int(address["element"])]
+    element = "4-bit numbers" if packed else TYPES[int(address["element"])]
     base = TYPES[int(address["base"]["type"])]
-    space = f"{base} memory" if base in ("global", "shared") else "registers"
+    space = f"{base} memory" if base in ("global", "shared", "tensor") else "registers"
     return f"{element} in {space}, {swizzled_text(address['swizzle'], tensor['layout_'])}"
 
 

@@ -70,8 +70,11 @@ void copy_with_atom(const CopyAtom& atom, const View& from, const View& to, cons
                      size(from.layout), guards);
   }
   for (int i = 0; i < instructions; ++i) {
-    const View first = as_vector(slice_view(source, {_, i}), "source");
-    const View second = as_vector(slice_view(destination, {_, i}), "destination");
+    const auto values_of = [&](const View& all, std::string_view side) {
+      return atom.detail->moves_vectors ? as_vector(slice_view(all, {_, i}), side) : slice_view(all, {_, i});
+    };
+    const View first = values_of(source, "source");
+    const View second = values_of(destination, "destination");
     const std::size_t each = guards / instructions;
     each == 0 ? atom.detail->issue(first, second)
               : atom.detail->issue_if(std::span{predicates}.subspan(i * each, each), first, second);

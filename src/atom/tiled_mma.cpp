@@ -58,9 +58,11 @@ TiledMma::TiledMma(MmaAtom atom, const Layout& atoms_mnk, const Tiler& permutati
     });
   }
   const bool keeps_k = detail::same_function(permutation_.back(), make_layout(size(permutation_.back())));
-  detail::expect(!atom_.detail->metadata_layout || keeps_k, [&] {
-    return fmt::format("the permutation {} reorders K, which would part the columns of a sparse A from their metadata.",
-                       permutation_mnk);
+  detail::expect((!atom_.detail->metadata_layout && !atom_.detail->scales) || keeps_k, [&] {
+    return fmt::format(
+        "the permutation {} reorders K, which would part the columns of a sparse A from their metadata, or elements "
+        "from their scales.",
+        permutation_mnk);
   });
 }
 
@@ -83,6 +85,13 @@ TiledMma::Share TiledMma::share_of_metadata() const {
   const detail::MmaInstruction& instruction = *atom_.detail;
   if (!instruction.metadata_layout) detail::fail<TraceError>("this atom is not sparse, so it has no metadata.");
   return {axes_of(MmaOperand::A), *instruction.metadata_layout, detail::columns_per_metadata_word(instruction.a_type)};
+}
+
+TiledMma::Share TiledMma::share_of_scales(MmaOperand operand) const {
+  const auto& scales = atom_.detail->scales;
+  if (!scales || operand == MmaOperand::C)
+    detail::fail<TraceError>("only the A and the B of a scaled atom have scales.");
+  return {axes_of(operand), operand == MmaOperand::A ? scales->a : scales->b, scales->columns};
 }
 
 Layout TiledMma::distribute(const Share& share, const Layout& layout) const {
@@ -119,6 +128,10 @@ detail::Slice ThrMma::partition(MmaOperand operand, const Layout& layout, const 
 
 detail::Slice ThrMma::metadata_slice(const Layout& layout) const {
   return own_slice(mma_.distribute(mma_.share_of_metadata(), layout));
+}
+
+detail::Slice ThrMma::scales_slice(MmaOperand operand, const Layout& layout) const {
+  return own_slice(mma_.distribute(mma_.share_of_scales(operand), layout));
 }
 
 detail::Slice ThrMma::own_slice(const Layout& by_thread) const {

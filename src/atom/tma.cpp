@@ -183,10 +183,13 @@ void TmaPlan::load(const Tensor<Coord>& from, const View& to, const Mbarrier& ba
     receivers = pattern << (block - part * apart);
   }
   const Address start = checked_tma_tile(to, tile_);
+  const bool for_pair = address_of(barrier.storage()).base.type == Type::PeerPtr &&
+                        start.base.type == Type::SharedPtr && traced_target().has(Feature::TensorMemory);
   for_each_box(from, part, [&](const Index& first, const Refs& coordinates) {
     inst::TmaLoad load{.source = {map_, coordinates, hint_},
                        .destination = start.advanced(first).pointer(),
                        .barrier = address_of(barrier.storage()).pointer()};
+    load.for_pair = for_pair;
     if (receivers) load.receivers = convert(ref_of(*receivers), Type::U16);
     emit(std::move(load));
   });
@@ -196,6 +199,7 @@ void TmaPlan::store(const View& from, const Tensor<Coord>& to, std::optional<Red
   if (reduction && !reduces(*reduction, from.address.element)) {
     fail<TraceError>("TMA has no {} reduction on {}.", *reduction, from.address.element);
   }
+  if (is_padded(from.address.element)) fail<TraceError>("TMA only loads padded tiles.");
   if (multicast_.blocks > 1) fail<TraceError>("a TMA store cannot multicast. Make a second copy without it.");
   const Index row_bytes = shape_[axes_.front()].index() * bytes_of(from.address.element);
   require(ref_of(row_bytes % tma_global_alignment == 0),

@@ -50,9 +50,15 @@ struct TensorMapSpec {
 
   /// From the first byte of the tensor to just past its last.
   [[nodiscard]] std::uint64_t span_bytes() const {
-    std::uint64_t bytes = bytes_of(element);
-    for (int d = 0; d < rank; ++d) bytes += (extents[d] - 1) * strides[d];
+    std::uint64_t bytes = global_bytes(extents[0]);
+    for (int d = 1; d < rank; ++d) bytes += (extents[d] - 1) * strides[d];
     return bytes;
+  }
+
+  /// The bytes that `count` neighbouring elements take in global memory, where none is padded.
+  template <class Number>
+  [[nodiscard]] Number global_bytes(Number count) const {
+    return is_padded(element) ? count * packed_bits(element) / 8 : count * bytes_of(element);
   }
 
   friend bool operator==(const TensorMapSpec&, const TensorMapSpec&) = default;

@@ -183,9 +183,16 @@ llvm::Value* GpuLowering::convert_narrow(llvm::Value* value, Type from, Type to)
   if (to == Type::TF32) return nvvm("f2tf32.rna", ir_.getInt32Ty(), {value});
   if (from == Type::TF32) return ir_.CreateBitCast(ir_.CreateAnd(value, tf32_mask), ir_.getFloatTy());
 
-  // The 8-bit formats convert only in pairs.
+  // The formats of up to 8 bits convert only in pairs.
+  if (to == Type::UE8M0) return pure_ptx("cvt.rp.satfinite.ue8m0x2.f32 $0, $1, $1;", type_of(to), {value});
+  if (from == Type::UE8M0) {
+    llvm::Value* pair = pure_ptx("cvt.rn.bf16x2.ue8m0x2 $0, $1;", ir_.getInt32Ty(), {value});
+    return ir_.CreateBitCast(ir_.CreateShl(pair, bits_of(Type::BF16)), ir_.getFloatTy());
+  }
+  const std::string_view saturating = format == Type::E2M3 || format == Type::E3M2 ? ".satfinite" : "";
   if (from == Type::F32)
-    return ir_.CreateTrunc(nvvm(fmt::format("ff.to.{}x2.rn", to), ir_.getInt16Ty(), {value, value}), type_of(to));
+    return ir_.CreateTrunc(nvvm(fmt::format("ff.to.{}x2.rn{}", to, saturating), ir_.getInt16Ty(), {value, value}),
+                           type_of(to));
   llvm::Value* halves =
       nvvm(fmt::format("{}x2.to.f16x2.rn", from), type_of(Type::F16x2), {ir_.CreateZExt(value, ir_.getInt16Ty())});
   return ir_.CreateFPExt(ir_.CreateExtractElement(halves, std::uint64_t{0}), ir_.getFloatTy());

@@ -33,7 +33,7 @@ llvm::AllocaInst* Lowering::allocate(llvm::Type* type, unsigned alignment) {
 llvm::Type* Lowering::type_of(Type type) {
   if (type == Type::Void) return ir_.getVoidTy();
   if (info(type).lanes > 1) return llvm::FixedVectorType::get(type_of(info(type).lane), info(type).lanes);
-  if (type == Type::Bool || is_integer(type)) return ir_.getIntNTy(bits_of(type));
+  if (type == Type::Bool || is_integer(type) || type == Type::TmemPtr) return ir_.getIntNTy(bits_of(type));
   if (is_narrow_float(type)) return narrow_float_type(type);
   if (is_float(type)) return type == Type::F32 ? ir_.getFloatTy() : ir_.getDoubleTy();
   return type == Type::TensorMap || type == Type::RegisterPtr ? ir_.getPtrTy() : pointer_type(type);

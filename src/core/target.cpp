@@ -23,7 +23,11 @@ constexpr Features hopper =
     ada | Features{Bf16Atomics, WideAtomics, LargeDoubleMma,     Clusters, DependentLaunch, Elect,
                    StoreMatrix, Tma,         TransactionBarriers};
 constexpr Features hopper_specific = hopper | SetRegisters | TensorMapChanges | Wgmma;
-constexpr Features blackwell_family = hopper | SetRegisters | TensorMapChanges;
+constexpr Features blackwell = hopper | FloatPairs | LaunchControl;
+constexpr Features blackwell_family =
+    blackwell | Features{SetRegisters, TensorMapChanges, SmallFloats, LaunchControlMulticast};
+constexpr Features tcgen05 = blackwell_family | TensorMemory;
+constexpr Features scaled_mma = blackwell_family | ScaledMma;
 
 /// Of the targets that a device runs, the last is the fullest.
 constexpr auto targets = std::to_array<Target>({
@@ -33,21 +37,21 @@ constexpr auto targets = std::to_array<Target>({
     {"sm_89", 89, ada, 99 * kib, 1536},
     {"sm_90", 90, hopper, 227 * kib, 2048},
     {"sm_90a", 90, hopper_specific, 227 * kib, 2048},
-    {"sm_100", 100, hopper, 227 * kib, 2048},
-    {"sm_100f", 100, blackwell_family, 227 * kib, 2048},
-    {"sm_100a", 100, blackwell_family, 227 * kib, 2048},
-    {"sm_103", 103, hopper, 227 * kib, 2048},
-    {"sm_103f", 103, blackwell_family, 227 * kib, 2048},
-    {"sm_103a", 103, blackwell_family, 227 * kib, 2048},
-    {"sm_110", 110, hopper, 227 * kib, 1536},
-    {"sm_110f", 110, blackwell_family, 227 * kib, 1536},
-    {"sm_110a", 110, blackwell_family, 227 * kib, 1536},
-    {"sm_120", 120, hopper, 99 * kib, 1536},
-    {"sm_120f", 120, blackwell_family, 99 * kib, 1536},
-    {"sm_120a", 120, blackwell_family, 99 * kib, 1536},
-    {"sm_121", 121, hopper, 99 * kib, 1536},
-    {"sm_121f", 121, blackwell_family, 99 * kib, 1536},
-    {"sm_121a", 121, blackwell_family, 99 * kib, 1536},
+    {"sm_100", 100, blackwell, 227 * kib, 2048},
+    {"sm_100f", 100, tcgen05, 227 * kib, 2048},
+    {"sm_100a", 100, tcgen05 | Tcgen05Integers, 227 * kib, 2048},
+    {"sm_103", 103, blackwell, 227 * kib, 2048},
+    {"sm_103f", 103, tcgen05, 227 * kib, 2048},
+    {"sm_103a", 103, tcgen05, 227 * kib, 2048},
+    {"sm_110", 110, blackwell, 227 * kib, 1536},
+    {"sm_110f", 110, tcgen05, 227 * kib, 1536},
+    {"sm_110a", 110, tcgen05 | Tcgen05Integers, 227 * kib, 1536},
+    {"sm_120", 120, blackwell, 99 * kib, 1536},
+    {"sm_120f", 120, scaled_mma, 99 * kib, 1536},
+    {"sm_120a", 120, scaled_mma, 99 * kib, 1536},
+    {"sm_121", 121, blackwell, 99 * kib, 1536},
+    {"sm_121f", 121, scaled_mma, 99 * kib, 1536},
+    {"sm_121a", 121, scaled_mma, 99 * kib, 1536},
 });
 
 std::string dims_text(const LaunchShape::Dims& dims) { return fmt::format("({})", join(dims, ",")); }

@@ -14,20 +14,27 @@ namespace cutejit::detail {
 
 /// What some GPUs can do and others cannot. No order describes them: Blackwell lacks Hopper's wgmma, for one.
 enum class Feature : std::uint8_t {
-  Baseline,             ///< What every target has.
-  Fp8,                  ///< Conversions and mma.sync of 8-bit floats.
-  Bf16Atomics,          ///< An atomic addition of bf16.
-  WideAtomics,          ///< Atomic operations on 128 bits.
-  LargeDoubleMma,       ///< mma.sync of doubles with 16 rows.
-  Clusters,             ///< Also their barrier, their scope, and each other's shared memory.
-  DependentLaunch,      ///< A kernel that starts before the one in front of it has ended.
-  Elect,                ///< elect.sync.
-  StoreMatrix,          ///< stmatrix.
-  Tma,                  ///< Tensor maps, bulk copies and their fences.
-  TransactionBarriers,  ///< Mbarriers that count bytes, and on which a thread can sleep.
-  SetRegisters,         ///< setmaxnreg.
-  TensorMapChanges,     ///< tensormap.replace.
-  Wgmma,                ///< The warpgroup MMA.
+  Baseline,                ///< What every target has.
+  Fp8,                     ///< Conversions and mma.sync of 8-bit floats.
+  Bf16Atomics,             ///< An atomic addition of bf16.
+  WideAtomics,             ///< Atomic operations on 128 bits.
+  LargeDoubleMma,          ///< mma.sync of doubles with 16 rows.
+  Clusters,                ///< Also their barrier, their scope, and each other's shared memory.
+  DependentLaunch,         ///< A kernel that starts before the one in front of it has ended.
+  Elect,                   ///< elect.sync.
+  StoreMatrix,             ///< stmatrix.
+  Tma,                     ///< Tensor maps, bulk copies and their fences.
+  TransactionBarriers,     ///< Mbarriers that count bytes, and on which a thread can sleep.
+  SetRegisters,            ///< setmaxnreg.
+  TensorMapChanges,        ///< tensormap.replace.
+  Wgmma,                   ///< The warpgroup MMA.
+  FloatPairs,              ///< Arithmetic on two f32 in one instruction.
+  SmallFloats,             ///< Conversions of 4- and 6-bit floats and of ue8m0, and TMA that pads the former.
+  LaunchControl,           ///< Cancelling a cluster that has not started.
+  LaunchControlMulticast,  ///< The same, with an answer for each block of the cluster.
+  TensorMemory,            ///< Also tcgen05, and TMA for pairs of blocks.
+  Tcgen05Integers,         ///< tcgen05.mma on 8-bit integers.
+  ScaledMma,               ///< mma.sync on small floats, and with scales.
 };
 
 /// Whether a device runs a cubin for the compute capability `sm`. An "a" target is `specific` to its own chip; the

@@ -22,11 +22,24 @@ struct Format {
 
 Format format_of(Type type) {
   switch (type) {
+    case Type::E2M1: return {2, 1, 0x7, false, true};
+    case Type::E2M3: return {2, 3, 0x1f, false, true};
+    case Type::E3M2: return {3, 2, 0x1f, false, true};
     case Type::E4M3: return {4, 3, 0x7e, false, true};
     case Type::E5M2: return {5, 2, 0x7b, true, true};
     case Type::F16: return {5, 10, 0x7bff, true, false};
     default: return {8, 7, 0x7f7f, true, false};
   }
+}
+
+constexpr std::uint32_t scale_nan = 0xff;
+
+/// The least power of two that is not below the magnitude of `value`, as the exponent of a float.
+std::uint32_t scale_above(float value) {
+  constexpr std::uint32_t least_scale = 0x00400000;
+  if (std::isnan(value)) return scale_nan;
+  const auto bits = std::bit_cast<std::uint32_t>(std::abs(value));
+  return bits <= least_scale ? 0 : std::min((bits + 0x7fffff) >> 23, scale_nan - 1);
 }
 
 }  // namespace
@@ -48,6 +61,7 @@ Space space_of(Type pointer) {
     case Type::SharedPtr:
     case Type::PeerPtr: return Space::Shared;
     case Type::RegisterPtr: return Space::Register;
+    case Type::TmemPtr: return Space::TensorMemory;
     default: fail<InternalError>("a value of type {} is used as a pointer.", pointer);
   }
 }
@@ -55,6 +69,7 @@ Space space_of(Type pointer) {
 std::uint32_t narrow_float(float value, Type format) noexcept {
   const auto bits = std::bit_cast<std::uint32_t>(value);
   if (format == Type::TF32) return (std::isnan(value) ? 0x7fffffff : bits + 0x1000) & tf32_mask;
+  if (format == Type::UE8M0) return scale_above(value);
 
   const Format f = format_of(format);
   if (std::isnan(value)) return f.sign() - 1;
@@ -84,6 +99,8 @@ float rounded_to_odd(long double value) noexcept {
 float widen_float(std::uint32_t bits, Type format) noexcept {
   if (format == Type::TF32) return std::bit_cast<float>(bits & tf32_mask);
   if (format == Type::BF16) return std::bit_cast<float>(bits << 16);
+  if (format == Type::UE8M0)
+    return std::bit_cast<float>(bits == scale_nan ? 0x7fffffff : std::max(bits << 23, 1U << 22));
 
   const Format f = format_of(format);
   const std::uint32_t magnitude = bits & (f.sign() - 1);

@@ -15,6 +15,9 @@ inline CUtensorMapDataType data_type(Type element) {
     case Type::F32: return CU_TENSOR_MAP_DATA_TYPE_FLOAT32;
     case Type::I32: return CU_TENSOR_MAP_DATA_TYPE_INT32;
     case Type::I64: return CU_TENSOR_MAP_DATA_TYPE_INT64;
+    case Type::PaddedE2M1: return CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B;
+    case Type::PaddedE2M3:
+    case Type::PaddedE3M2: return CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B;
     default: break;
   }
   switch (bytes_of(element)) {

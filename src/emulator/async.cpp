@@ -46,6 +46,9 @@ void finish_block(Block& block) {
     drain(*stores, 0, {});
   }
 
+  if (const Node* leak = block.used_tensor_memory ? block.tensor_memory().leak() : nullptr)
+    fault_at(block.threads.front(), *leak, "the block exits, and this tensor memory has not been freed.");
+
   const std::int64_t registers = std::reduce(block.registers.begin(), block.registers.end());
   if (registers > block.register_budget) {
     block.threads.front().node = block.register_request;

@@ -76,6 +76,14 @@ EmulatedMbarrier& mbarrier_at(Thread& thread, NodeId pointer, std::uint32_t addr
 }
 
 void arrive(Thread& thread, const Node& node, EmulatedMbarrier& barrier, std::uint32_t address) {
+  const bool is_own = address / ThreadState::shared_window == thread.block->rank;
+  if (is_own) thread.release(barrier.arriving);
+  const bool tells_peer = !is_own && thread.block->cluster->launch.kernel.checked;
+  arrive_knowing(thread, node, barrier, address, tells_peer ? arrival_from_peer(thread) : Clock{});
+}
+
+void arrive_knowing(const Thread& thread, const Node& node, EmulatedMbarrier& barrier, std::uint32_t address,
+                    const Clock& known) {
   Cluster& cluster = *thread.block->cluster;
   if (barrier.pending_arrivals == 0) {
     fault_at(
@@ -83,11 +91,7 @@ void arrive(Thread& thread, const Node& node, EmulatedMbarrier& barrier, std::ui
         fmt::format("one arrival too many: phase {} of the mbarrier at {} has had all {}, and waits only for {} bytes.",
                     barrier.phase, describe_shared(cluster, address), barrier.arrivals, barrier.pending_bytes));
   }
-  if (address / ThreadState::shared_window == thread.block->rank) {
-    thread.release(barrier.arriving);
-  } else if (cluster.launch.kernel.checked) {
-    barrier.arriving.clock.join(arrival_from_peer(thread));
-  }
+  barrier.arriving.clock.join(known);
   --barrier.pending_arrivals;
   end_phase_if_complete(cluster, barrier);
 }

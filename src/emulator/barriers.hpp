@@ -24,6 +24,10 @@ inline EmulatedMbarrier& mbarrier_at(Thread& thread, Input pointer) {
 /// The arrival that `node` of `thread` makes on the mbarrier at `address`.
 void arrive(Thread& thread, const Node& node, EmulatedMbarrier& barrier, std::uint32_t address);
 
+/// The same, for an arrival that comes later and passes on only what `known` says.
+void arrive_knowing(const Thread& thread, const Node& node, EmulatedMbarrier& barrier, std::uint32_t address,
+                    const Clock& known);
+
 /// Counts bytes that have come. Bytes that are announced count as negative.
 void complete_bytes(Cluster& cluster, EmulatedMbarrier& barrier, std::int64_t bytes);
 

@@ -52,13 +52,14 @@ void run_in_turns(Launch& launch) {
   std::list<Cluster> resident;
   std::list<Cluster> spare;
   Watchdog watchdog;
-  for (std::int64_t started = 0; started < clusters || !resident.empty();) {
+  UnstartedClusters& unstarted = launch.unstarted = {clusters, launch.seed};
+  while (unstarted.count() > 0 || !resident.empty()) {
     const std::int64_t wanted =
-        std::min({limit, 2 * std::ssize(resident) + 1, clusters - started + std::ssize(resident)});
+        std::min({limit, 2 * std::ssize(resident) + 1, unstarted.count() + std::ssize(resident)});
     while (std::ssize(resident) < wanted) {
       if (spare.empty()) spare.emplace_back(launch);
       resident.splice(resident.end(), spare, spare.begin());
-      resident.back().begin(started++);
+      resident.back().begin(unstarted.start());
     }
     std::vector<Cluster*> waiting;
     for (auto next = resident.begin(); next != resident.end();) {
@@ -66,12 +67,12 @@ void run_in_turns(Launch& launch) {
       cluster->advance() ? spare.splice(spare.end(), resident, cluster) : waiting.push_back(&*cluster);
     }
     const bool some_ended = std::ssize(resident) < wanted;
-    if (some_ended || (started < clusters && std::ssize(resident) < limit)) {
+    if (some_ended || (unstarted.count() > 0 && std::ssize(resident) < limit)) {
       watchdog.note_progress();
     } else if (!std::ranges::all_of(resident, &Cluster::at_grid_barrier)) {
-      watchdog.after_round(waiting, clusters - started);
+      watchdog.after_round(waiting, unstarted.count());
     } else if (std::ssize(resident) < clusters) {
-      report_deadlock({waiting.begin(), waiting.end()}, clusters - started);
+      report_deadlock({waiting.begin(), waiting.end()}, unstarted.count());
     } else {
       open_grid_barrier(resident);
     }

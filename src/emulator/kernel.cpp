@@ -76,6 +76,7 @@ void EmulatedKernel::note_instruction(const Node& node) {
   most_results = std::max(most_results, listed_results(graph, node).size());
   independent = independent && needs_no_state(node);
   reads_active_mask = reads_active_mask || isa<inst::ActiveMask>(node);
+  waits_across_blocks = waits_across_blocks || isa<inst::TryCancel>(node);
   if (is_among(inst::ForeignFamilies{}, node)) {
     const auto is_global = [&](NodeId operand) { return graph[operand].type == Type::GlobalPtr; };
     lends_global_memory = lends_global_memory || std::ranges::any_of(node.operands, is_global);

@@ -59,7 +59,8 @@ class EmulatedKernel {
   bool debug;
   AccessTotals* access_totals;  ///< Null unless its accesses are counted.
   bool cooperative;
-  bool waits_across_blocks;  ///< One of its clusters may wait for another, so they take turns on one worker.
+  bool waits_across_blocks;  ///< One of its clusters may wait for another or cancel it, so they take turns on one
+                             ///< worker.
   bool communicates;         ///< One of its clusters may be ordered after another.
   bool acquires = false;     ///< It has an atomic operation or a fence that does.
   bool releases = false;

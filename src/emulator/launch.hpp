@@ -9,6 +9,7 @@
 #include "emulator/kernel.hpp"
 
 #include <list>
+#include <random>
 #include <unordered_map>
 
 namespace cutejit::detail {
@@ -35,6 +36,28 @@ struct Publication {
   std::uint64_t last_releaser = 0;  ///< Its number in the grid.
 };
 using Publications = std::unordered_map<std::uint64_t, Publication>;
+
+/// The clusters of a launch that have neither started nor been cancelled.
+class UnstartedClusters {
+ public:
+  UnstartedClusters() = default;
+  UnstartedClusters(std::int64_t count, std::uint64_t seed) : end_(count), random_(seed + 1) {}
+
+  [[nodiscard]] std::int64_t count() const { return end_ - first_; }
+  /// There must be one.
+  std::int64_t start() { return first_++; }
+  /// The first or the last, or now and then none.
+  std::optional<std::int64_t> cancel() {
+    constexpr int one_refusal_in = 5;
+    if (count() == 0 || random_() % one_refusal_in == 0) return std::nullopt;
+    return random_() % 2 == 0 ? first_++ : --end_;
+  }
+
+ private:
+  std::int64_t first_ = 0;
+  std::int64_t end_ = 0;
+  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): a run is to be repeatable.
+};
 
 struct Launch {
   Launch(const EmulatedKernel& the_kernel, const LaunchRequest& the_request);
@@ -75,7 +98,8 @@ struct Launch {
   std::unique_ptr<HeldRace> held_race = std::make_unique<HeldRace>();
   bool can_restart = false;  ///< It loads from memory that it writes, and all its writes can be undone.
   Doubts doubts;
-  Publications publications;  ///< In global memory. Only a kernel that has one worker uses them.
+  UnstartedClusters unstarted;  ///< Only for a kernel whose clusters take turns.
+  Publications publications;    ///< In global memory. Only a kernel that has one worker uses them.
   // If some thread waits for the kernel ahead, and none lets the next start before that, the next cannot overlap both.
   std::atomic<bool> waits_for_prior_grid = false;
   std::atomic<bool> starts_next_early = false;

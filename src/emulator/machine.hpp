@@ -3,6 +3,7 @@
 
 #include "emulator/fibre.hpp"
 #include "emulator/launch.hpp"
+#include "emulator/tensor_memory.hpp"
 
 #include <deque>
 #include <functional>
@@ -55,6 +56,9 @@ struct Thread : ThreadState {
   bool cluster_wait_due = false;
   LazyQueue bulk_stores;
   LazyQueue copies;
+  LazyQueue tcgen05;  ///< Its MMAs, its copies to tensor memory, and their commits.
+  LazyQueue tmem_loads;
+  LazyQueue tmem_stores;
   std::size_t copies_started = 0;
   std::map<std::uint64_t, TensorMapSpec> acquired_maps;  ///< What each slot held when the thread last acquired it.
 
@@ -169,6 +173,12 @@ struct WgmmaFenceState {
 };
 
 struct Block {
+  /// Most blocks never use theirs.
+  EmulatedTensorMemory& tensor_memory() {
+    if (!used_tensor_memory) used_tensor_memory = std::make_unique<EmulatedTensorMemory>();
+    return *used_tensor_memory;
+  }
+
   Cluster* cluster = nullptr;
   std::uint32_t rank = 0;
   std::array<std::uint32_t, 3> index{};
@@ -180,6 +190,9 @@ struct Block {
   std::map<std::uint32_t, EmulatedMbarrier> mbarriers;  ///< By address.
   std::vector<AsyncQueue> wgmmas;                       ///< For each warpgroup.
   std::vector<WgmmaFenceState> wgmma_fences;            ///< For each warpgroup.
+
+  std::unique_ptr<EmulatedTensorMemory> used_tensor_memory;
+  const Node* saw_refusal = nullptr;  ///< Where a thread learnt that no cluster was cancelled for it.
 
   // Registers for each thread, once a warpgroup has changed its share.
   std::vector<std::int64_t> registers;

@@ -27,7 +27,7 @@ void visit_peer(Thread& thread, Block& owner) {
     fault(thread, fmt::format("this uses the shared memory of {}, which has exited. End the kernel with cluster_sync.",
                               describe(owner)));
   }
-  if (!isa<inst::TmaLoad, inst::BulkLoad, inst::AsyncStore>(*thread.node))
+  if (!isa<inst::TmaLoad, inst::BulkLoad, inst::AsyncStore, inst::TryCancel, inst::Tcgen05Commit>(*thread.node))
     owner.visitors[thread.actor] = thread.access_at(cluster.id_of(*thread.node));
 }
 
@@ -136,7 +136,8 @@ Block& check_shared(Thread& thread, NodeId pointer, std::uint32_t address, std::
 
   // An address that is not mapped to another block stays in this one, however wild it is.
   const std::uint32_t named = address / ThreadState::shared_window;
-  const bool may_leave = isa<inst::TmaLoad>(*thread.node) || graph[pointer].type == Type::PeerPtr;
+  const bool may_leave =
+      isa<inst::TmaLoad, inst::TryCancel, inst::Tcgen05Commit>(*thread.node) || graph[pointer].type == Type::PeerPtr;
   Block& owner = may_leave && named < cluster.blocks.size() ? cluster.blocks[named] : *thread.block;
   const std::uint32_t start = in_block(owner.rank, allocated.offset);
   const std::int64_t offset = static_cast<std::int32_t>(address - start);

@@ -65,7 +65,10 @@ class RaceReport {
   [[nodiscard]] std::string_view how_to_wait() const {
     const Node& node = node_of(other_);
     if (isa<inst::AsyncCopy>(node)) return "Wait for it with cp_async_commit and cp_async_wait, then synchronise.";
-    if (isa<inst::BulkLoad, inst::TmaLoad, inst::AsyncStore>(node)) return "Wait on its mbarrier first.";
+    if (isa<inst::BulkLoad, inst::TmaLoad, inst::AsyncStore, inst::TryCancel>(node))
+      return "Wait on its mbarrier first.";
+    if (isa<inst::Tcgen05Mma, inst::TmemCopy>(node))
+      return "Wait on the mbarrier of a later tcgen05_commit of that thread.";
     if (!isa<inst::BulkStore, inst::TmaStore>(node))
       return "Wait for it with wgmma_wait before the stage is released or reused.";
     return space_ == Space::Global

@@ -56,6 +56,9 @@ std::string what_is_awaited(const Thread& thread) {
                        traits_of(node).party == Party::Warpgroup ? "warpgroup" : "warp");
   }
   if (const auto phase = awaited_phase(thread)) return awaited_at_mbarrier(thread, *phase);
+  if (const auto allocation = try_as<inst::TmemAllocate>(node))
+    return allocation->paired ? "for tensor memory, or for the other block of the pair to ask too"
+                              : "for tensor memory that nothing frees";
   if (isa<inst::GridBarrier>(node)) return "in grid_sync, which only some threads of the grid have reached";
   if (isa<inst::ClusterWait>(node))
     return fmt::format("at the cluster barrier: {} of {} threads have arrived", cluster.barrier.arrived,
@@ -77,7 +80,7 @@ std::optional<std::uint32_t> blocking_mbarrier(const Thread& thread) {
 enum class Suspicion : std::uint8_t { Collective, MissingBytes, MissingSignal, BlockBarrier, WiderBarrier };
 
 Suspicion suspicion_of(const Thread& thread) {
-  if (thread.status == Thread::Status::Gathering) return Suspicion::Collective;
+  if (thread.status == Thread::Status::Gathering || isa<inst::TmemAllocate>(*thread.node)) return Suspicion::Collective;
   if (thread.status == Thread::Status::Polling) return Suspicion::MissingSignal;
   if (const auto address = blocking_mbarrier(thread))
     return thread.block->mbarriers.at(*address).pending_bytes != 0 ? Suspicion::MissingBytes : Suspicion::MissingSignal;

@@ -48,7 +48,7 @@ struct Traits {
 struct Input {
   Input() = default;
   /// Throws TraceError if `value` cannot be used at this point of the trace.
-  Input(Ref value);
+  CUTEJIT_EXPORT Input(Ref value);
   Input(NodeId node, std::size_t at) : id(node), position(static_cast<std::uint32_t>(at)) {}
 
   operator NodeId() const { return id; }
@@ -111,7 +111,7 @@ namespace types {
 using enum Type;
 inline constexpr TypeSet integers{I8, I16, I32, I64, Index, U8, U16, U32, U64};
 inline constexpr TypeSet wide_floats{F32, F64};
-inline constexpr TypeSet floats = wide_floats | TypeSet{E4M3, E5M2, F16, BF16, TF32};
+inline constexpr TypeSet floats = wide_floats | TypeSet{E2M3, E3M2, UE8M0, E4M3, E5M2, F16, BF16, TF32};
 inline constexpr TypeSet scalars = integers | floats | Bool;
 inline constexpr TypeSet own_shared{SharedPtr};
 inline constexpr TypeSet any_shared{SharedPtr, PeerPtr};

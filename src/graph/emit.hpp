@@ -6,14 +6,14 @@
 namespace cutejit::detail {
 
 /// The graph so far. Throws TraceError outside a trace, as most functions here do.
-const Graph& traced_graph();
+CUTEJIT_EXPORT const Graph& traced_graph();
 const Target& traced_target();
 
 /// Throws TraceError, saying which targets have `what`, unless the trace's target has `feature`.
-void require_feature(Feature feature, std::string_view what);
+CUTEJIT_EXPORT void require_feature(Feature feature, std::string_view what);
 
 /// Throws TraceError, saying that the instruction `name` cannot reach into another block.
-[[noreturn]] void refuse_peer_pointer(std::string_view name);
+[[noreturn]] CUTEJIT_EXPORT void refuse_peer_pointer(std::string_view name);
 
 /// Stores the fields of a description in a node, as Decoder reads them. It refuses what the user can have got wrong: a
 /// form that the target lacks, or a pointer into another block. All else is the library's doing, and left to `verify`.
@@ -78,7 +78,7 @@ Node encode(X instruction, const Graph& graph = traced_graph()) {
 }
 
 /// Appends `node` to the innermost open region. Throws TraceError where it may not stand.
-Ref record(Node node, const Facts& facts = {});
+CUTEJIT_EXPORT Ref record(Node node, const Facts& facts = {});
 
 /// Records `instruction`, and returns its result, of which `facts` are known.
 template <Instruction X>
@@ -111,7 +111,7 @@ Ref bind_word(std::uint64_t word);
 inst::Launch traced_launch();
 
 /// An operand of a node of this trace, as a value.
-Ref value_of(NodeId operand);
+CUTEJIT_EXPORT Ref value_of(NodeId operand);
 
 /// The instruction that computes `value`, if that is an `X`.
 template <Instruction X>

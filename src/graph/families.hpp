@@ -8,6 +8,7 @@
 #include "graph/instructions/control.hpp"
 #include "graph/instructions/foreign.hpp"
 #include "graph/instructions/host.hpp"
+#include "graph/instructions/launch_control.hpp"
 #include "graph/instructions/matrix.hpp"
 #include "graph/instructions/mbarrier.hpp"
 #include "graph/instructions/memory.hpp"
@@ -15,7 +16,9 @@
 #include "graph/instructions/pairs.hpp"
 #include "graph/instructions/registers.hpp"
 #include "graph/instructions/scalar.hpp"
+#include "graph/instructions/tcgen05.hpp"
 #include "graph/instructions/tensor_map.hpp"
+#include "graph/instructions/tensor_memory.hpp"
 #include "graph/instructions/thread.hpp"
 #include "graph/instructions/timeline.hpp"
 #include "graph/instructions/tma.hpp"
@@ -33,7 +36,8 @@ using Families =
              inst::MemoryFamilies{} + inst::ThreadFamilies{} + inst::RegisterFamilies{} + inst::WarpFamilies{} +
              inst::BarrierFamilies{} + inst::MbarrierFamilies{} + inst::AtomicFamilies{} + inst::AsyncCopyFamilies{} +
              inst::TmaFamilies{} + inst::MatrixFamilies{} + inst::WgmmaFamilies{} + inst::ArithmeticFamilies{} +
-             inst::TensorMapFamilies{} + inst::PairFamilies{} + inst::TimelineFamilies{});
+             inst::TensorMapFamilies{} + inst::PairFamilies{} + inst::TimelineFamilies{} +
+             inst::TensorMemoryFamilies{} + inst::Tcgen05Families{} + inst::LaunchControlFamilies{});
 
 /// The families that only tell a tool something, and leave no instruction in a kernel for a GPU.
 using Remarks = FamilyList<inst::Name, inst::RacyMemory, inst::RacyAccesses, inst::TimelineNote, inst::TimelineSite>;

@@ -20,8 +20,9 @@ std::optional<std::string> wait_name(const Node& node) {
   if (const auto wait = try_as<inst::AsyncWait>(node)) return fmt::format("cp_async_wait({})", wait->pending);
   if (const auto wait = try_as<inst::BulkWait>(node))
     return fmt::format("tma_store_wait{}({})", wait->until_read ? "_read" : "", wait->pending);
+  if (const auto wait = try_as<inst::TmemWait>(node)) return wait->for_stores ? "tmem_wait_stores" : "tmem_wait_loads";
   if (isa<inst::MbarrierWait>(node)) return "Mbarrier::wait";
-  if (isa<inst::BarrierCount, inst::ClusterWait, inst::GridBarrier, inst::WaitForPriorGrid>(node))
+  if (isa<inst::BarrierCount, inst::ClusterWait, inst::GridBarrier, inst::WaitForPriorGrid, inst::TmemAllocate>(node))
     return std::string{traits_of(node).name};
   return std::nullopt;
 }

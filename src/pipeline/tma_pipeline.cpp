@@ -25,7 +25,9 @@ StageSizes::StageSizes(std::initializer_list<View> buffers, const Where& where) 
           buffer.layout.shape());
     }
     stages = static_cast<int>(count);
-    bytes += size(buffer.layout).value() / count * bytes_of(buffer.address.element);
+    const Type element = buffer.address.element;
+    const std::int64_t elements = size(buffer.layout).value() / count;
+    bytes += is_padded(element) ? elements * packed_bits(element) / bits_of(element) : elements * bytes_of(element);
   }
 }
 

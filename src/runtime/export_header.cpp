@@ -9,6 +9,8 @@ namespace {
 using exported::Parameter;
 
 std::string type_constant(Type type) {
+  // The shared declarations have no names for these.
+  if (type > Type::F64) return fmt::format("the type {} ({})", type_code(type), type);
   std::string name = fmt::format("CUTEJIT_{}", type == Type::TF32 ? Type::F32 : type);
   for (char& c : name) c = static_cast<char>(std::toupper(c));
   return name;

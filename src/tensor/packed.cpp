@@ -1,6 +1,7 @@
 #include <cutejit/tensor/packed.hpp>
 
 #include "core/format.hpp"
+#include "graph/emit.hpp"
 #include "tensor/access.hpp"
 
 #include <map>
@@ -32,6 +33,23 @@ struct Bytes {
   std::vector<Place> elements;
 };
 
+/// The e2m1 that lies `shift` bits up in `byte`.
+Ref widened(Ref byte, const Index& shift) {
+  const Ref halves = emit(inst::UnpackE2m1{shift.is_constant() ? byte : ref_of(UInt8{UInt8{byte} >> shift})});
+  return convert(emit(inst::Unpack{Type::F16, halves, shift.is(4) ? 1 : 0}), Type::F32);
+}
+
+/// The bits of each value. Floats are rounded to e2m1, two at a time.
+Refs codes_of(const Refs& values) {
+  if (values.empty() || !is_float(values.front().type)) return values;
+  Refs codes;
+  for (std::size_t i = 0; i < values.size(); i += 2) {
+    const UInt8 both{emit(inst::PackE2m1{values[i], values[std::min(i + 1, values.size() - 1)]})};
+    codes.insert(codes.end(), {ref_of(both), ref_of(both >> 4)});
+  }
+  return codes;
+}
+
 }  // namespace
 
 Refs PackedAddress::load_all(const Layout& layout, Type packed) const {
@@ -39,6 +57,10 @@ Refs PackedAddress::load_all(const Layout& layout, Type packed) const {
   const Refs loaded = gather(bytes, places.offsets);
   Refs values;
   for (const auto& [byte, shift] : places.elements) {
+    if (packed == Type::E2M1) {
+      values.push_back(widened(loaded[byte], shift));
+      continue;
+    }
     const Int32 bits = (UInt8{loaded[byte]} >> shift) & 15;
     values.push_back(convert(ref_of(is_signed(packed) ? (bits ^ 8) - 8 : bits), integer_type(1, is_signed(packed))));
   }
@@ -47,10 +69,11 @@ Refs PackedAddress::load_all(const Layout& layout, Type packed) const {
 
 void PackedAddress::store_all(const Layout& layout, const Refs& values) const {
   const Bytes places{offset, layout};
+  const Refs codes = codes_of(values);
   const auto replaced = [&](Ref old, std::size_t i) {
     const Index& shift = places.elements[i].shift;
     return ref_of(
-        UInt8{(UInt8{old} & ~(Int32{15} << shift) & 255) | ((Int32{convert(values[i], Type::I32)} & 15) << shift)});
+        UInt8{(UInt8{old} & ~(Int32{15} << shift) & 255) | ((Int32{convert(codes[i], Type::I32)} & 15) << shift)});
   };
   if (bytes.space() == Space::Register) {
     for (std::size_t i = 0; i < values.size(); ++i) {
@@ -68,7 +91,7 @@ void PackedAddress::store_all(const Layout& layout, const Refs& values) const {
   }
   if (std::ranges::count(halves, 3) != std::ssize(halves)) {
     fail<TraceError>(
-        "4-bit integers are stored in whole bytes, and the elements of {} are not known to make up those. Give each "
+        "4-bit numbers are stored in whole bytes, and the elements of {} are not known to make up those. Give each "
         "thread pairs of neighbours that start at even offsets.",
         layout);
   }

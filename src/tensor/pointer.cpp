@@ -69,6 +69,11 @@ class Registers {
   Index offset_;
 };
 
+void expect_threads_can_use(Type element) {
+  if (is_padded(element))
+    fail<TraceError>("threads cannot read or write a padded element: only TMA writes it, and only an MMA reads it.");
+}
+
 }  // namespace
 
 Address Address::hinted(CacheHint wanted) const {
@@ -95,6 +100,8 @@ Address Address::swizzled(const Swizzle& wanted) const {
 }
 
 Ref Address::pointer(const Index& used_bytes) const {
+  if (space() == Space::TensorMemory)
+    fail<TraceError>("threads cannot address tensor memory. Copy it with the atom of a TmemLoad or a TmemStore.");
   const auto needs_guard = [&] {
     const Input from{base};
     return assertions_enabled() || !has_known_bounds(origin_of(traced_graph(), from));
@@ -161,15 +168,18 @@ Address Address::recast(Type to) const {
 }
 
 Ref Address::load() const {
+  expect_threads_can_use(element);
   if (space() == Space::Register) return Registers{*this}.load();
   return load(1).front();
 }
 
 Refs Address::load(int count) const {
+  expect_threads_can_use(element);
   return results_of(emit(inst::Load{pointer(count * bytes_of(element)), element, count, hint}));
 }
 
 void Address::store(const Refs& values) const {
+  expect_threads_can_use(element);
   if (space() == Space::Register) {
     const Index word = swizzle(offset) / std::ssize(values);
     return write_variable(base, ref_of(word), pack_registers(values).front());
@@ -188,7 +198,7 @@ Address Address::moved(const Offset& by) const {
 Address Address::element_at(const Layout& layout, const Coord& coord) const {
   const Shape& shape = layout.shape();
   Address address = moved(offset_of(layout, coord));
-  if (!assertions_enabled() || address.space() == Space::Register) return address;
+  if (!assertions_enabled() || !types::memory.contains(base.type)) return address;
   Refs numbers;
   const auto shown = [&](const Tuple& tuple) {
     const std::vector<Tuple> parts = leaves(tuple);

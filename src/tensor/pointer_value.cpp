@@ -13,6 +13,7 @@ std::string_view memory_of(const Address& address) {
     case Type::GlobalPtr: return "global memory";
     case Type::SharedPtr: return "this block's shared memory";
     case Type::PeerPtr: return "the cluster's shared memory";
+    case Type::TmemPtr: return "tensor memory";
     default: return "a fragment";
   }
 }
@@ -40,6 +41,8 @@ Address form_of_variable(Address first, int alignment, const Where& where) {
   at(where);
   if (first.space() == Space::Register)
     fail<TraceError>("a Var cannot point into a fragment, since registers have no address. Keep an index in it.");
+  if (first.space() == Space::TensorMemory)
+    fail<TraceError>("a Var cannot point into tensor memory. Keep an index in it.");
   check_alignment(alignment, first.element);
   first.alignment = alignment;
   first.narrow = first.space() == Space::Shared;
@@ -50,6 +53,9 @@ Address form_of_variable(Address first, int alignment, const Where& where) {
 
 Address choose_address(Ref condition, const Address& if_true, const Address& if_false) {
   expect_alike(if_true, if_false);
+  if (if_true.space() == Space::TensorMemory && if_true.base != if_false.base)
+    fail<TraceError>(
+        "select cannot choose between two tensors in tensor memory. Make one with stages, and choose the stage.");
   if (if_true.space() == Space::Register && if_true.base != if_false.base)
     fail<TraceError>("select cannot choose between two fragments, since registers have no address. Select elements.");
   return {.base = either(condition, if_true.base, if_false.base),

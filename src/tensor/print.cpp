@@ -143,9 +143,10 @@ Shown::Shown(const ComposedLayout& composed)
 
 Shown::Shown(std::string_view element, const Address& address, const Layout& layout)
     : Shown(fmt::format("{} in {}, ", element,
-                        address.space() == Space::Global   ? "global memory"
-                        : address.space() == Space::Shared ? "shared memory"
-                                                           : "registers")) {
+                        address.space() == Space::Global         ? "global memory"
+                        : address.space() == Space::Shared       ? "shared memory"
+                        : address.space() == Space::TensorMemory ? "tensor memory"
+                                                                 : "registers")) {
   *this += ComposedLayout{address.swizzle, layout};
 }
 

@@ -47,6 +47,18 @@ TEST_CASE("a target has a feature just where the assembler takes its instruction
       {Feature::SetRegisters, "setmaxnreg.dec.sync.aligned.u32 40;"},
       {Feature::TensorMapChanges, "tensormap.replace.tile.global_address.global.b1024.b64 [d], d;"},
       {Feature::Wgmma, "wgmma.fence.sync.aligned;"},
+      {Feature::FloatPairs, "add.rn.f32x2 d, d, d;"},
+      {Feature::SmallFloats, "cvt.rn.satfinite.e2m3x2.f32 h, r, r;"},
+      {Feature::LaunchControl,
+       "clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128 [r], [r];"},
+      {Feature::LaunchControlMulticast,
+       "clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.multicast::cluster::all.b128 "
+       "[r], [r];"},
+      {Feature::TensorMemory, "tcgen05.wait::ld.sync.aligned;"},
+      {Feature::Tcgen05Integers, "tcgen05.mma.cta_group::1.kind::i8 [r], d, d, r, p;"},
+      {Feature::ScaledMma,
+       "mma.sync.aligned.m16n8k32.row.col.kind::f8f6f4.f32.e2m3.e2m3.f32 {r, r, r, r}, {r, r, r, r}, {r, r}, {r, r, r, "
+       "r};"},
   }));
   for (const Target& target : Target::all()) {
     INFO(instruction << " on " << target.name);

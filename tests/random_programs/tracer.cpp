@@ -42,7 +42,7 @@ Ref operate(Kind kind, const detail::Operand& a, const detail::Operand& b) {
 template <std::size_t i = 1, class F>
 auto with_type(Type type, const F& f) {
   using T = std::tuple_element_t<i, detail::ElementsByType>;
-  if constexpr (i + 1 < std::tuple_size_v<detail::ElementsByType>) {
+  if constexpr (detail::type_of<T> != Type::F64) {
     if (type != detail::type_of<T>) return with_type<i + 1>(type, f);
   }
   return f(std::type_identity<T>{});

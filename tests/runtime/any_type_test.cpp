@@ -5,7 +5,7 @@ using namespace cutejit;
 
 namespace {
 
-constexpr int type_count = 16;
+constexpr int type_count = 19;
 
 ElementType nth_type(int n) { return static_cast<ElementType>(n); }
 
@@ -69,7 +69,7 @@ TEST_CASE("each ElementType names its C++ type") {
   CHECK(element_type_of<std::uint16_t> == ElementType::UInt16);
   CHECK(element_type_of<bfloat16_t> == ElementType::BFloat16);
   CHECK(to_string(ElementType::Float8E5M2) == "e5m2");
-  CHECK_THAT(error_of<ArgumentError>([] { zeros(nth_type(type_count), {1}); }), Says("16 is not an ElementType"));
+  CHECK_THAT(error_of<ArgumentError>([] { zeros(nth_type(type_count), {1}); }), Says("19 is not an ElementType"));
 }
 
 TEST_CASE("one function converts between arrays of any two types") {

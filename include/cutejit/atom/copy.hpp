@@ -34,6 +34,11 @@ struct StMatrix {
   bool transpose = false;  ///< Lanes hold parts of columns, not of rows.
 };
 
+// Those for tensor memory are in tmem_copy.hpp.
+struct TmemLoad;
+struct TmemStore;
+struct TmemCopy;
+
 /// The two sides of a copy.
 enum class CopySide : std::uint8_t {
   Source,       ///< What is read.
@@ -56,6 +61,7 @@ class CopyInstruction {
 
   Type element;
   CopySide reference;
+  bool moves_vectors = true;  ///< In memory, a thread's values of one instruction lie side by side.
 };
 
 }  // namespace detail
@@ -78,12 +84,15 @@ CopyAtom copy_atom(Type element, UniversalCopy operation);
 CopyAtom copy_atom(Type element, CpAsync operation);
 CopyAtom copy_atom(Type element, LdMatrix operation);
 CopyAtom copy_atom(Type element, StMatrix operation);
+CopyAtom copy_atom(Type element, TmemLoad operation);
+CopyAtom copy_atom(Type element, TmemStore operation);
+CopyAtom copy_atom(Type element, TmemCopy operation);
 
 void copy_with_atom(const CopyAtom& atom, const View& from, const View& to, const Refs& predicates = {});
 
 }  // namespace detail
 
-/// `UniversalCopy`, `CpAsync`, `LdMatrix` or `StMatrix`.
+/// `UniversalCopy`, `CpAsync`, `LdMatrix`, `StMatrix`, `TmemLoad`, `TmemStore` or `TmemCopy`.
 template <class Operation>
 concept CopyOperation = requires(Operation operation) { detail::copy_atom(detail::Type{}, operation); };
 

@@ -30,6 +30,13 @@ class MmaInstruction {
   std::vector<Type> extra_types;  ///< Of the elements of its further operands, such as scales.
   /// If A is sparse: from (thread, value) to an index into the (M, words) tile of its metadata.
   std::optional<Layout> metadata_layout;
+
+  struct Scales {
+    Layout a;  ///< From (thread, value) to an index into the (M, scales) tile of one instruction.
+    Layout b;
+    int columns;  ///< Of an operand, for each scale.
+  };
+  std::optional<Scales> scales;
 };
 
 }  // namespace detail
@@ -157,6 +164,7 @@ class TiledMma {
 
   [[nodiscard]] Share share_of(MmaOperand operand) const;
   [[nodiscard]] Share share_of_metadata() const;
+  [[nodiscard]] Share share_of_scales(MmaOperand operand) const;
   /// (thread, (values, rest of the first mode, rest of the second, further modes...)).
   [[nodiscard]] Layout distribute(const Share& share, const Layout& layout) const;
 
@@ -198,6 +206,15 @@ class ThrMma {
     return detail::part_of(metadata, metadata_slice(metadata.layout()));
   }
 
+  /// This thread's part of the scales of A or of B, whose first modes are its rows and their scales along K. Both go to
+  /// `TiledMma::with`. Throws TraceError unless the atom has scales.
+  template <Element S>
+  [[nodiscard]] Tensor<S> partition_scales(MmaOperand operand, const Tensor<S>& scales,
+                                           const Where& where = Where::current()) const {
+    detail::at(where);
+    return detail::part_of(scales, scales_slice(operand, scales.layout()));
+  }
+
   /// Registers in the shape of `partition_A(a)`.
   template <Element T>
   [[nodiscard]] auto partition_fragment_A(const Tensor<T>& a, const Where& where = Where::current()) const {
@@ -213,6 +230,7 @@ class ThrMma {
  private:
   [[nodiscard]] detail::Slice partition(MmaOperand operand, const Layout& layout, const Where& where) const;
   [[nodiscard]] detail::Slice metadata_slice(const Layout& layout) const;
+  [[nodiscard]] detail::Slice scales_slice(MmaOperand operand, const Layout& layout) const;
   [[nodiscard]] detail::Slice own_slice(const Layout& by_thread) const;
 
   TiledMma mma_;

@@ -79,7 +79,7 @@ class TmaCopy {
   /// Stands for the tensor in `copy`. Take tiles of it with `local_tile`.
   [[nodiscard]] Tensor<Coord> coordinates() const { return make_identity_tensor(plan_.shape()); }
 
-  /// A load that counts its bytes on `barrier`.
+  /// A load that counts its bytes on `barrier`. In the sm_100 family that may lie in the other block of a pair.
   [[nodiscard]] detail::TmaLoad<std::remove_const_t<T>> with(const Mbarrier& barrier) const { return {plan_, barrier}; }
 
   /// A store that combines the tile with what the tensor holds, atomically for each element. All reductions take 32-bit

@@ -8,22 +8,25 @@ namespace cutejit {
 
 /// Names an `Element`.
 enum class ElementType : std::uint8_t {
-  Bool,        ///< `bool`.
-  Int8,        ///< `int8_t`.
-  Int16,       ///< `int16_t`.
-  Int32,       ///< `int32_t`.
-  Int64,       ///< `int64_t`.
-  UInt8,       ///< `uint8_t`.
-  UInt16,      ///< `uint16_t`.
-  UInt32,      ///< `uint32_t`.
-  UInt64,      ///< `uint64_t`.
-  Float8E4M3,  ///< `float_e4m3_t`.
-  Float8E5M2,  ///< `float_e5m2_t`.
-  Float16,     ///< `half_t`.
-  BFloat16,    ///< `bfloat16_t`.
-  TFloat32,    ///< `tfloat32_t`.
-  Float32,     ///< `float`.
-  Float64,     ///< `double`.
+  Bool,         ///< `bool`.
+  Int8,         ///< `int8_t`.
+  Int16,        ///< `int16_t`.
+  Int32,        ///< `int32_t`.
+  Int64,        ///< `int64_t`.
+  UInt8,        ///< `uint8_t`.
+  UInt16,       ///< `uint16_t`.
+  UInt32,       ///< `uint32_t`.
+  UInt64,       ///< `uint64_t`.
+  Float8E4M3,   ///< `float_e4m3_t`.
+  Float8E5M2,   ///< `float_e5m2_t`.
+  Float16,      ///< `half_t`.
+  BFloat16,     ///< `bfloat16_t`.
+  TFloat32,     ///< `tfloat32_t`.
+  Float32,      ///< `float`.
+  Float64,      ///< `double`.
+  Float6E2M3,   ///< `float_e2m3_t`.
+  Float6E3M2,   ///< `float_e3m2_t`.
+  Float8UE8M0,  ///< `float_ue8m0_t`.
 };
 
 namespace detail {
@@ -39,9 +42,9 @@ struct ElementList {
     return calls[position](f);
   }
 };
-using AllElements =
-    ElementList<bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t, std::uint16_t, std::uint32_t,
-                std::uint64_t, float_e4m3_t, float_e5m2_t, half_t, bfloat16_t, tfloat32_t, float, double>;
+using AllElements = ElementList<bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
+                                std::uint16_t, std::uint32_t, std::uint64_t, float_e4m3_t, float_e5m2_t, half_t,
+                                bfloat16_t, tfloat32_t, float, double, float_e2m3_t, float_e3m2_t, float_ue8m0_t>;
 
 /// Throws ArgumentError for a number that names no type.
 Type type_named(ElementType type);

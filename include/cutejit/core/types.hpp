@@ -12,9 +12,10 @@ namespace cutejit {
 
 /// Where a pointer leads.
 enum class Space : std::uint8_t {
-  Global,    ///< The device's memory.
-  Shared,    ///< A block's shared memory.
-  Register,  ///< A thread's fragment.
+  Global,        ///< The device's memory.
+  Shared,        ///< A block's shared memory.
+  Register,      ///< A thread's fragment.
+  TensorMemory,  ///< A block's tensor memory, on Blackwell.
 };
 
 namespace detail {
@@ -28,6 +29,7 @@ enum class Type : std::uint8_t {
   E4M3, E5M2, F16, BF16, TF32, F32, F64,
   GlobalPtr, SharedPtr, TensorMap, PeerPtr, RegisterPtr,
   I4, U4, F16x2,
+  E2M1, E2M3, E3M2, UE8M0, PaddedE2M1, PaddedE2M3, PaddedE3M2, TmemPtr,
   // clang-format on
 };
 
@@ -47,7 +49,7 @@ struct TypeInfo {
   Category category;
   int bits;                ///< Of all lanes together.
   int lanes = 1;           ///< The numbers that one value packs.
-  Type lane = Type::Void;  ///< Their type, if there are several.
+  Type lane = Type::Void;  ///< Their type, if there are several; or the type that is padded.
 };
 
 inline constexpr auto type_table = std::to_array<TypeInfo>({
@@ -77,6 +79,14 @@ inline constexpr auto type_table = std::to_array<TypeInfo>({
     {Type::I4, "i4", Category::Signed, 4},
     {Type::U4, "u4", Category::Unsigned, 4},
     {Type::F16x2, "f16x2", Category::Opaque, 32, 2, Type::F16},
+    {Type::E2M1, "e2m1", Category::NarrowFloat, 4},
+    {Type::E2M3, "e2m3", Category::NarrowFloat, 8},  // In the lower 6 bits of a byte, as the next one is.
+    {Type::E3M2, "e3m2", Category::NarrowFloat, 8},
+    {Type::UE8M0, "ue8m0", Category::NarrowFloat, 8},
+    {Type::PaddedE2M1, "padded_e2m1", Category::Opaque, 8, 1, Type::E2M1},
+    {Type::PaddedE2M3, "padded_e2m3", Category::Opaque, 8, 1, Type::E2M3},
+    {Type::PaddedE3M2, "padded_e3m2", Category::Opaque, 8, 1, Type::E3M2},
+    {Type::TmemPtr, "tensor_memory", Category::Pointer, 32},
 });
 
 constexpr const TypeInfo& info(Type t) { return type_table[static_cast<std::size_t>(t)]; }
@@ -87,11 +97,16 @@ constexpr bool is_integer(Type t) { return is_signed(t) || is_unsigned(t); }
 constexpr bool is_narrow_float(Type t) { return info(t).category == Category::NarrowFloat; }
 constexpr bool is_float(Type t) { return is_narrow_float(t) || info(t).category == Category::Float; }
 constexpr bool is_pointer(Type t) { return info(t).category == Category::Pointer; }
+/// Sixteen such elements lie side by side at the start of 16 bytes.
+constexpr bool is_padded(Type t) { return info(t).lanes == 1 && info(t).lane != Type::Void; }
 
 // A concept cannot compare types itself: nvcc would try our operators, whose constraints lead back to it.
 constexpr bool is_element(Type t) { return t != Type::Void && t != Type::Index; }
 
 constexpr int bits_of(Type t) { return info(t).bits; }
+
+/// The bits of an element without its padding, as it lies in global memory.
+constexpr int packed_bits(Type t) { return !is_padded(t) ? bits_of(t) : t == Type::PaddedE2M1 ? 4 : 6; }
 
 /// The size in memory. A `bool` takes a byte.
 constexpr int bytes_of(Type t) { return (bits_of(t) + 7) / 8; }
@@ -114,7 +129,8 @@ std::string_view to_string(Type type);
 /// The bits of a float that a tf32 keeps.
 inline constexpr std::uint32_t tf32_mask = 0xffffe000;
 
-/// Rounds as the GPU does: to nearest even (tf32: ties away from zero), and the 8-bit formats saturate.
+/// Rounds as the GPU does: to nearest even (tf32: ties away from zero; ue8m0: up), and formats of up to 8 bits
+/// saturate.
 std::uint32_t narrow_float(float value, Type format) noexcept;
 float widen_float(std::uint32_t bits, Type format) noexcept;
 
@@ -156,7 +172,7 @@ inline constexpr Type type_of<double> = Type::F64;
 
 }  // namespace detail
 
-/// IEEE half precision. Like the four types below, it is made from any number explicitly, with one rounding. It
+/// IEEE half precision. Like the types below, it is made from any number explicitly, with one rounding. It
 /// converts to `float` implicitly, and has the members `bits` and `from_bits`.
 struct half_t : detail::NarrowFloat<half_t, detail::Type::F16, std::uint16_t> {
   using NarrowFloat::NarrowFloat;
@@ -177,8 +193,27 @@ struct float_e4m3_t : detail::NarrowFloat<float_e4m3_t, detail::Type::E4M3, std:
 struct float_e5m2_t : detail::NarrowFloat<float_e5m2_t, detail::Type::E5M2, std::uint8_t> {
   using NarrowFloat::NarrowFloat;
 };
+/// 2 bits of exponent and 3 of fraction, in a byte of its own. It saturates at 7.5, which NaN becomes too.
+struct float_e2m3_t : detail::NarrowFloat<float_e2m3_t, detail::Type::E2M3, std::uint8_t> {
+  using NarrowFloat::NarrowFloat;
+};
+/// 3 bits of exponent and 2 of fraction, in a byte of its own. It saturates at 28, which NaN becomes too.
+struct float_e3m2_t : detail::NarrowFloat<float_e3m2_t, detail::Type::E3M2, std::uint8_t> {
+  using NarrowFloat::NarrowFloat;
+};
+/// A scale: a power of two from 2^-127 to 2^127, or NaN. It has no zero. A magnitude is rounded up to it, and
+/// saturates.
+struct float_ue8m0_t : detail::NarrowFloat<float_ue8m0_t, detail::Type::UE8M0, std::uint8_t> {
+  using NarrowFloat::NarrowFloat;
+};
 
 namespace detail {
+template <>
+inline constexpr Type type_of<float_e2m3_t> = float_e2m3_t::format;
+template <>
+inline constexpr Type type_of<float_e3m2_t> = float_e3m2_t::format;
+template <>
+inline constexpr Type type_of<float_ue8m0_t> = float_ue8m0_t::format;
 template <>
 inline constexpr Type type_of<half_t> = half_t::format;
 template <>

@@ -99,10 +99,11 @@ constexpr Type result_type(Op op, Kind a, Kind b) {
   return logical || op == Op::Min || op == Op::Max ? common : promoted(common);
 }
 
-/// The C++ type for each row of `type_table` that has one.
+/// The C++ type for each row of `type_table`, or `void` if it has none.
 using ElementsByType =
     std::tuple<void, bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t, Index, std::uint8_t, std::uint16_t,
-               std::uint32_t, std::uint64_t, float_e4m3_t, float_e5m2_t, half_t, bfloat16_t, tfloat32_t, float, double>;
+               std::uint32_t, std::uint64_t, float_e4m3_t, float_e5m2_t, half_t, bfloat16_t, tfloat32_t, float, double,
+               void, void, void, void, void, void, void, void, void, float_e2m3_t, float_e3m2_t, float_ue8m0_t>;
 
 template <class T>
 struct ValueClass {

@@ -1,7 +1,8 @@
-// 4-bit integers, two to a byte with the first in its lower half. An array of bytes becomes a tensor of them by
+// Numbers of 4 bits, two to a byte with the first in its lower half. An array of bytes becomes a tensor of them by
 // `recast`.
 #pragma once
 
+#include <cutejit/core/one_of.hpp>
 #include <cutejit/tensor/pointer.hpp>
 
 #pragma GCC visibility push(default)
@@ -11,10 +12,13 @@ namespace cutejit {
 struct int4b_t {};
 /// The same, read as `uint8_t`.
 struct uint4b_t {};
+/// A float that is 0, 0.5, 1, 1.5, 2, 3, 4 or 6, with a sign. It is read as `float`. A store rounds to nearest even and
+/// saturates, and NaN becomes 6. Both need Blackwell.
+struct float_e2m1_t {};
 
 /// An element of 4 bits.
 template <class T>
-concept Packed = std::same_as<std::remove_const_t<T>, int4b_t> || std::same_as<std::remove_const_t<T>, uint4b_t>;
+concept Packed = detail::OneOf<std::remove_const_t<T>, int4b_t, uint4b_t, float_e2m1_t>;
 
 /// What a tensor can hold in memory.
 template <class T>
@@ -29,15 +33,17 @@ namespace detail {
 template <Storable T>
 inline constexpr Type storage_of = Packed<T> ? Type::U8 : type_of<T>;
 
-template <Packed T>
-inline constexpr Type packed_type = std::same_as<std::remove_const_t<T>, int4b_t> ? Type::I4 : Type::U4;
+template <class T>
+inline constexpr Type packed_type = std::same_as<std::remove_const_t<T>, int4b_t>    ? Type::I4
+                                    : std::same_as<std::remove_const_t<T>, uint4b_t> ? Type::U4
+                                                                                     : Type::E2M1;
 
 /// An address in half bytes.
 struct PackedAddress {
   Address bytes;
   Index offset{};
 
-  /// The elements, which are of the type `packed`, each widened to a byte.
+  /// The elements, which are of the type `packed`, each widened to a byte or to a float.
   [[nodiscard]] Refs load_all(const Layout& layout, Type packed) const;
   void store_all(const Layout& layout, const Refs& values) const;
   /// It must be at a whole byte.
@@ -51,7 +57,9 @@ struct PackedAddress {
 template <Packed T>
 class Pointer<T> {
  public:
-  using value_type = std::conditional_t<std::same_as<std::remove_const_t<T>, int4b_t>, std::int8_t, std::uint8_t>;
+  using value_type =
+      std::conditional_t<detail::packed_type<T> == detail::Type::E2M1, float,
+                         std::conditional_t<detail::packed_type<T> == detail::Type::I4, std::int8_t, std::uint8_t>>;
 
   explicit Pointer(const detail::Address& bytes, const Index& offset = 0) : address_{bytes, offset} {}
 

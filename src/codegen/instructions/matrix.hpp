@@ -46,4 +46,24 @@ inline Values lower(GpuLowering& gpu, const inst::Mma& mma) {
   return sums;
 }
 
+inline Values lower(GpuLowering& gpu, const inst::SmallMma& mma) {
+  Values arguments = gpu.values(mma.a);
+  arguments.append(gpu.values(mma.b));
+  arguments.append(gpu.values(mma.c));
+  std::string scaling;
+  std::string scale_type;
+  std::string scales;
+  if (mma.a_scales && mma.b_scales) {
+    arguments.append({gpu.value(*mma.a_scales), gpu.value(*mma.b_scales)});
+    scaling = fmt::format(".block_scale.scale_vec::{}X", mma.k() / mma.scale_run);
+    scale_type = mma.scale == Type::E4M3 ? ".ue4m3" : ".ue8m0";
+    scales = fmt::format(", $14, {{{0}, 0}}, $15, {{{0}, 0}}", mma.first_byte);
+  }
+  return gpu.ptx(
+      fmt::format("mma.sync.aligned.m16n8k{}.row.col.kind::{}{}.f32.{}.{}.f32{} {{{}}}, {{{}}}, {{{}}}, {{{}}}{};",
+                  mma.k(), name_of(mma.kind()), scaling, mma.types.a, mma.types.b, scale_type, placeholders(0, 4),
+                  placeholders(4, 4), placeholders(8, 2), placeholders(10, 4), scales),
+      Types(mma.c.size(), gpu.ir().getFloatTy()), arguments);
+}
+
 }  // namespace cutejit::detail::lowered

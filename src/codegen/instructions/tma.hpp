@@ -31,9 +31,9 @@ inline void lower(GpuLowering& gpu, const inst::TmaLoad& load) {
                       gpu.in_space(load.barrier, SharedSpace)};
   if (!leaves_block) return move_box(gpu, "g2s.cta", places, load.source, {policy, has_policy});
   llvm::Value* receivers = load.receivers ? gpu.value(*load.receivers) : ir.getInt16(0);
-  llvm::Value* no_pair_of_blocks = ir.getInt32(0);
+  llvm::Value* cta_group = ir.getInt32(load.for_pair ? 2 : 0);
   move_box(gpu, "g2s", places, load.source,
-           {receivers, policy, ir.getInt1(load.receivers.has_value()), has_policy, no_pair_of_blocks});
+           {receivers, policy, ir.getInt1(load.receivers.has_value()), has_policy, cta_group});
 }
 
 inline void lower(GpuLowering& gpu, const inst::TmaStore& store) {

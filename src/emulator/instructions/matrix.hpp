@@ -3,8 +3,10 @@
 
 #include "emulator/memory.hpp"
 #include "emulator/numbers.hpp"
+#include "emulator/report.hpp"
 #include "emulator/sparsity.hpp"
 
+#include <climits>
 #include <cmath>
 #include <cstring>
 
@@ -112,6 +114,33 @@ inline void emulate(Group group, Thread& /*any*/, const inst::Mma& mma) {
     const auto [lane, index, shift] = c.place(m, n);
     group[lane]->results[index] |=
         (doubles ? std::bit_cast<std::uint64_t>(sum) : accumulated(before, static_cast<float>(sum), c.type)) << shift;
+  }
+}
+
+inline void emulate(Group group, Thread& any, const inst::SmallMma& mma) {
+  const int depth = mma.k();
+  // Each row of an operand, times its scales. Those of row `r` come from lane `r % 8 * 4 + r / 8`.
+  const auto scaled = [&](const Inputs& registers, int rows, Type type, const std::optional<Input>& scales) {
+    std::vector<double> values = Spread{registers, rows, inst::elements_per_register(type), type}.values(group, depth);
+    for (int i = 0; scales && i < rows * depth; ++i) {
+      const int row = i / depth;
+      const std::uint32_t word = group[row % core_side * lanes_per_row + row / core_side]->word(*scales);
+      const float scale = operand_value(word >> (mma.first_byte + i % depth / mma.scale_run) * CHAR_BIT, mma.scale);
+      if (std::signbit(scale)) fault(any, "this has a negative scale, and the hardware's scales have no sign.");
+      values[i] *= scale;
+    }
+    return values;
+  };
+  const std::vector<double> a = scaled(mma.a, inst::Mma::rows, mma.types.a, mma.a_scales);
+  const std::vector<double> b = scaled(mma.b, inst::Mma::columns, mma.types.b, mma.b_scales);
+  const Spread c{mma.c, inst::Mma::rows, inst::Mma::columns / lanes_per_row, Type::F32};
+  for (int m = 0; m < inst::Mma::rows; ++m) {
+    for (int n = 0; n < inst::Mma::columns; ++n) {
+      double sum = 0;
+      for (int k = 0; k < depth; ++k) sum += a[m * depth + k] * b[n * depth + k];
+      const Spread::Place place = c.place(m, n);
+      group[place.lane]->results[place.index] = accumulated(c.bits(group, m, n), static_cast<float>(sum), Type::F32);
+    }
   }
 }
 

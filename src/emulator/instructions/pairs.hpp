@@ -1,4 +1,4 @@
-// Arithmetic on two 16-bit floats in one register, on the emulator.
+// Instructions on two floats at once, on the emulator.
 #pragma once
 
 #include "emulator/machine.hpp"
@@ -30,6 +30,30 @@ inline void emulate(Thread& thread, const inst::PairArithmetic& pair) {
     result |= narrow_float(pair_result(pair.op, half(pair.left), half(pair.right)), pair.element) << shift;
   }
   thread.set_result(result);
+}
+
+inline void emulate(Thread& thread, const inst::FloatPair& pair) {
+  for (std::size_t i = 0; i < pair.a.size(); ++i) {
+    const auto of = [&](const Inputs& operand) { return std::bit_cast<float>(thread.word(operand[i])); };
+    const float result = pair.b.empty()   ? of(pair.a) + of(pair.c)
+                         : pair.c.empty() ? of(pair.a) * of(pair.b)
+                                          : std::fma(of(pair.a), of(pair.b), of(pair.c));
+    thread.results[i] = std::bit_cast<std::uint32_t>(result);
+  }
+}
+
+inline void emulate(Thread& thread, const inst::PackE2m1& pack) {
+  const auto rounded = [&](Input operand) {
+    return narrow_float(std::bit_cast<float>(thread.word(operand)), Type::E2M1);
+  };
+  thread.set_result(rounded(pack.low) | rounded(pack.high) << bits_of(Type::E2M1));
+}
+
+inline void emulate(Thread& thread, const inst::UnpackE2m1& unpack) {
+  const auto as_half = [&](int shift) {
+    return narrow_float(widen_float(thread.word(unpack.byte) >> shift, Type::E2M1), Type::F16);
+  };
+  thread.set_result(as_half(0) | as_half(bits_of(Type::E2M1)) << bits_of(Type::F16));
 }
 
 }  // namespace cutejit::detail::emulated

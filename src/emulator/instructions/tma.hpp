@@ -40,6 +40,8 @@ class Box {
       if (thread.acquired_maps.at(slot_) != map_)
         fault(thread, "this tensor map has been written again since it was acquired. Call acquire_tensor_map anew.");
     }
+    if (is_padded(map_.element) && origin_[0] % map_.box[0] != 0)
+      fault(thread, fmt::format("a padded tile must start at a multiple of 128 elements, not at {}.", origin_[0]));
     if (origin_[0] * bytes_of(map_.element) % chunk_bytes != 0) {
       fault(thread,
             fmt::format("a TMA tile must start at a multiple of 16 bytes in its contiguous mode, not at element {}.",
@@ -48,11 +50,15 @@ class Box {
   }
 
   [[nodiscard]] std::uint32_t bytes() const { return bytes_; }
+  /// Those of its bytes in shared memory that are padding, which an mbarrier does not count.
+  [[nodiscard]] std::uint32_t padding() const { return bytes_ - map_.global_bytes(bytes_ / bytes_of(map_.element)); }
 
   void load(const Cluster& cluster, std::uint32_t address) const {
     check_map_unchanged();
     for_each_chunk(address, [&](std::uint32_t shared, std::byte* global, std::size_t inside) {
-      std::memset(cluster.shared(shared), 0, chunk_bytes);
+      // Padding is undefined, so it should not look like a plausible zero.
+      std::memset(cluster.shared(shared), 0xff, chunk_bytes);
+      std::memset(cluster.shared(shared), 0, global_chunk_bytes());
       if (inside != 0) std::memcpy(cluster.shared(shared), global, inside);
     });
   }
@@ -90,6 +96,11 @@ class Box {
 
  private:
   using Place = std::array<std::int64_t, TensorMapSpec::max_rank>;
+
+  /// What 16 bytes of shared memory take in global memory.
+  [[nodiscard]] std::uint32_t global_chunk_bytes() const {
+    return map_.global_bytes(chunk_bytes / bytes_of(map_.element));
+  }
 
   /// The last coordinate in dimension `d` of an image at which the filter's base may stand.
   [[nodiscard]] std::int64_t last_base(std::size_t d) const {
@@ -129,11 +140,11 @@ class Box {
         global += coordinate * map_.strides[d];
       }
       for (std::uint32_t offset = 0; offset < row_bytes; offset += chunk_bytes) {
-        const std::int64_t start = origin_[0] * element_bytes + offset;
+        const std::int64_t start = map_.global_bytes(origin_[0] + offset / element_bytes);
         const std::int64_t left =
-            inside && start >= 0 ? static_cast<std::int64_t>(map_.extents[0]) * element_bytes - start : 0;
+            inside && start >= 0 ? static_cast<std::int64_t>(map_.global_bytes(map_.extents[0])) - start : 0;
         visit(swizzled(address + row * row_bytes + offset, map_.swizzle_bytes),
-              std::bit_cast<std::byte*>(global + start), std::clamp<std::int64_t>(left, 0, chunk_bytes));
+              std::bit_cast<std::byte*>(global + start), std::clamp<std::int64_t>(left, 0, global_chunk_bytes()));
       }
     }
   }
@@ -153,6 +164,7 @@ struct SharedRun {
   std::uint32_t address;
   std::uint32_t bytes;
   std::uint32_t alignment;
+  std::uint32_t padding = 0;  ///< Of `bytes`. An mbarrier does not count it.
 };
 
 /// Checks a copy into shared memory, and has `copy` run as late as it may. Returns it as the checks know it.
@@ -161,14 +173,17 @@ inline Access start_load(Thread& thread, const SharedRun& to, NodeId barrier_poi
   Cluster& cluster = *thread.block->cluster;
   Block& owner = check_shared(thread, to.pointer, to.address, to.bytes, to.alignment);
   EmulatedMbarrier& barrier = mbarrier_at(thread, barrier_pointer, barrier_address);
-  if (barrier_address / ThreadState::shared_window != owner.rank)
-    fault(thread, "the mbarrier of a copy must lie in the block that receives it.");
+  Block& counter = cluster.blocks[barrier_address / ThreadState::shared_window];
+  const bool for_pair = isa<inst::TmaLoad>(*thread.node) && as<inst::TmaLoad>(*thread.node).for_pair;
+  if (for_pair ? counter.rank / 2 != owner.rank / 2 : counter.rank != owner.rank)
+    fault(thread,
+          fmt::format("the mbarrier of a copy must lie in the {} that receives it.", for_pair ? "pair" : "block"));
   const Access access = thread.async_access_at(cluster.id_of(*thread.node), barrier.actor, barrier.time);
   if (cluster.launch.kernel.checked) {
     record({thread, access, Deed::Write, Space::Shared, to.address, to.bytes});
-    owner.visitors[barrier.actor] = access;
+    owner.visitors[barrier.actor] = counter.visitors[barrier.actor] = access;
   }
-  const auto land = [&cluster, &barrier, copy = std::move(copy), bytes = to.bytes] {
+  const auto land = [&cluster, &barrier, copy = std::move(copy), bytes = to.bytes - to.padding] {
     copy();
     complete_bytes(cluster, barrier, bytes);
   };
@@ -206,8 +221,10 @@ inline void emulate(Thread& thread, const inst::TmaLoad& load) {
   for (std::uint32_t left = receivers; left != 0; left &= left - 1) {
     const int receiver = std::countr_zero(left);
     const std::uint32_t address = in_block(receiver, thread.word(load.destination));
-    const Access access = start_load(thread, {load.destination, address, box.bytes(), tile_alignment}, load.barrier,
-                                     in_block(receiver, thread.word(load.barrier)),
+    const std::uint32_t named = thread.word(load.barrier) / ThreadState::shared_window;
+    const std::uint32_t counter = !load.receivers ? named : load.for_pair ? receiver / 2 * 2 + named % 2 : receiver;
+    const Access access = start_load(thread, {load.destination, address, box.bytes(), tile_alignment, box.padding()},
+                                     load.barrier, in_block(counter, thread.word(load.barrier)),
                                      [&cluster, box, address] { box.load(cluster, address); });
     if (cluster.launch.kernel.checked) box.record_global(access, Deed::Read);
   }

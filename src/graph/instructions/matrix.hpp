@@ -143,6 +143,94 @@ struct Mma {
   }
 };
 
-using MatrixFamilies = FamilyList<LoadMatrix, StoreMatrix, Mma>;
+/// PTX's kinds of MMA on Blackwell, each of which takes some types of operands. Those from MxF8F6F4 on have scales.
+enum class MmaKind : std::uint8_t { F16, TF32, I8, F8F6F4, MxF8F6F4, MxF4, MxF4NvF4 };
+
+constexpr std::string_view name_of(MmaKind kind) {
+  switch (kind) {
+    case MmaKind::F16: return "f16";
+    case MmaKind::TF32: return "tf32";
+    case MmaKind::I8: return "i8";
+    case MmaKind::F8F6F4: return "f8f6f4";
+    case MmaKind::MxF8F6F4: return "mxf8f6f4";
+    case MmaKind::MxF4: return "mxf4";
+    case MmaKind::MxF4NvF4: return "mxf4nvf4";
+  }
+  return {};
+}
+
+constexpr bool has_scales(MmaKind kind) { return kind >= MmaKind::MxF8F6F4; }
+
+/// The elements of K that share a scale: in the MX formats, and in NVFP4.
+inline constexpr int long_scale_run = 32;
+inline constexpr int short_scale_run = 16;
+
+constexpr bool is_scale_run(MmaKind kind, int run) {
+  return run == (has_scales(kind) ? long_scale_run : 0) || (kind == MmaKind::MxF4NvF4 && run == short_scale_run);
+}
+
+/// An e4m3 stands for ue4m3, which lacks its sign.
+constexpr bool are_scales_of(MmaKind kind, Type scale, int run) {
+  return is_scale_run(kind, run) && (scale == Type::UE8M0 || (scale == Type::E4M3 && run == short_scale_run));
+}
+
+/// The kind for an A of this type, with a scale for each `run` elements, or with none if that is 0.
+constexpr MmaKind kind_for(Type a, int run) {
+  if (run != 0) return a != Type::E2M1 ? MmaKind::MxF8F6F4 : run == long_scale_run ? MmaKind::MxF4 : MmaKind::MxF4NvF4;
+  return is_integer(a)      ? MmaKind::I8
+         : a == Type::TF32  ? MmaKind::TF32
+         : bytes_of(a) == 2 ? MmaKind::F16
+                            : MmaKind::F8F6F4;
+}
+
+/// sm_120's mma.sync on small floats, of 16 by 8 by 32 bytes, with or without scales. Its results are the new C.
+struct SmallMma {
+  static constexpr Traits traits{
+      .name = "small_mma", .effect = Effect::Blocking, .party = Party::WholeWarp, .needs = Feature::ScaledMma};
+  static constexpr int k_bytes = 32;
+  Inputs a{};
+  Inputs b{};
+  Inputs c{};
+  ProductTypes types;
+  Type scale = Type::Void;
+  int scale_run = 0;
+  /// The first lane of each four has the scales of a row of A and of B, and the second those of the row of A eight
+  /// below.
+  std::optional<Input> a_scales{};
+  std::optional<Input> b_scales{};
+  int first_byte = 0;  ///< Of the scales, in both registers.
+
+  [[nodiscard]] constexpr MmaKind kind() const { return kind_for(types.a, scale_run); }
+  [[nodiscard]] constexpr int k() const { return k_bytes * 8 / bits_of(types.a); }
+
+  /// The assembler does not have ue8m0 for each 16 elements yet.
+  [[nodiscard]] constexpr bool is_possible() const {
+    constexpr TypeSet bytes{Type::E4M3, Type::E5M2, Type::E2M3, Type::E3M2};
+    const bool are_packed = types.a == Type::E2M1 && types.b == Type::E2M1 && scale_run != 0;
+    const bool has_its_scales = scale_run == 0 || (are_scales_of(kind(), scale, scale_run) &&
+                                                   (scale == Type::UE8M0) == (scale_run == long_scale_run));
+    return (are_packed || (bytes.contains(types.a) && bytes.contains(types.b))) && types.c == Type::F32 &&
+           has_its_scales;
+  }
+
+  void describe(auto& d) {
+    types.describe_types(d);
+    d.attribute("scale_type", scale);
+    d.attribute("scale_run", scale_run);
+    d.attribute("first_byte", first_byte);
+    d.operand("a", a, Type::U32);
+    d.operand("b", b, Type::U32);
+    d.operand("c", c, Type::F32);
+    d.operand("a_scales", a_scales, Type::U32);
+    d.operand("b_scales", b_scales, Type::U32);
+    d.results(Type::F32, static_cast<int>(c.size()));
+    d.expect(is_possible(), "the tensor cores multiply its types");
+    d.expect(a.size() == 4 && b.size() == 2 && c.size() == 4, "the warp's registers hold each matrix exactly");
+    d.expect(a_scales.has_value() == (scale_run != 0) && b_scales.has_value() == (scale_run != 0),
+             "it has the scales of its kind");
+  }
+};
+
+using MatrixFamilies = FamilyList<LoadMatrix, StoreMatrix, Mma, SmallMma>;
 
 }  // namespace cutejit::detail::inst

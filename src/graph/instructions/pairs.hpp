@@ -1,4 +1,4 @@
-// Arithmetic on two 16-bit floats in one register.
+// Instructions on two floats at once.
 #pragma once
 
 #include "graph/description.hpp"
@@ -27,6 +27,48 @@ struct PairArithmetic {
   }
 };
 
-using PairFamilies = FamilyList<PairArithmetic>;
+/// `a * b + c` on two f32 each, with one rounding. Without `b` it only adds, and without `c` it only multiplies.
+struct FloatPair {
+  static constexpr Traits traits{.name = "float_pair", .effect = Effect::Pure, .needs = Feature::FloatPairs};
+  Inputs a;
+  Inputs b{};
+  Inputs c{};
+
+  void describe(auto& d) {
+    d.operand("a", a, Type::F32);
+    d.operand("b", b, Type::F32);
+    d.operand("c", c, Type::F32);
+    d.results(Type::F32, 2);
+    const auto is_pair_or_none = [](const Inputs& x) { return x.empty() || x.size() == 2; };
+    d.expect(a.size() == 2 && is_pair_or_none(b) && is_pair_or_none(c) && !(b.empty() && c.empty()),
+             "it has two or three pairs");
+  }
+};
+
+/// Rounds two floats to e2m1, into the halves of a byte.
+struct PackE2m1 {
+  static constexpr Traits traits{.name = "round_to_e2m1", .effect = Effect::Pure, .needs = Feature::SmallFloats};
+  Input low;
+  Input high;
+
+  void describe(auto& d) {
+    d.operand("low", low, Type::F32);
+    d.operand("high", high, Type::F32);
+    d.result(Type::U8);
+  }
+};
+
+/// The two e2m1 of a byte, as two f16 in a register.
+struct UnpackE2m1 {
+  static constexpr Traits traits{.name = "widen_e2m1", .effect = Effect::Pure, .needs = Feature::SmallFloats};
+  Input byte;
+
+  void describe(auto& d) {
+    d.operand("byte", byte, Type::U8);
+    d.result(Type::U32);
+  }
+};
+
+using PairFamilies = FamilyList<PairArithmetic, FloatPair, PackE2m1, UnpackE2m1>;
 
 }  // namespace cutejit::detail::inst

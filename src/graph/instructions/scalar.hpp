@@ -114,11 +114,15 @@ struct Convert {
   Input value;
 
   void describe(auto& d) {
-    d.operand("value", value, types::scalars | types::memory);
+    d.operand("value", value, types::scalars | types::memory | Type::TmemPtr);
     const Type from = d.type(value);
-    d.chosen_result(to, from == Type::U64 ? types::scalars | Type::GlobalPtr : types::scalars);
+    d.chosen_result(to, from == Type::U64   ? types::scalars | Type::GlobalPtr
+                        : from == Type::U32 ? types::scalars | Type::TmemPtr
+                                            : types::scalars);
     if (!is_narrow_float(from) && !is_narrow_float(to)) return;
     d.expect(from == Type::F32 || to == Type::F32, "a narrow float converts only to or from f32");
+    if (TypeSet{Type::E2M3, Type::E3M2, Type::UE8M0}.contains(from == Type::F32 ? to : from))
+      return d.needs(Feature::SmallFloats, "conversion of 6-bit floats and of ue8m0");
     if (bytes_of(from) == 1 || bytes_of(to) == 1) d.needs(Feature::Fp8, "conversion of 8-bit floats");
   }
 };

@@ -39,8 +39,13 @@ struct TmaLoad {
   Input destination;
   Input barrier;
   std::optional<Input> receivers{};  ///< For a multicast: a bit for each block of the cluster that gets the box.
+  /// `barrier` may lie in the other block of the receiver's pair. In a multicast, each receiver's bytes are counted in
+  /// the block of its pair that is even or odd as that of `barrier` is.
+  bool for_pair = false;
 
   void describe(auto& d) {
+    d.attribute("for_pair", for_pair);
+    if (for_pair) d.needs(Feature::TensorMemory, "a TMA load that counts its bytes in another block");
     source.describe_box(d, Use::Reads);
     d.operand("destination", destination, types::any_shared, Use::Writes);
     d.operand("barrier", barrier, types::any_shared, Use::Writes);
