@@ -9,5 +9,7 @@
 #include <cutejit/blocks/online_softmax.hpp>
 #include <cutejit/blocks/shared_tiles.hpp>
 #include <cutejit/blocks/split_scheduler.hpp>
+#include <cutejit/blocks/stealing_scheduler.hpp>
 #include <cutejit/blocks/tile_loader.hpp>
+#include <cutejit/blocks/tmem_strips.hpp>
 #include <cutejit/blocks/warp_roles.hpp>

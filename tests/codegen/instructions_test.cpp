@@ -2,6 +2,8 @@
 #include "graph/families.hpp"
 #include "support/support.hpp"
 
+#include <cutejit/blocks/tmem_strips.hpp>
+
 #include <regex>
 #include <set>
 
@@ -56,6 +58,26 @@ struct Kernel {
     keep(c(0));
   }
 
+  /// Allocates tensor memory for a pair, multiplies into it, and moves a strip out and back.
+  void use_tensor_memory() const {
+    const Tcgen05Mma<half_t> mma{{128, 128, BlockGroup::Pair}};
+    TensorMemory memory{128, BlockGroup::Pair};
+    const auto sums = memory.make_tensor<float>(mma.d_layout());
+    gemm(mma, sums, tile, tile);
+    copy_scales(make_tensor(recast_ptr<float_ue8m0_t>(shared.data()), scale_layout(128, 4)),
+                memory.make_tensor<float_ue8m0_t>(tmem_scale_layout(128, 4)));
+    tcgen05_commit(barrier);
+    const auto strip = make_tensor(sums.data(), Layout{{16, 8}, {tmem_lane_stride<float>, 1}});
+    store_sums(load_sums(strip), strip);
+    tmem_wait_stores();
+    memory.release();
+  }
+
+  [[nodiscard]] Pointer<std::uint64_t> answer() const { return recast_ptr<std::uint64_t>(shared.data()); }
+  [[nodiscard]] Tensor<float_e2m1_t> nibbles() const {
+    return recast<float_e2m1_t>(recast<std::uint8_t>(in_global(2)));
+  }
+
   /// `atom`, with metadata for `steps` instructions if it is sparse.
   [[nodiscard]] TiledMma tiled(const MmaAtom& atom, int steps = 1) const {
     const auto metadata = make_tensor(recast<std::uint16_t>(in_global(4)).data(), make_layout({2, 1, steps}));
@@ -84,12 +106,14 @@ struct Kernel {
 /// register.
 struct Case {
   template <class X>
-  Case(std::type_identity<X> /*family*/, std::string expected, void (*kernel)(const Kernel&))
-      : family(X::traits.name), pattern(std::move(expected)), body(kernel) {}
+  Case(std::type_identity<X> /*family*/, std::string expected, void (*kernel)(const Kernel&),
+       const char* target = "sm_90a")
+      : family(X::traits.name), pattern(std::move(expected)), body(kernel), arch(target) {}
 
   std::string_view family;
   std::string pattern;
   void (*body)(const Kernel&);
+  const char* arch;
 };
 
 template <class X>
@@ -204,6 +228,24 @@ std::vector<Case> cases() {
       {of<inst::WgmmaCommit>, "wgmma.commit_group.sync.aligned;", [](K) { wgmma_commit(); }},
       {of<inst::WgmmaWait>, "wgmma.wait_group.sync.aligned 1;", [](K) { wgmma_wait(1); }},
 
+      {of<inst::TmemAllocate>, R"(tcgen05.alloc.cta_group::2.sync.aligned.shared::cta.b32 \[R\], 128;)", [](K k) { k.use_tensor_memory(); }, "sm_100a"},
+      {of<inst::TmemRelinquish>, "tcgen05.relinquish_alloc_permit.cta_group::2.sync.aligned;", [](K k) { k.use_tensor_memory(); }, "sm_100a"},
+      {of<inst::TmemFree>, "tcgen05.dealloc.cta_group::2.sync.aligned.b32 R, 128;", [](K k) { k.use_tensor_memory(); }, "sm_100a"},
+      {of<inst::TmemLoad>, R"(tcgen05.ld.sync.aligned.16x256b.x1.b32 \{R, R, R, R\}, \[R\];)", [](K k) { k.use_tensor_memory(); }, "sm_100a"},
+      {of<inst::TmemStore>, R"(tcgen05.st.sync.aligned.16x256b.x1.b32 \[R\], \{R, R, R, R\};)", [](K k) { k.use_tensor_memory(); }, "sm_100a"},
+      {of<inst::TmemWait>, "tcgen05.wait::st.sync.aligned;", [](K k) { k.use_tensor_memory(); }, "sm_100a"},
+      {of<inst::TmemFence>, "tcgen05.fence::before_thread_sync;", [](K k) { k.use_tensor_memory(); }, "sm_100a"},
+      {of<inst::TmemCopy>, R"(tcgen05.cp.cta_group::2.32x128b.warpx4 \[R\], R;)", [](K k) { k.use_tensor_memory(); }, "sm_100a"},
+      {of<inst::Tcgen05Mma>, R"(tcgen05.mma.cta_group::2.kind::f16 \[R\], R, R,)", [](K k) { k.use_tensor_memory(); }, "sm_100a"},
+      {of<inst::Tcgen05Commit>, "tcgen05.commit.cta_group::2.mbarrier::arrive::one.shared::cluster.multicast::cluster.b64", [](K k) { k.use_tensor_memory(); }, "sm_100a"},
+      {of<inst::TryCancel>, R"(clusterlaunchcontrol.try_cancel[^;]*multicast::cluster::all.b128 \[R\], \[R\];)", [](K k) { try_cancel_cluster(k.answer(), k.barrier); }, "sm_100a"},
+      {of<inst::WasCancelled>, "query_cancel.is_canceled.pred.b128", [](K k) { k.keep(CancelAnswer{k.answer()}.was_cancelled()); }, "sm_120"},
+      {of<inst::CancelledBlock>, "query_cancel.get_first_ctaid.v4.b32.b128", [](K k) { k.keep(CancelAnswer{k.answer()}.first_block().y); }, "sm_120"},
+      {of<inst::FloatPair>, "fma.rn.f32x2 R, R, R, R;", [](K k) { const auto x = recast<float>(k.in_global(2)); x = paired::fma(x, x, x); }, "sm_100"},
+      {of<inst::PackE2m1>, "cvt.rn.satfinite.e2m1x2.f32", [](K k) { k.nibbles().store(recast<float>(k.in_shared(16))); }, "sm_120a"},
+      {of<inst::UnpackE2m1>, "cvt.rn.f16x2.e2m1x2", [](K k) { k.keep(Float32{k.nibbles()(1)}); }, "sm_120a"},
+      {of<inst::SmallMma>, "mma.sync.aligned.m16n8k32.row.col.kind::f8f6f4.f32.e3m2.e3m2.f32", [](K k) { k.multiply<float_e3m2_t>(make_small_mma_atom<float_e3m2_t>()); }, "sm_120a"},
+
       {of<inst::TimelineOpen>, R"(@R st.global.v2.b64 \[place\+0\])", [](K) {}},
       {of<inst::TimelineClock>, R"(%clock64; bar.sync 0;[^;]*pmevent 0;[^;]*%clock64;)", [](K) { sync_threads(); }},
       {of<inst::TimelineMark>, R"(@R st.global.b64 \[place\+8\])", [](K) { profile_range("r", [] {}); }},
@@ -223,7 +265,7 @@ CompiledFunction compiled(const Case& one) {
         {.grid = {2, 2}, .block = 128, .cluster = {cooperative ? 1 : 2}, .cooperative = cooperative, .min_blocks = 1},
         [&] { one.body({words, tma, im2col}); });
   });
-  Options options{GPUArch{"sm_90a"}};
+  Options options{GPUArch{one.arch}};
   if (one.family == inst::Guard::traits.name) options = {GPUArch{"sm_90a"}, EnableAssertions};
   if (one.family.starts_with("timeline")) options.set(ProfileDir{"unused"});
   return compile(function, options, zeros<unsigned>({128}), zeros<half_t>({tile_side, tile_side}));

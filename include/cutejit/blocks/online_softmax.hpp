@@ -14,6 +14,8 @@ struct SoftmaxStep {
   std::function<Float32(const Float32& score, int row, int column)> adjust{};
   bool expects_huge = false;  ///< Scores are often huge, as under a mask of -1e9. It changes only the speed.
   std::function<void()> before_exponentials{};  ///< Is called once the exponents are known. It may be empty.
+  /// A row keeps its earlier reference while no weight would exceed 2 to this power, so that `is_stale` is rare.
+  int slack = 0;
 };
 
 /// The running softmax of a warp's 16 rows. The first tile needs no special case.
@@ -29,7 +31,9 @@ class OnlineSoftmax {
     const TensorValue own_most = max(reduce(x, Maximum{}, 1), most_);
     const Boolean is_huge =
         step.expects_huge ? Boolean{true} : vote_any(reduce(abs(own_most), Maximum{}) * to_exponent > largest_offset);
-    const TensorValue most = across_row(own_most, Maximum{});
+    const TensorValue largest = across_row(own_most, Maximum{});
+    const TensorValue<float> most =
+        step.slack == 0 ? largest : TensorValue{where((largest - most_) * to_exponent > step.slack, largest, most_)};
     correction_ = fast::exp2((most_ - most) * to_exponent);
     most_ = most;
 
@@ -48,6 +52,9 @@ class OnlineSoftmax {
     copy(x, by_rows(scores));
   }
 
+  /// Whether `correct` would change any of this thread's accumulators.
+  [[nodiscard]] Boolean is_stale() const { return correction_(0) != 1 || correction_(1) != 1; }
+
   /// Brings accumulators that were summed with the weights before the last update to the scale of that update.
   void correct(const Tensor<float>& output) const { by_rows(output) *= correction_; }
 
@@ -57,7 +64,7 @@ class OnlineSoftmax {
     return where(sum == 0, 0.0F, fast::rcp(sum));
   }
 
-  /// Each row's largest adjusted score so far, before its scale, as (2,1).
+  /// Each row's largest adjusted score so far, or one within the `slack` of it, before its scale, as (2,1).
   [[nodiscard]] TensorValue<float> most() const { return most_; }
   /// Each row's sum of weights, which are relative to that score, as (2,1). The whole warp calls it.
   [[nodiscard]] TensorValue<float> total() const { return across_row(sum_, Plus{}); }

@@ -53,6 +53,16 @@ class WarpRoles {
   /// warpgroup hands its registers to the others, and keeps at least `producer_registers`: a multiple of 8.
   void run(const std::function<void()>& produce, const std::function<void(const Consumer&)>& consume,
            int producer_registers = fewest_registers, const Where& where = Where::current()) const {
+    run_with_helpers({produce}, consume, producer_registers, where);
+  }
+
+  /// As `run`, with up to four `helpers`, each of which runs in one thread of its own warp. On Blackwell one loads, and
+  /// one starts the MMAs.
+  void run_with_helpers(const std::vector<std::function<void()>>& helpers,
+                        const std::function<void(const Consumer&)>& consume, int producer_registers,
+                        const Where& where = Where::current()) const {
+    if (std::ssize(helpers) > warps_per_warpgroup)
+      throw TraceError("the first warpgroup has room for four helpers.", where);
     // With one consumer, every thread starts with all the registers that it can use.
     const bool moves_registers = consumers_ > 1;
     const int pool = (1 + consumers_) * (registers_per_sm / threads() / register_unit * register_unit);
@@ -60,8 +70,10 @@ class WarpRoles {
     const Index role = warpgroup_idx(where);
     if_(role == 0, [&] {
       if (moves_registers) release_registers(pool - consumers_ * consumer_registers);
-      const Condition first_warp = warp_idx() == 0;
-      if_(first_warp && elect_one(), produce);
+      for (int warp = 0; warp < std::ssize(helpers); ++warp) {
+        const Condition is_its_warp = warp_idx() == warp;
+        if_(is_its_warp && elect_one(), helpers[warp]);
+      }
     }).else_([&] {
       if (moves_registers) acquire_registers(consumer_registers);
       consume({role - 1, warp_idx() - warps_per_warpgroup, thread_idx().x % warpgroup_size});
