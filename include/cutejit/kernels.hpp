@@ -8,5 +8,6 @@
 #include <cutejit/kernels/gemm.hpp>
 #include <cutejit/kernels/grouped_gemm.hpp>
 #include <cutejit/kernels/int4_gemm.hpp>
+#include <cutejit/kernels/microscaled_gemm.hpp>
 #include <cutejit/kernels/prepared_gemm.hpp>
 #include <cutejit/kernels/rows.hpp>

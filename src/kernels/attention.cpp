@@ -1,4 +1,5 @@
 // Checking the config of attention's forward pass, and handing the operands to its kernel.
+#include <cutejit/kernels/attention/blackwell.hpp>
 #include <cutejit/kernels/attention/hopper.hpp>
 #include <cutejit/kernels/attention/portable.hpp>
 
@@ -13,20 +14,21 @@ using namespace detail::ready;
 namespace {
 
 void check_portable(const AttentionConfig& config) {
+  if (config.tcgen05) throw ArgumentError("AttentionConfig::tcgen05 goes with `tma`.");
   if (config.size != 256)
     check_field("AttentionConfig::size, without `tma` and unless it is 256,", config.size, 64, 128, 64);
   if (config.tile_rows != 64) check_field("AttentionConfig::tile_rows, unless it is 64,", config.tile_rows, 16, 32, 16);
 }
 
-void check_hopper(const AttentionConfig& config, const AttentionExtras& extras) {
+void check_with_tma(const AttentionConfig& config, const AttentionExtras& extras) {
   constexpr int most_stages = 256;  // More than fit in shared memory with the smallest tiles.
-  check_field("AttentionConfig::consumers", config.consumers, 1, 3);
+  check_field("AttentionConfig::consumers", config.consumers, 1, config.tcgen05 ? 2 : 3);
   const int widest = WarpRoles{config.consumers}.widest_wgmma();
   check_field("AttentionConfig::size", config.size, 32, widest / 32 * 32, 32);
   check_field("AttentionConfig::tile_keys", config.tile_keys, 16, widest / 16 * 16, 16);
   check_field("AttentionConfig::stages", config.stages, 2, most_stages);
   check_field("AttentionConfig::query_stages", config.query_stages, 1, 2);
-  if (extras.mask && (config.consumers == 3 || mask_cell % config.tile_keys != 0))
+  if (extras.mask && (config.consumers * consumer_queries(config) > mask_cell || mask_cell % config.tile_keys != 0))
     throw ArgumentError("with a mask, a tile of attention must divide a cell of 128 queries and 128 keys.");
   if (!extras.sequences.pages) return;
   check_field("AttentionConfig::page_run", config.page_run, 8, config.tile_keys, 8);
@@ -50,7 +52,7 @@ void launch_attention(const AttentionOperands<T, KV>& operands, const AttentionC
     const SequenceTable& table = operands.scores.sequences;
     require(!table.given().pages || table.page_size() % config.page_run == 0,
             "a page has {} keys, and the config loads {} at a time.", table.page_size(), config.page_run);
-    HopperAttention{operands, config}.launch();
+    config.tcgen05 ? BlackwellAttention{operands, config}.launch() : HopperAttention{operands, config}.launch();
   } else {
     throw ArgumentError("attention with `tma` takes a K and a V of 16 bits.");
   }
@@ -62,7 +64,7 @@ template <AttentionElement T, AttentionCache<T> KV>
 void attention(const Tensor<T>& q, const Tensor<KV>& k, const Tensor<KV>& v, const Tensor<T>& o, const Float32& scale,
                const AttentionConfig& config, const ScoreModifier& modifier, const AttentionExtras& extras) {
   check_attention_shapes(q.shape(), k.shape(), v.shape(), o.shape(), extras);
-  config.tma ? check_hopper(config, extras) : check_portable(config);
+  config.tma ? check_with_tma(config, extras) : check_portable(config);
   const auto& starts = extras.sequences.query_starts;
   if_(size(o) != 0 && (starts ? size(*starts) > 1 : Condition{true}), [&] {
     const std::int64_t longest = config.tma ? longest_for_tma : std::int64_t{1} << 48;

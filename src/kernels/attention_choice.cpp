@@ -62,7 +62,7 @@ int keys_for_registers(const AttentionConfig& config, bool modified, bool has_li
 /// The most keys for which the tiles of Q, K and V, and the buffers of O, fit in shared memory.
 int keys_that_fit(const AttentionConfig& config) {
   const int row_bytes = config.size * 2;
-  const int room = hopper_tile_bytes - config.consumers * (config.query_stages * wgmma_rows * row_bytes +
+  const int room = hopper_tile_bytes - config.consumers * (config.query_stages * consumer_queries(config) * row_bytes +
                                                            warps_per_warpgroup * StorePieces::buffer_bytes);
   return room / (2 * config.stages * row_bytes) / 16 * 16;
 }
@@ -79,7 +79,6 @@ int keys_for_length(int most, std::int64_t keys, bool is_band) {
 
 /// Tiles are as large as registers and shared memory allow, unless that would leave SMs idle.
 AttentionConfig for_hopper(const AttentionProblem& p, const Sizes& s, AttentionConfig config) {
-  config.size = static_cast<int>(round_up(p.q.shape[3], 32));
   const auto fills_gpu = [&](int consumers) {
     return s.queries > wgmma_rows * (consumers - 1) && s.tiles(wgmma_rows * consumers) * 4 >= p.sm_count * 3;
   };
@@ -89,20 +88,31 @@ AttentionConfig for_hopper(const AttentionProblem& p, const Sizes& s, AttentionC
   config.tile_keys = std::min(keys_for_registers(config, is_busy, s.has_lists || p.windowed), keys_that_fit(config));
   if (s.has_lists) config.tile_keys = static_cast<int>(std::bit_floor<unsigned>(config.tile_keys));
   if (!s.has_lists) config.tile_keys = keys_for_length(config.tile_keys, s.keys, p.causal || p.windowed);
-  config.query_stages = 2;
-  if (keys_that_fit(config) < config.tile_keys) config.query_stages = 1;
-  if (p.sequences.pages) config.page_run = static_cast<int>(std::gcd(p.k.shape[2], config.tile_keys));
+  return config;
+}
+
+/// Two tiles of queries take turns, if tensor memory holds both and they fill the GPU.
+AttentionConfig for_blackwell(const AttentionProblem& p, const Sizes& s, AttentionConfig config) {
+  constexpr int most_keys = 128;
+  config.tcgen05 = true;
+  const bool fills_gpu = s.queries > tmem_lanes && s.tiles(2 * tmem_lanes) * 4 >= p.sm_count * 3;
+  config.consumers = 2 * (config.size + most_keys) <= tmem_columns && !p.masked && fills_gpu ? 2 : 1;
+  config.tile_keys = static_cast<int>(
+      std::bit_floor<unsigned>(std::min(p.modified ? most_keys / 2 : most_keys, keys_that_fit(config))));
   return config;
 }
 
 AttentionConfig for_mma_sync(const AttentionProblem& p, const Sizes& s, AttentionConfig config) {
   const std::int64_t head_size = p.q.shape[3];
   const std::int64_t rows = s.queries * s.heads_in_tile;
-  // Only Hopper is known to have the shared memory for a third stage, or for a whole head of over 128.
-  const bool may_be_wide = p.hopper && head_size <= largest_whole_head && s.queries <= most_decoded_queries;
+  // Only Hopper and the sm_100 family are known to have the shared memory for a third stage, or for a whole head of
+  // over 128.
+  const bool may_be_wide =
+      (p.hopper || p.tcgen05) && head_size <= largest_whole_head && s.queries <= most_decoded_queries;
   config.size = head_size <= 64 ? 64 : head_size > 128 && may_be_wide ? 256 : 128;
   if (head_size <= config.size) config.tile_rows = rows <= 16 || config.size == 256 ? 16 : rows <= 32 ? 32 : 64;
-  if (p.hopper && config.tile_rows < 64 && p.k.element_bytes == 2) config.stages = config.size == 64 ? 4 : 3;
+  if ((p.hopper || p.tcgen05) && config.tile_rows < 64 && p.k.element_bytes == 2)
+    config.stages = config.size == 64 ? 4 : 3;
 
   // Where only the device knows the lengths, one long sequence may outlast several waves of short ones.
   constexpr std::int64_t least_keys = 256;
@@ -127,16 +137,23 @@ AttentionConfig kernels::choose_attention(const AttentionProblem& p) {
   config.aligned = std::ranges::all_of(all, [](const OperandFacts* x) { return has_aligned_rows(*x); });
   const Sizes sizes{p};
   constexpr int least_page_run = 8;
-  config.tma = p.hopper && config.aligned && p.q.shape[3] <= largest_whole_head && p.k.type == p.q.type &&
-               std::ranges::all_of(all, [](const OperandFacts* x) { return fits_tma(*x); }) &&
+  config.tma = (p.hopper || p.tcgen05) && config.aligned && p.q.shape[3] <= largest_whole_head &&
+               p.k.type == p.q.type && std::ranges::all_of(all, [](const OperandFacts* x) { return fits_tma(*x); }) &&
                sizes.keys < longest_for_tma && (!p.sequences.pages || p.k.shape[2] % least_page_run == 0) &&
                !has_few_queries(p, sizes);
-  return config.tma ? for_hopper(p, sizes, config) : for_mma_sync(p, sizes, config);
+  if (!config.tma) return for_mma_sync(p, sizes, config);
+  config.size = static_cast<int>(round_up(p.q.shape[3], 32));
+  config = p.tcgen05 ? for_blackwell(p, sizes, config) : for_hopper(p, sizes, config);
+  config.query_stages = 2;
+  if (keys_that_fit(config) < config.tile_keys) config.query_stages = 1;
+  if (p.sequences.pages) config.page_run = static_cast<int>(std::gcd(p.k.shape[2], config.tile_keys));
+  return config;
 }
 
 std::pair<AttentionConfig, float> detail::plan_attention(AttentionProblem problem, const kernels::AttentionCall& call,
                                                          Device device) {
   problem.hopper = targets_hopper(device);
+  problem.tcgen05 = targets_tcgen05(device, problem.q.type);
   problem.sm_count = device.sm_count();
   problem.sequences = call.sequences;
   problem.windowed = call.keys_before.has_value();

@@ -29,8 +29,9 @@ void launch_gemm(const Tensor<T>& a, const std::vector<Tensor<T>>& bs, const Ten
   }
   require_apart(c, a, "C overlaps A");
   trace_gemm(c, config, [&] {
-    check_config(config, result.products, result.products == 1 && !scales && !std::same_as<T, tfloat32_t>);
-    if (config.tma) check_stages(config, wgmma_loop_needs(config, false));
+    check_config(config, result.products,
+                 {.direct = result.products == 1 && !scales && !std::same_as<T, tfloat32_t>, .tcgen05 = !scales});
+    if (config.tma) check_stages(config, plain_loop_needs(config));
     check_vectors(inputs.a, config.pad_a, config, "A");
     for (const Tensor<T>& b : inputs.b) check_vectors(b, config.pad_b, config, "B");
     dense_gemm(inputs, result, config);

@@ -36,8 +36,17 @@ constexpr std::array<Team, 6> teams{
     {{128, 2, false}, {256, 2, false}, {192, 3, false}, {64, 1, false}, {128, 2, true}, {64, 2, true}}};
 
 /// Blocks along M, along N and along K.
-constexpr std::array<std::array<int, 3>, 6> clusters{
-    {{2, 1, 1}, {1, 2, 1}, {1, 1, 1}, {1, 1, 2}, {1, 1, 4}, {1, 1, 8}}};
+constexpr std::array<std::array<int, 3>, 11> clusters{{{2, 1, 1},
+                                                       {1, 2, 1},
+                                                       {1, 1, 1},
+                                                       {1, 1, 2},
+                                                       {1, 1, 4},
+                                                       {1, 1, 8},
+                                                       {2, 2, 1},
+                                                       {4, 1, 1},
+                                                       {1, 4, 1},
+                                                       {4, 2, 1},
+                                                       {2, 4, 1}}};
 
 /// Lists the configs of the Hopper kernel that differ from `base` in their tiles and clusters.
 class HopperConfigs {
@@ -54,12 +63,20 @@ class HopperConfigs {
         c.group = std::max(band_rows() / (c.tile_m * c.cluster_m), 1);
         const bool can_split =
             !c.pingpong && !problem_.batch_invariant && warps_per_warpgroup * c.consumers % c.split_k == 0;
-        if (c.split_k == 1 || can_split) add_tiles(c, configs);
+        if ((c.split_k == 1 || can_split) && (c.cluster_m * c.cluster_n <= 2 || suits_large_clusters(c)))
+          add_tiles(c, configs);
       }
     }
   }
 
  private:
+  /// Clusters of over two blocks leave some SMs unused, so they pay only where loads are much of the work.
+  [[nodiscard]] bool suits_large_clusters(const GemmConfig& c) const {
+    constexpr std::int64_t least_k_bytes = 1024;
+    return shape_.k_bytes >= least_k_bytes && shape_.m > c.tile_m * (c.cluster_m - 1) &&
+           shape_.n > wgmma_rows * (c.cluster_n - 1) && shape_.element_bytes == 2;
+  }
+
   /// A band of the schedule is tall, and its part of A stays in the L2 cache. But where K is short, writing C takes the
   /// time. A small B then stays in the cache whole, and thin bands write C in long runs.
   [[nodiscard]] int band_rows() const {
@@ -204,15 +221,19 @@ std::vector<GemmConfig> dense_configs(const GemmProblem& p) {
   const GemmShape shape{p};
   std::vector<GemmConfig> configs;
   const bool has_wgmma = p.hopper && p.a.type != ElementType::Float32 && p.a.type != ElementType::Float64;
-  if (has_wgmma && (a.by_tma || a.can_pad) && (b.by_tma || b.can_pad)) {
+  const bool can_use_tma = (a.by_tma || a.can_pad) && (b.by_tma || b.can_pad);
+  if (p.tcgen05 && p.kind == GemmKind::Dense && can_use_tma) return blackwell_configs(p, !a.by_tma, !b.by_tma);
+  if (has_wgmma && can_use_tma) {
     add_hopper_configs(p, !a.by_tma, !b.by_tma, configs);
     // The two kernels need not give the same bits.
     if (p.batch_invariant) return configs;
     // An operand that is read very often may be worth a copy whose rows start on cache lines.
-    constexpr std::int64_t many_rows = 2048;
-    const bool pad_a = !a.by_tma || (a.can_pad && shape.a.straddles_lines && shape.n >= many_rows);
-    const bool pad_b = !b.by_tma || (b.can_pad && shape.b.straddles_lines && shape.m >= many_rows);
-    if (pad_a == a.by_tma || pad_b == b.by_tma) add_hopper_configs(p, pad_a, pad_b, configs);
+    constexpr std::int64_t many_rows = 256;
+    const bool may_align_a = a.by_tma && a.can_pad && shape.a.straddles_lines && shape.n >= many_rows;
+    const bool may_align_b = b.by_tma && b.can_pad && shape.b.straddles_lines && shape.m >= many_rows;
+    if (may_align_a) add_hopper_configs(p, true, !b.by_tma, configs);
+    if (may_align_b) add_hopper_configs(p, !a.by_tma, true, configs);
+    if (may_align_a && may_align_b) add_hopper_configs(p, true, true, configs);
   } else if (!(a.by_vectors && b.by_vectors) && (a.by_vectors || a.can_pad) && (b.by_vectors || b.can_pad)) {
     add_portable_configs(p, {.aligned = true, .pad_a = !a.by_vectors, .pad_b = !b.by_vectors}, configs);
   }
@@ -226,6 +247,7 @@ bool has_right_ranks(const GemmProblem& p) {
   using Ranks = std::array<std::size_t, 3>;
   switch (p.kind) {
     case GemmKind::Dense: return ranks == Ranks{2, 2, 2} || ranks == Ranks{3, 3, 3};
+    case GemmKind::Microscaled:
     case GemmKind::BlockScaled: return ranks == Ranks{2, 2, 2};
     case GemmKind::Int4: return ranks == Ranks{2, 4, 2};
     default: return ranks == Ranks{2, 3, 2};

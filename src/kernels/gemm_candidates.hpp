@@ -22,6 +22,11 @@ bool stores_by_tma(const kernels::OperandFacts& c);
 /// Every config that is worth a look for a dense or block-scaled problem, in no order.
 std::vector<kernels::GemmConfig> dense_configs(const kernels::GemmProblem& problem);
 
+/// The same for the sm_100 family's kernel, whose operands TMA can read once those that are named have been padded.
+std::vector<kernels::GemmConfig> blackwell_configs(const kernels::GemmProblem& problem, bool pad_a, bool pad_b);
+/// The same for `microscaled_gemm`.
+std::vector<kernels::GemmConfig> microscaled_configs(const kernels::GemmProblem& problem);
+
 // These give the likeliest first.
 std::vector<kernels::GemmConfig> grouped_candidates(const kernels::GemmProblem& problem);
 std::vector<kernels::GemmConfig> int4_candidates(const kernels::GemmProblem& problem);

@@ -23,15 +23,23 @@ bool has_cluster(const GemmConfig& c) {
                             warps_per_warpgroup * c.consumers % c.split_k == 0);
 }
 
+bool has_blackwell_team(const GemmConfig& c) {
+  return c.tile_m == tmem_lanes && c.consumers == 2 && !c.pingpong && c.cluster_m <= 2 && c.cluster_n == 1 &&
+         c.split_k == 1;
+}
+
 [[noreturn]] void refuse(const GemmConfig& config) {
   throw ArgumentError("the GEMM has no config " + to_string(config) + ". gemm_candidates lists those that it has.");
 }
 
 }  // namespace
 
-void check_config(const GemmConfig& config, int products, bool has_direct_kernel) {
-  check_rule(!config.direct || (has_direct_kernel && !config.tma), config,
+void check_config(const GemmConfig& config, int products, FurtherKernels further) {
+  check_rule(!config.direct || (further.direct && !config.tma), config,
              "`direct` is only for `gemm` on other types than tf32, and not with `tma`");
+  check_rule(!config.tcgen05 || (further.tcgen05 && config.tma), config,
+             "`tcgen05` goes with `tma`, and is only for the dense GEMMs and the microscaled one");
+  if (config.tcgen05 && !has_blackwell_team(config)) refuse(config);
   if (config.tma && !(has_tile(config, products) && has_cluster(config))) refuse(config);
 }
 

@@ -8,8 +8,14 @@
 
 namespace cutejit::detail::ready {
 
+/// The kernels that one kind of GEMM has, beside the portable one and Hopper's.
+struct FurtherKernels {
+  bool direct = false;
+  bool tcgen05 = false;
+};
+
 /// Throws ArgumentError unless a kernel has the tile and the cluster of `config`, for this many `products`.
-void check_config(const kernels::GemmConfig& config, int products, bool has_direct_kernel = false);
+void check_config(const kernels::GemmConfig& config, int products, FurtherKernels further = {});
 
 /// Throws ArgumentError unless the Hopper kernel has room for two stages.
 void check_stages(const kernels::GemmConfig& config, const kernels::MainLoopNeeds& needs);

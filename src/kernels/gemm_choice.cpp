@@ -57,6 +57,10 @@ std::string to_string(const GemmConfig& c) {
       fmt::format("{}{}{}", c.split_waves != 0 ? fmt::format(", parts for {} waves", c.split_waves) : "",
                   note(c.pad_a, ", A padded"), note(c.pad_b, ", B padded"));
   if (c.direct) return fmt::format("direct {}x{}{}{}", c.tile_m, c.tile_n, note(c.swap_ab, ", swapped"), last);
+  if (c.tcgen05 && c.tma) {
+    return fmt::format("tcgen05 {}x{}x{}B by {}, cluster {}x{}, group {}{}{}", c.tile_m, c.tile_n, c.tile_k_bytes,
+                       c.consumers, c.cluster_m, c.cluster_n, c.group, note(c.swap_ab, ", swapped"), last);
+  }
   if (!c.tma)
     return fmt::format("portable {}x{}x{}B{}{}", c.tile_m, c.tile_n, c.tile_k_bytes, note(c.aligned, " with cp.async"),
                        last);
@@ -71,8 +75,9 @@ std::vector<GemmConfig> gemm_candidates(const GemmProblem& problem) {
   if (problem.kind == GemmKind::Grouped || problem.kind == GemmKind::GroupedByPointers)
     return grouped_candidates(problem);
   const GemmShape shape{problem};
-  if (shape.m == 0 || shape.n == 0 || shape.batches == 0) return {{}};
-  return fastest_first(dense_configs(problem),
+  if (shape.m == 0 || shape.n == 0 || shape.batches == 0)
+    return {problem.kind == GemmKind::Microscaled ? microscaled_configs(problem).front() : GemmConfig{}};
+  return fastest_first(problem.kind == GemmKind::Microscaled ? microscaled_configs(problem) : dense_configs(problem),
                        [&](const GemmConfig& config) { return modelled_cycles(shape, config); });
 }
 
@@ -86,6 +91,8 @@ kernels::GemmProblem gemm_problem(kernels::GemmProblem problem, const kernels::G
   problem.fast_accumulation = call.fast_accumulation && problem.a.type == ElementType::Float8E4M3;
   problem.batch_invariant = call.batch_invariant;
   problem.hopper = targets_hopper(device);
+  problem.tcgen05 = targets_tcgen05(
+      device, problem.kind == kernels::GemmKind::Microscaled ? ElementType::Float8E4M3 : problem.a.type);
   problem.sm_count = device.sm_count();
   return problem;
 }

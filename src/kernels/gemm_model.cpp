@@ -32,6 +32,11 @@ double overlapped(std::initializer_list<double> times) {
   return std::sqrt(std::sqrt(std::sqrt(sum)));
 }
 
+/// The weight of loads from `x`, by where its runs start.
+double weight_of(const GemmShape::Operand& x, double inside_lines, double inside_sectors) {
+  return x.splits_sectors ? inside_sectors : x.straddles_lines ? inside_lines : 1;
+}
+
 /// How the tiles of a kernel fall into waves. A worker is a cluster.
 struct Waves {
   Waves(std::int64_t tiles, std::int64_t steps, std::int64_t workers, int split_waves)
@@ -54,7 +59,9 @@ class Call {
 
   /// The least time in which `busy` SMs read A and B once, and write C.
   [[nodiscard]] double dram_cycles(double busy) const {
-    const auto weight = [&](const GemmShape::Operand& x) { return x.straddles_lines ? k_.straddling_read_weight : 1; };
+    const auto weight = [&](const GemmShape::Operand& x) {
+      return weight_of(x, k_.straddling_read_weight, k_.splitting_read_weight);
+    };
     const double read = (real(s_.m) * weight(s_.a) + real(s_.n * s_.products) * weight(s_.b)) * real(s_.k_bytes);
     const double written = real(s_.m) * real(s_.n) * s_.c_bytes * k_.written_byte_weight;
     return real(s_.batches) * (read + written) / std::min(k_.dram_bytes_per_cycle, k_.sm_bytes_per_cycle * busy);
@@ -105,17 +112,20 @@ class HopperCall : Call {
         dram_cycles(busy_sms()) + k_.l2_share_in_memory * l2_cycles() * steps / std::max(all_waves(), 1.0);
     // Nothing hides the loads of the first step, and larger blocks take longer to start.
     return k_.hopper_start + k_.first_step_weight * step + k_.consumer_start * c_.consumers +
-           (cluster_ > 1 ? k_.cluster_start : 0) + std::max(work, memory) + k_.unhidden_share * std::min(work, memory) +
-           whole_ending_cycles(tile_steps * step) + parts_ending_cycles();
+           (cluster_ > 1 ? k_.cluster_start : 0) + k_.sharer_start * (sharers() - 1) + std::max(work, memory) +
+           k_.unhidden_share * std::min(work, memory) + whole_ending_cycles(tile_steps * step) + parts_ending_cycles();
   }
 
  private:
   [[nodiscard]] int width() const { return c_.tile_n / s_.products; }
+  [[nodiscard]] int sharers() const { return c_.cluster_m * c_.cluster_n; }
   [[nodiscard]] double all_waves() const { return waves_.of_whole + waves_.of_parts; }
   [[nodiscard]] double busy_sms() const { return waves_.busy * cluster_; }
 
   [[nodiscard]] double l2_cycles() const {
-    const auto weight = [&](const GemmShape::Operand& x) { return x.straddles_lines ? k_.straddling_factor : 1; };
+    const auto weight = [&](const GemmShape::Operand& x) {
+      return weight_of(x, k_.straddling_factor, k_.splitting_factor);
+    };
     const double rows = real(std::min<std::int64_t>(c_.tile_m, s_.m)) / c_.cluster_n * weight(s_.a) +
                         real(std::min<std::int64_t>(width(), s_.n) * s_.products) / c_.cluster_m * weight(s_.b);
     return rows * real(std::min<std::int64_t>(c_.tile_k_bytes, s_.k_bytes)) * busy_sms() / k_.l2_bytes_per_cycle;
@@ -141,10 +151,14 @@ class HopperCall : Call {
                          zero_rows(s_.n, width(), HopperBudget::column_unit) * s_.products;
     // The lines of a transposed tile run along its rows, and a short one costs as much as a whole one.
     const int rows_of_b = s_.b.is_transposed ? std::max(c_.tile_n, line_bytes / s_.element_bytes) : c_.tile_n;
-    const auto weight = [&](const GemmShape::Operand& x) { return x.straddles_lines ? k_.straddling_tma_weight : 1; };
-    const double tma = (c_.tile_m * weight(s_.a) + rows_of_b * weight(s_.b) + k_.zero_row_weight * zeros) * depth /
-                       k_.tma_bytes_per_cycle;
-    const double latency = k_.load_latency / (budget_.stages - 1);
+    const auto weight = [&](const GemmShape::Operand& x) {
+      return weight_of(x, k_.straddling_tma_weight, k_.splitting_tma_weight);
+    };
+    const auto asked_for = [&](int blocks) { return (1 + k_.received_row_weight * (blocks - 1)) / blocks; };
+    const double tma = (c_.tile_m * weight(s_.a) * asked_for(c_.cluster_n) +
+                        rows_of_b * weight(s_.b) * asked_for(c_.cluster_m) + k_.zero_row_weight * zeros) *
+                       depth / k_.tma_bytes_per_cycle;
+    const double latency = (k_.load_latency + k_.sharer_latency * (sharers() - 1)) / (budget_.stages - 1);
     return overlapped({tensor, one_consumer, k_.shared_weight * shared, l2_cycles(), tma, latency}) +
            k_.shared_share_in_step * shared + k_.l2_share_in_step * l2_cycles();
   }
@@ -178,6 +192,35 @@ class HopperCall : Call {
   int cluster_;
   int workers_;
   std::int64_t tiles_;  ///< Of clusters.
+  Waves waves_;
+};
+
+/// The sm_100 family's kernel. Nothing here has been fitted: a step takes as long as its MMAs do at the published peak,
+/// or as its loads do, and the rest is as on Hopper.
+class BlackwellCall : Call {
+ public:
+  BlackwellCall(const GemmShape& shape, const GemmConfig& config, const GemmConstants& constants)
+      : Call(shape, config, constants),
+        steps_(tiles_in(s_.k_bytes, c_.tile_k_bytes)),
+        waves_(tiles_in(s_.m, c_.tile_m * c_.cluster_m) * tiles_in(s_.n * s_.products, c_.tile_n) * s_.batches, steps_,
+               std::max(s_.sm_count / c_.cluster_m, 1), c_.split_waves) {}
+
+  [[nodiscard]] bool cuts_tiles() const { return waves_.plan.cut > 0; }
+
+  [[nodiscard]] double cycles() const {
+    constexpr double byte_products_per_cycle = 8192;
+    const auto& plan = waves_.plan;
+    const double step = std::max(real(c_.tile_m) * c_.tile_n * c_.tile_k_bytes / byte_products_per_cycle,
+                                 kernels::tcgen05_loop_needs(c_).stage_bytes / k_.tma_bytes_per_cycle);
+    const double steps =
+        (waves_.of_whole + waves_.of_parts / real(std::max<std::int64_t>(plan.parts, 1))) * real(steps_);
+    const double adding =
+        cuts_tiles() ? adding_cycles(real(plan.cut * c_.cluster_m), inside(c_.tile_m, c_.tile_n), plan.parts) : 0;
+    return k_.hopper_start + (c_.cluster_m > 1 ? k_.cluster_start : 0) + steps * step + adding;
+  }
+
+ private:
+  std::int64_t steps_;
   Waves waves_;
 };
 
@@ -296,7 +339,10 @@ double padding_cycles(const GemmShape& s, const GemmShape::Operand& x, std::int6
 
 GemmShape::Operand operand_of(const kernels::OperandFacts& x) {
   const std::size_t last = x.shape.size() - 1;
-  return {.straddles_lines = std::max(x.strides[last - 1], x.strides[last]) * x.element_bytes % line_bytes != 0,
+  constexpr int sector_bytes = 32;
+  const std::int64_t pitch = std::max(x.strides[last - 1], x.strides[last]) * x.element_bytes;
+  return {.straddles_lines = pitch % line_bytes != 0,
+          .splits_sectors = pitch % sector_bytes != 0,
           .is_transposed = unit_mode(x) == last - 1};
 }
 
@@ -320,8 +366,8 @@ GemmShape::GemmShape(const kernels::GemmProblem& p)
 
 GemmShape GemmShape::as_run_by(const GemmConfig& config) const {
   GemmShape seen = *this;
-  seen.a.straddles_lines = a.straddles_lines && !config.pad_a;
-  seen.b.straddles_lines = b.straddles_lines && !config.pad_b;
+  if (config.pad_a) seen.a.straddles_lines = seen.a.splits_sectors = false;
+  if (config.pad_b) seen.b.straddles_lines = seen.b.splits_sectors = false;
   if ((config.tma || config.direct) && config.swap_ab) {
     std::swap(seen.m, seen.n);
     std::swap(seen.a, seen.b);
@@ -337,9 +383,10 @@ double modelled_cycles(const GemmShape& shape, const GemmConfig& config, const G
     return is_idle && !may_be_idle ? std::numeric_limits<double>::infinity() : call.cycles();
   };
   const GemmShape seen = shape.as_run_by(config);
-  return (config.direct ? cycles_of(DirectCall{seen, config, constants})
-          : config.tma  ? cycles_of(HopperCall{seen, config, constants})
-                        : cycles_of(PortableCall{seen, config, constants})) +
+  return (config.direct    ? cycles_of(DirectCall{seen, config, constants})
+          : config.tcgen05 ? cycles_of(BlackwellCall{seen, config, constants})
+          : config.tma     ? cycles_of(HopperCall{seen, config, constants})
+                           : cycles_of(PortableCall{seen, config, constants})) +
          (config.pad_a ? padding_cycles(shape, shape.a, shape.m, constants) : 0) +
          (config.pad_b ? shape.products * padding_cycles(shape, shape.b, shape.n, constants) : 0);
 }

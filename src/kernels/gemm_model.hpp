@@ -25,6 +25,7 @@ struct GemmShape {
   /// A or B.
   struct Operand {
     bool straddles_lines;  ///< Its contiguous runs start inside cache lines.
+    bool splits_sectors;   ///< They even start inside the 32 bytes that L2 moves at a time.
     bool is_transposed;    ///< It is contiguous along its rows.
   };
 

@@ -35,9 +35,14 @@ struct AttentionConfig {
   /// With `tma` and pages: the keys of one load. It is a multiple of 8 that divides a page and `tile_keys`.
   int page_run = 8;
   int query_stages = 1;  ///< With `tma`: tiles of Q in shared memory: 1, or 2, which hides their loads.
+  /// With `tma`: the sm_100 family's MMA in place of wgmma. There are 1 or 2 consumers, of 128 queries each.
+  bool tcgen05 = false;
 
   friend bool operator==(const AttentionConfig&, const AttentionConfig&) = default;
 };
+
+/// The queries of each consumer, with `tma`.
+inline int consumer_queries(const AttentionConfig& config) { return config.tcgen05 ? tmem_lanes : tmem_lanes / 2; }
 
 /// Where the sequences lie, if they differ in length. The host never reads these arrays, so a captured graph follows
 /// them. A number that leads outside its array fails the launch, as a `require` in a kernel does. Memory beyond a
@@ -68,6 +73,7 @@ struct AttentionProblem {
   Sequences sequences{};  ///< Only their shapes count.
   bool masked = false;    ///< There is an AttentionMask.
   bool windowed = false;  ///< The call has `keys_before`.
+  bool tcgen05 = false;   ///< The target has tcgen05.mma.
 };
 
 /// A fast config for `problem`.

@@ -62,6 +62,9 @@ struct GemmConfig {
   /// For thin or tiny products: threads multiply straight from global memory, without the tensor cores. A tile has up
   /// to 8 rows and from 4 to 1024 columns. It heeds `swap_ab` too, and not `aligned`. Only for `gemm`, without `tma`.
   bool direct = false;
+  /// With `tma`: the sm_100 family's MMA in place of wgmma. `tile_m` is 128 and `consumers` is 2. A `cluster_m` of 2 is
+  /// a pair, and there is no other cluster. Only for `gemm`, `gated_gemm` and `microscaled_gemm`.
+  bool tcgen05 = false;
 
   friend bool operator==(const GemmConfig&, const GemmConfig&) = default;
 };
@@ -76,6 +79,7 @@ enum class GemmKind : std::uint8_t {
   Grouped,            ///< `grouped_gemm`, with B stacked. B is (groups,N,K), and A and C have no batches.
   GroupedByPointers,  ///< `grouped_gemm`, with B in a table. The facts of B are those that it would have if stacked.
   Int4,               ///< `int4_gemm`. The facts of B are those of the packed weights.
+  Microscaled,        ///< `microscaled_gemm`. The facts of A and B are those of their `numbers`.
 };
 
 /// What the choice of a config depends on.
@@ -90,6 +94,7 @@ struct GemmProblem {
   int sm_count = 132;               ///< Of the device.
   bool batch_invariant = false;     ///< See GemmCall.
   GemmKind kind = GemmKind::Dense;  ///< The function that is called.
+  bool tcgen05 = false;             ///< The target has tcgen05.mma for the type of A.
 
   friend bool operator==(const GemmProblem&, const GemmProblem&) = default;
 };

@@ -20,6 +20,8 @@ inline bool starts_on_vector(const ArrayInfo& array) {
 
 /// Whether calls on `device` are compiled for Hopper's own instructions.
 inline bool targets_hopper(Device device) { return default_arch(device) == "sm_90a"; }
+/// Whether they are compiled for a target whose tcgen05.mma multiplies this type.
+bool targets_tcgen05(Device device, ElementType operands);
 
 }  // namespace cutejit::detail
 

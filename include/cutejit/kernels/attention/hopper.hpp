@@ -3,12 +3,7 @@
 // not wait.
 #pragma once
 
-#include <cutejit/blocks/accumulator_store.hpp>
-#include <cutejit/blocks/early_launch.hpp>
-#include <cutejit/blocks/longest_first_scheduler.hpp>
-#include <cutejit/kernels/attention/hopper_loads.hpp>
-
-#include <variant>
+#include <cutejit/kernels/attention/tiles.hpp>
 
 namespace cutejit::kernels {
 
@@ -18,117 +13,25 @@ class HopperAttention {
  public:
   /// It refers to `operands`. `config` has `tma`.
   HopperAttention(const AttentionOperands<T>& operands, const AttentionConfig& config)
-      : operands_(operands),
-        config_(config),
-        roles_(config.consumers),
-        tile_queries_(wgmma_rows * config.consumers),
-        query_tiles_(operands.scores.sequences.query_tiles(tile_queries_)),
-        tiles_(schedule(query_tiles_.per_batch(), size<2>(operands.q) * size<3>(operands.q))),
-        load_q_(
-            make_tma_copy(with_cache_hint(operands.q, CacheHint::EvictFirst), layout({tile_queries_, config.size}))),
-        key_loads_(operands, config),
-        store_(operands.o, {.width = config.size}) {}
+      : operands_(operands), config_(config), roles_(config.consumers), tiles_(operands, config) {}
 
   /// Launches the kernel.
   void launch() const {
-    const Dim3 grid = std::visit([](const auto& tiles) { return tiles.grid(); }, tiles_);
-    launch_early({.grid = grid, .block = roles_.threads(), .min_blocks = 1}, [&] {
-      WarpRoles::on_spare_thread([&] {
-        load_q_.prefetch_descriptor();
-        key_loads_.prefetch_descriptors();
-        store_.prefetch_descriptors();
-      });
-      const auto q = make_smem_tensor<T>(layout({tile_queries_, config_.size, config_.query_stages}));
-      const auto k = make_smem_tensor<T>(layout({config_.tile_keys, config_.size, config_.stages}));
-      const auto v = make_smem_tensor<T>(layout({config_.tile_keys, config_.size, config_.stages}));
-      const auto out = store_.allocate(roles_.consumer_warps());
-      const TmaLoadPipelineConfig readers{.consumer_threads = roles_.consumer_threads()};
-      Rings rings{{q, TmaLoadPipeline{readers, q}}, {k, TmaLoadPipeline{readers, k}}, {v, TmaLoadPipeline{readers, v}}};
+    launch_early({.grid = tiles_.grid(), .block = roles_.threads(), .min_blocks = 1}, [&] {
+      WarpRoles::on_spare_thread([&] { tiles_.prefetch_descriptors(); });
+      Rings rings = tiles_.template make_rings<TmaLoadPipeline>(
+          TmaLoadPipelineConfig{.consumer_threads = roles_.consumer_threads()});
       await_inputs();
-      roles_.run([&] { for_each_work([&](const Work& work) { produce(rings, work); }, [](const Work&) {}); },
-                 [&](const Consumer& consumer) { consume(rings, out(_, _, consumer.warp), consumer); },
+      roles_.run([&] { tiles_.produce(rings); }, [&](const Consumer& consumer) { consume(rings, consumer); },
                  operands_.scores.producer_registers());
     });
   }
 
  private:
-  using Schedule = std::variant<PersistentTileScheduler, LongestFirstTileScheduler>;
+  using Rings = AttentionTiles<T>::template Rings<TmaLoadPipeline>;
 
-  struct Ring {
-    Tensor<T> stages;
-    TmaLoadPipeline pipeline;
-  };
-  struct Rings {
-    Ring q;
-    Ring k;
-    Ring v;
-  };
-
-  /// A tile of queries.
-  struct Work {
-    Sequence sequence;
-    Index first_query;
-    Index head;
-    VisibleTiles keys;
-  };
-
-  static ComposedLayout layout(const Shape& shape) { return swizzled_layout<T>(Major::K, shape); }
-
-  /// The schedule goes through all tiles of one head before the next, so that its keys stay in the L2 cache.
-  [[nodiscard]] Schedule schedule(const Index& query_tiles, const Index& heads) const {
-    const ScoreOperands& scores = operands_.scores;
-    const bool rows_grow = (scores.keys_after && !scores.keys_before) || scores.mask;
-    if (rows_grow) return LongestFirstTileScheduler{query_tiles, heads};
-    const TileSchedulerConfig head_by_head{.group = 1 << 20};
-    return PersistentTileScheduler{query_tiles, heads, head_by_head};
-  }
-
-  /// Work whose sequence has no keys goes to `run_empty`.
-  void for_each_work(const std::function<void(const Work&)>& run,
-                     const std::function<void(const Work&)>& run_empty) const {
-    const auto loop = [&](const TileScheduler auto& tiles) {
-      for (auto tile : tiles) {
-        const Index head = tile.n % size<2>(operands_.q);
-        const auto [number, first] = query_tiles_.at(tile.m, tile.n / size<2>(operands_.q));
-        const Sequence sequence = operands_.scores.sequences[number];
-        const Work work{sequence, first, head,
-                        operands_.scores.keys_of(sequence, head, {first, first + tile_queries_}, config_.tile_keys)};
-        if_(is_packed() ? first < sequence.queries.length : Condition{true}, [&] {
-          const Condition is_empty =
-              operands_.scores.sequences.has_key_lengths() ? sequence.keys.length == 0 : Condition{false};
-          if_(is_empty, [&] { run_empty(work); }).else_([&] { run(work); });
-        });
-      }
-    };
-    std::visit(loop, tiles_);
-  }
-
-  void produce(Rings& rings, const Work& work) const {
-    const typename KeyLoads<T>::Source source{key_loads_, work.sequence, work.head / operands_.heads_per_group()};
-    const auto load_keys = [&](const Index& i) {
-      const auto [stage, barrier] = rings.k.pipeline.producer_acquire();
-      source.load_keys(work.keys[i].first, barrier, rings.k.stages(_, _, stage));
-    };
-    const RowSpan& rows = work.sequence.queries;
-    const auto queries =
-        domain_offset({rows.first + work.first_query, 0}, load_q_.coordinates()(_, _, work.head, rows.batch));
-    const auto tile = local_tile(queries, {tile_queries_, config_.size}, {0, 0});
-    const auto load_queries = [&] {
-      const auto [stage, barrier] = rings.q.pipeline.producer_acquire();
-      copy(load_q_.with(barrier), tile, rings.q.stages(_, _, config_.query_stages > 1 ? stage : 0));
-    };
-    // A single stage of Q is free only once the last tile's keys are, so the next keys come first then.
-    if (config_.query_stages > 1) load_queries();
-    load_keys(0);
-    if (config_.query_stages == 1) load_queries();
-    for (auto i : range(work.keys.count()).unroll(1)) {
-      if_(i + 1 < work.keys.count(), [&] { load_keys(i + 1); });
-      const auto [stage, barrier] = rings.v.pipeline.producer_acquire();
-      source.load_values(work.keys[i].first, barrier, rings.v.stages(_, _, stage));
-    }
-  }
-
-  void consume(Rings& rings, const Tensor<T>& out, const Consumer& me) const {
+  void consume(Rings& rings, const Consumer& me) const {
+    const Tensor<T> out = rings.out(_, _, me.warp);
     const Index& consumer = me.number;
     const Index& thread = me.thread;
     const TiledMma qk = make_tiled_mma(make_wgmma_atom<T>(config_.tile_keys));
@@ -159,7 +62,7 @@ class HopperAttention {
     const NamedBarrier next_turn{1 + (consumer + 1) % config_.consumers, 2 * warpgroup_size};
     if (turns) if_(consumer == config_.consumers - 1, [&] { next_turn.arrive(); });
 
-    const auto attend = [&](const Work& work) {
+    const auto attend = [&](const AttentionWork& work) {
       const Index query = work.first_query + me.warp * rows_per_warp + first_row_of_lane();
       const ScoreRules rules{operands_.scores, work.sequence, {query, query + row_offset(1)}, {work.head, work.head}};
       const OnlineSoftmax softmax;
@@ -201,43 +104,17 @@ class HopperAttention {
       rings.v.pipeline.consumer_release();
 
       const auto normalised = [&](int i) { return Value<T>{output(i) * normaliser[row_of_accumulator(i)]}; };
-      store(work, me, softmax, normalised, out);
+      tiles_.store(work, me.warp, softmax, normalised, out);
     };
-    for_each_work(attend, [&](const Work& work) { store(work, me, {}, [](int /*i*/) { return Value<T>{}; }, out); });
+    tiles_.for_each_work(attend, [&](const AttentionWork& work) { tiles_.store_zeros(work, me.warp, out); });
     if (turns) if_(consumer == 0, [&] { own_turn.sync(); });
-    store_.drain();
+    tiles_.drain();
   }
-
-  /// Stores a warp's rows of O, and of the log-sums.
-  void store(const Work& work, const Consumer& me, const OnlineSoftmax& softmax,
-             const AccumulatorStore<T>::Source& elements, const Tensor<T>& buffers) const {
-    const RowSpan& rows = work.sequence.queries;
-    const Index first_query = work.first_query + me.warp * rows_per_warp;
-    store_.store(elements, buffers,
-                 {.corner = {rows.first + first_query, 0, work.head, rows.batch},
-                  .end_row = is_packed() ? std::optional{rows.first + rows.length} : std::nullopt});
-    if (!operands_.log_sums) return;
-    const Index query = first_query + first_row_of_lane();
-    const TensorValue total = softmax.total();
-    for (int i = 0; i < 2; ++i) {
-      if_(first_column_of_lane() == 0 && query + row_offset(i) < rows.length, [&] {
-        operands_.log_sums.value()(rows.first + query + row_offset(i), work.head, rows.batch) =
-            log_sum_of(softmax.most()[i], total[i], operands_.scores);
-      });
-    }
-  }
-
-  [[nodiscard]] bool is_packed() const { return operands_.scores.sequences.given().query_starts.has_value(); }
 
   const AttentionOperands<T>& operands_;
   AttentionConfig config_;
   WarpRoles roles_;
-  int tile_queries_;
-  SequenceTiles query_tiles_;
-  Schedule tiles_;
-  TmaCopy<T> load_q_;
-  KeyLoads<T> key_loads_;
-  AccumulatorStore<T> store_;
+  AttentionTiles<T> tiles_;
 };
 
 }  // namespace cutejit::kernels

@@ -8,11 +8,12 @@
 #include <cutejit/kernels/gemm/parts.hpp>
 #include <cutejit/kernels/gemm/portable_loop.hpp>
 #include <cutejit/kernels/gemm/stepwise_loop.hpp>
+#include <cutejit/kernels/gemm/tcgen05_loop.hpp>
 #include <cutejit/kernels/gemm/wgmma_loop.hpp>
 
 namespace cutejit::kernels {
 
-/// The types that wgmma multiplies.
+/// The types that wgmma and tcgen05 multiply.
 template <class T>
 concept WgmmaInput = GemmInput<T> && !std::floating_point<T>;
 
@@ -48,7 +49,7 @@ GemmTiling tiling_for(const GemmInputs<T>& inputs, const GemmConfig& config) {
   }
   GemmTiling tiling = hopper_tiling(config, config.tile_k_bytes / static_cast<int>(sizeof(T)), products);
   // Only an AccumulatorStore can leave out what a tile shares with the one before.
-  if (HopperBudget{config, wgmma_loop_needs(config, false)}.store_buffers == 0) return tiling;
+  if (HopperBudget{config, plain_loop_needs(config)}.store_buffers == 0) return tiling;
   tiling.row_unit = HopperBudget::row_unit;
   tiling.column_unit = inputs.scales ? 0 : HopperBudget::column_unit;
   return tiling;
@@ -67,6 +68,9 @@ template <GemmSchedule Schedule, GemmInput T, GemmOutput C>
 void launch_tiles(const Schedule& schedule, const GemmInputs<T>& inputs, const GemmResult<C>& result,
                   const GemmConfig& config) {
   if (!config.tma) return launch_portable_gemm(schedule, PortableLoop<T>{inputs, config}, result);
+  if constexpr (WgmmaInput<T>) {
+    if (config.tcgen05) return launch_blackwell_gemm(schedule, Tcgen05Loop<T>{inputs, config}, result, config);
+  }
   if constexpr (std::same_as<T, float_e4m3_t>) {
     if (inputs.scales || !config.fast_accumulation)
       return launch_hopper_gemm(schedule, StepwiseLoop{inputs, config}, result, config);
@@ -74,7 +78,7 @@ void launch_tiles(const Schedule& schedule, const GemmInputs<T>& inputs, const G
   if constexpr (WgmmaInput<T>) {
     launch_hopper_gemm(schedule, WgmmaLoop<T>{inputs, config}, result, config);
   } else {
-    throw ArgumentError("wgmma does not multiply float or double, so their configs cannot have `tma`.");
+    throw ArgumentError("wgmma and tcgen05 do not multiply float or double, so their configs cannot have `tma`.");
   }
 }
 

@@ -27,7 +27,19 @@ inline MainLoopNeeds wgmma_loop_needs(const GemmConfig& config, bool in_steps) {
           in_steps ? wgmma_rows * config.tile_n / warpgroup_size : 0};
 }
 
-/// What is left for the stages and for the epilogue of the Hopper kernel.
+/// The needs of a loop of tcgen05, whose stages may have `scale_bytes` too. Its epilogue runs beside the next tile, so
+/// it gains nothing by holding pieces of C, and gets no registers for that.
+inline MainLoopNeeds tcgen05_loop_needs(const GemmConfig& config, int scale_bytes = 0) {
+  constexpr int all_registers = 256;
+  return {(config.tile_m + config.tile_n / config.cluster_m) * config.tile_k_bytes + scale_bytes, all_registers};
+}
+
+/// The needs of the plainest loop that a config with `tma` can have.
+inline MainLoopNeeds plain_loop_needs(const GemmConfig& config) {
+  return config.tcgen05 ? tcgen05_loop_needs(config) : wgmma_loop_needs(config, false);
+}
+
+/// What is left for the stages and for the epilogue of the kernels with `tma`.
 class HopperBudget {
  public:
   /// A tile at an edge moves back by multiples of these: a warp's rows, and the widest piece of a store.
@@ -50,10 +62,12 @@ class HopperBudget {
                       consumer_rows(config) * config.tile_n / warpgroup_size;
   }
 
-  /// What the producer keeps. A schedule of parts or of groups takes more arithmetic than the fewest allow.
+  /// What the producer keeps. A schedule of parts, of groups or of large clusters takes more arithmetic than the fewest
+  /// allow.
   static int producer_registers(const GemmConfig& config, bool has_groups) {
     constexpr int roomy = 40;
-    return config.consumers == 2 && (config.split_waves > 0 || has_groups) ? roomy : WarpRoles::fewest_registers;
+    const bool is_busy = config.split_waves > 0 || has_groups || config.cluster_m * config.cluster_n > 2;
+    return config.consumers == 2 && is_busy ? roomy : WarpRoles::fewest_registers;
   }
 
   /// How many of a warp's pieces of C leave as their tile ends. The rest wait in spare registers: see TileWriter. With
