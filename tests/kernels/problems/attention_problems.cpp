@@ -95,6 +95,7 @@ class Attention {
     kernels::AttentionProblem problem{q_.array<T>(),  k_.array<T>(), v_.array<T>(),
                                       out.array<T>(), call.causal,   modified};
     problem.hopper = detail::targets_hopper(Device::current());
+    problem.tcgen05 = detail::targets_tcgen05(Device::current(), problem.q.type);
     AttentionConfig c =
         p.has_memory() ? detail::plan_attention(problem, call, Device::current()).first : choose_attention(problem);
     const Number changes = p.chance(0.75) ? 0 : p.integer(1, 2);

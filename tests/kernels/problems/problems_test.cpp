@@ -1,4 +1,5 @@
 // Every ready kernel on problems that are drawn from a seed, against plain loops.
+#include "blackwell/blackwell.hpp"
 #include "kernels/problems/problem.hpp"
 #include "support/long_run.hpp"
 #include "support/support.hpp"
@@ -50,7 +51,8 @@ int solve_all(std::uint64_t first, std::uint64_t count, const char* only = nullp
   std::atomic<int> ran = 0;
   std::mutex mutex;
   std::vector<std::string> failures;
-  const auto work = [&] {
+  const auto work = [&, device = cute::Device::current()] {
+    const cute::DeviceScope scope{device};
     for (std::uint64_t i = 0; (i = next++) < count;) {
       const std::uint64_t seed = first + i;
       const Kernel& kernel = rota[seed % rota.size()];
@@ -77,12 +79,26 @@ int solve_all(std::uint64_t first, std::uint64_t count, const char* only = nullp
   return ran;
 }
 
+/// Goes round the rota this many times, for the kernels that have code of their own for Blackwell.
+void solve_on(const std::string& arch, std::uint64_t first, int rounds) {
+  const test::OnTarget target{arch};
+  int ran = 0;
+  for (const char* kernel : {"gemm", "gated_gemm", "gemm in other types", "attention", "attention on sequences"})
+    ran += solve_all(first, rounds * rota.size(), kernel);
+  CHECK(ran >= 3 * rounds);
+}
+
 }  // namespace
 
 TEST_CASE("random problems agree with their references") {
   constexpr int count = 2 * rota.size();
   CHECK(solve_all(0, count) >= count / 3);
 }
+
+// A ready kernel keeps its code whatever CUTE_ARCH says later, so each target has a test, and so a process, of its own.
+TEST_CASE("sm_100a solves random problems on Blackwell") { solve_on("sm_100a", 1000, 3); }
+TEST_CASE("sm_103a solves random problems on Blackwell") { solve_on("sm_103a", 2000, 1); }
+TEST_CASE("sm_120a solves random problems on Blackwell") { solve_on("sm_120a", 3000, 1); }
 
 TEST_CASE("problems whose default configs are short of registers assemble cleanly") {
   const auto [solve, seed] = GENERATE(table<void (*)(Problem&), std::uint64_t>(
