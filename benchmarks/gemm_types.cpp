@@ -44,6 +44,25 @@ Measurement block_scaled(const GemmSize& size) {
   return {size.name(), "cuBLAS", ours_us, peer_us, error, CublasGemm::version()};
 }
 
+/// The peer multiplies the bf16 operands that ours were quantised from. So `limit` has to allow for that rounding.
+template <class F>
+Measurement microscaled(const GemmSize& size, const std::string& format, double limit) {
+  const GemmCase<bf16> p{size};
+  const auto matrix = GemmCase<bf16>::as_matrix;
+  const auto quantized = [&](const std::vector<Array<bf16>>& all, int rows) {
+    std::vector<kernels::MicroscaledMatrix<F>> rounded;
+    for (const Array<bf16>& x : all)
+      kernels::quantize(matrix(x), rounded.emplace_back(kernels::MicroscaledMatrix<F>::allocate(rows, size.k)));
+    return rounded;
+  };
+  const auto a = quantized(p.a, size.m);
+  const auto b = quantized(p.b, size.n);
+  const Launch ours = [&](int i) { kernels::microscaled_gemm(a[i], b[i], matrix(p.c[i])); };
+  const double error = p.check(ours, limit);
+  const auto [ours_us, peer_us] = race(p.copies, ours, p.cublas());
+  return {size.name() + '_' + format, "cuBLAS in bf16", ours_us, peer_us, error, CublasGemm::version()};
+}
+
 /// The peer multiplies bf16 weights of the same shape.
 void measure_int4(const Report& report, int n, int k) {
   const auto weights = random<std::int8_t>({n, k}, 5);
@@ -86,6 +105,13 @@ void gemm_types_suite(const Report& report) {
 void gemm_block_scaled_suite(const Report& report) {
   for (const GemmSize& size : {GemmSize{4096, 7168, 16384}, {4096, 4096, 7168}, {128, 7168, 16384}})
     report(block_scaled(size));
+}
+
+void gemm_microscaled_suite(const Report& report) {
+  for (const GemmSize& size : {GemmSize{4096, 4096, 4096}, {8192, 8192, 8192}, {128, 7168, 16384}}) {
+    report(microscaled<kernels::Mxfp8>(size, "mxfp8", 0.06));
+    report(microscaled<kernels::Nvfp4>(size, "nvfp4", 0.2));
+  }
 }
 
 void gemm_int4_suite(const Report& report) {

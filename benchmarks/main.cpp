@@ -12,7 +12,7 @@
 
 namespace {
 
-enum class Needs : std::uint8_t { Nothing, Emulator, Gpu, Hopper };
+enum class Needs : std::uint8_t { Nothing, Emulator, Gpu, Hopper, Blackwell };
 
 struct Suite {
   std::string name;
@@ -21,7 +21,7 @@ struct Suite {
 };
 
 const std::vector<Suite> suites{
-    {"gemm_any", Needs::Hopper, gemm_any_suite},
+    {"gemm_any", Needs::Gpu, gemm_any_suite},
     {"gemm_awkward", Needs::Hopper, gemm_awkward_suite},
     {"gemm_prepared", Needs::Hopper, gemm_prepared_suite},
     {"gemm", Needs::Hopper, gemm_suite},
@@ -31,10 +31,11 @@ const std::vector<Suite> suites{
     {"gemm_fp8", Needs::Hopper, gemm_fp8_suite},
     {"gemm_types", Needs::Hopper, gemm_types_suite},
     {"gemm_block_scaled", Needs::Hopper, gemm_block_scaled_suite},
+    {"gemm_microscaled", Needs::Blackwell, gemm_microscaled_suite},
     {"gemm_int4", Needs::Hopper, gemm_int4_suite},
     {"gemm_grouped", Needs::Hopper, [](const Report& report) { python_suite("grouped", report); }},
     {"attention", Needs::Hopper, [](const Report& report) { python_suite("attention", report); }},
-    {"attention_any", Needs::Hopper, [](const Report& report) { python_suite("attention_any", report); }},
+    {"attention_any", Needs::Gpu, [](const Report& report) { python_suite("attention_any", report); }},
     {"attention_decode", Needs::Hopper, [](const Report& report) { python_suite("attention_decode", report); }},
     {"attention_masked", Needs::Hopper, [](const Report& report) { python_suite("attention_masked", report); }},
     {"attention_backward", Needs::Hopper, [](const Report& report) { python_suite("attention_backward", report); }},
@@ -69,9 +70,11 @@ struct Summary {
 
 void run(const Suite& suite, bool demanded, nlohmann::ordered_json& results) {
   const cute::Device device = suite.needs == Needs::Emulator ? cute::Device{"emulator"} : cute::Device::current();
-  if (suite.needs >= Needs::Gpu &&
-      (device.is_emulator() || (suite.needs == Needs::Hopper && device.arch() != "sm_90a"))) {
-    const std::string reason = suite.name + " needs a " + (suite.needs == Needs::Hopper ? "Hopper GPU." : "GPU.");
+  const int sm = std::stoi(std::string{device.arch().substr(std::string_view{"sm_"}.size())});
+  const bool lacks_chip = (suite.needs == Needs::Hopper && sm != 90) || (suite.needs == Needs::Blackwell && sm < 100);
+  if (suite.needs >= Needs::Gpu && (device.is_emulator() || lacks_chip)) {
+    const char* chip = suite.needs == Needs::Hopper ? "Hopper " : suite.needs == Needs::Blackwell ? "Blackwell " : "";
+    const std::string reason = suite.name + " needs a " + chip + "GPU.";
     if (demanded) throw std::runtime_error(reason);
     std::cout << "Skipped: " << reason << '\n';
     return;

@@ -40,6 +40,7 @@ void gemm_fused_suite(const Report& report);
 void gemm_fp8_suite(const Report& report);
 void gemm_types_suite(const Report& report);
 void gemm_block_scaled_suite(const Report& report);
+void gemm_microscaled_suite(const Report& report);
 void gemm_int4_suite(const Report& report);
 void memory_suite(const Report& report);
 void plain_code_suite(const Report& report);
