@@ -226,13 +226,8 @@ class PortableAttention {
     }
     const Index group = work.first_head / operands_.heads_per_group();
     const auto offset_in = [&](const Tensor<KV>& x) { return select(is_seen, x.layout()(row, 0, group, batch), -1); };
-    // With few queries, no other block will want these keys from the L2 cache.
-    const auto streamed = [&](const Tensor<KV>& x) {
-      return key_warps_ > 1 ? with_cache_hint(x, CacheHint::EvictFirst) : x;
-    };
-    loads.load(streamed(operands_.k), offset_in(operands_.k), head_part * config_.size, k);
-    if_(head_part == head_parts_ - 1,
-        [&] { loads.load(streamed(operands_.v), offset_in(operands_.v), work.first_column, v); });
+    loads.load(operands_.k, offset_in(operands_.k), head_part * config_.size, k);
+    if_(head_part == head_parts_ - 1, [&] { loads.load(operands_.v, offset_in(operands_.v), work.first_column, v); });
   }
 
   /// Launches the kernel that merges the shares of each tile. A thread takes one piece of one row.
