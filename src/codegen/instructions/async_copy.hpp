@@ -1,7 +1,7 @@
 // cp.async, on the GPU.
 #pragma once
 
-#include "codegen/cache_policy.hpp"
+#include "codegen/gpu.hpp"
 
 namespace cutejit::detail::lowered {
 
@@ -11,10 +11,9 @@ inline void lower(GpuLowering& gpu, const inst::AsyncCopy& copy) {
   llvm::Value* destination = gpu.value(copy.destination);
   llvm::Value* source = gpu.value(copy.source);
   llvm::Value* bytes_read = gpu.value(copy.bytes_read);
-  if (needs_policy(copy.hint)) {
-    gpu.ptx(fmt::format("cp.async.{}.shared.global.L2::cache_hint [$0], [$1], {}, $2, $3;", level, copy.bytes), {},
-            {destination, source, bytes_read, cache_policy(gpu, copy.hint).bits});
-  } else if (gpu.graph()[copy.bytes_read].facts.min == copy.bytes) {
+  // It gets no policy of eviction. The assembler may read that from a register that it never wrote, and the GPU then
+  // stops at an illegal instruction.
+  if (gpu.graph()[copy.bytes_read].facts.min == copy.bytes) {
     gpu.nvvm(fmt::format("cp.async.{}.shared.global.{}", level, copy.bytes), {destination, source});
   } else {
     gpu.nvvm(fmt::format("cp.async.{}.shared.global.{}.s", level, copy.bytes), {destination, source, bytes_read});
