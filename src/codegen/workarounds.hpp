@@ -13,7 +13,7 @@ namespace cutejit::detail {
 
 /// NVIDIA's assembler assumes that a loop's counter never wraps round. Where it does, as in
 /// `do --i; while (i < -2U)`, the unrolled loop takes the wrong number of steps. This forbids unrolling a loop unless
-/// its counters are certain not to wrap, as that of a `range` is.
+/// its counters are certain not to wrap, as that of a `range` is. It also hides such a counter in the loop's test.
 void keep_wrapping_loops_rolled(llvm::Module& module);
 
 /// LLVM's back end drops a test that the count of a 64-bit shift is below 64, since the instruction has that test too.

@@ -1,10 +1,13 @@
 #include "codegen/workarounds.hpp"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Module.h>
 
 namespace cutejit::detail {
@@ -73,6 +76,25 @@ bool tests_wrapping_counter(const llvm::BasicBlock& block, const llvm::Loop& loo
   return overflow != llvm::ConstantRange::OverflowResult::NeverOverflows;
 }
 
+llvm::ICmpInst* test_of(const llvm::BasicBlock& exit) {
+  return llvm::cast<llvm::ICmpInst>(llvm::cast<llvm::BranchInst>(exit.getTerminator())->getCondition());
+}
+
+/// The assembler may test `counter + 1` against `bound + 1` instead, which differs where the counter wraps round. With
+/// their sign bits flipped, the two compare alike in the other signedness, and it sees no counter.
+void hide_counter(llvm::ICmpInst& test) {
+  llvm::Type* type = test.getOperand(0)->getType();
+  const unsigned bits = type->getIntegerBitWidth();
+  if (bits != 16 && bits != 32 && bits != 64) return;
+  const std::string kind = bits == 64 ? "l" : bits == 32 ? "r" : "h";
+  const std::string text = "xor.b" + std::to_string(bits) + " $0, $1, 0x8" + std::string(bits / 4 - 1, '0') + ";";
+  auto* flip = llvm::InlineAsm::get(llvm::FunctionType::get(type, {type}, false), text, "=" + kind + "," + kind, false);
+  llvm::IRBuilder<> ir{&test};
+  for (const unsigned i : {0, 1}) test.setOperand(i, ir.CreateCall(flip, {test.getOperand(i)}));
+  test.setPredicate(test.getFlippedSignednessPredicate());
+  test.setSameSign(false);
+}
+
 }  // namespace
 
 void keep_wrapping_loops_rolled(llvm::Module& module) {
@@ -86,13 +108,21 @@ void keep_wrapping_loops_rolled(llvm::Module& module) {
     llvm::TargetLibraryInfo library{no_library};
     llvm::AssumptionCache assumptions{function};
     llvm::ScalarEvolution evolution{function, library, assumptions, dominators, loops};
+    llvm::SetVector<llvm::ICmpInst*> tests;
     for (const llvm::Loop* loop : loops.getLoopsInPreorder()) {
-      if (llvm::findOptionMDForLoop(loop, "llvm.loop.unroll.disable") != nullptr) continue;
+      const bool is_rolled = llvm::findOptionMDForLoop(loop, "llvm.loop.unroll.disable") != nullptr;
       llvm::SmallVector<llvm::BasicBlock*> exits;
       loop->getExitingBlocks(exits);
-      if (llvm::any_of(exits, [&](const auto* exit) { return tests_wrapping_counter(*exit, *loop, evolution); }))
+      llvm::erase_if(exits, [&](const auto* exit) { return !tests_wrapping_counter(*exit, *loop, evolution); });
+      if (!exits.empty() && !is_rolled)
         loop->setLoopID(llvm::makePostTransformationMetadata(context, loop->getLoopID(), {}, rolled));
+      // LLVM can lose the mark that keeps a loop rolled, so the counter is hidden as well. The main loops that a user
+      // has marked are spared that, unless their bound is a constant, which is what the assembler was seen to move.
+      for (const llvm::BasicBlock* exit : exits) {
+        if (!is_rolled || llvm::isa<llvm::Constant>(test_of(*exit)->getOperand(1))) tests.insert(test_of(*exit));
+      }
     }
+    for (llvm::ICmpInst* test : tests) hide_counter(*test);
   }
 }
 

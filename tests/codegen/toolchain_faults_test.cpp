@@ -103,6 +103,49 @@ TEMPLATE_TEST_CASE("an unsigned maximum does not cancel a signed minimum with 0"
   CHECK_FALSE(has(found.ptx, R"(max\.u)"));
 }
 
+TEST_CASE("cp.async carries no policy of eviction") {
+  const auto x = to_device(tabulate<int>(4, [](int i) { return i + 1; }));
+  const auto host = [](Tensor<int> numbers) {
+    launch({}, [&] {
+      const auto shared = make_smem_tensor<int>(make_layout(4));
+      copy(make_copy_atom<int>(CpAsync{}), local_tile(with_cache_hint(numbers, CacheHint::EvictFirst), 4, 0), shared);
+      cp_async_commit();
+      cp_async_wait(0);
+      numbers(0) = shared(3);
+    });
+  };
+  const auto function = compile(jit("test", host), x);
+  function(x);
+  CHECK(x.to_host() == vector{4, 2, 3, 4});
+  CHECK((has(std::string{function.ptx()}, R"(cp\.async\.cg)") && !has(std::string{function.ptx()}, "cache_hint")));
+}
+
+TEST_CASE("a loop that counts up to zero takes its last step") {
+  const Result found = of_threads(0, [](const Index& /*t*/, const Index& /*p*/) {
+    Var<Index> steps;
+    Var<int> counter = -17;
+    Var<int> first = 1;
+    Var<int> second;
+    const auto count_down = [&] {
+      while_(
+          [&] {
+            steps -= 1;
+            return 0 < steps;
+          },
+          [&] { std::swap(first, second); });
+    };
+    while_(
+        [&] {
+          counter += 1;
+          return counter <= 0;
+        },
+        count_down);
+    return steps * 1000 + Index{counter * 100 + first * 10 + second};
+  });
+  CHECK(found.values == vector<int64_t>(threads, -17 * 1000 + 110));
+  CHECK(has(found.ptx, R"(xor\.b32 %r\d+, %r\d+, 0x80000000;)"));
+}
+
 TEST_CASE("the least 16-bit integer is its own negation") {
   const Result found = of_threads(
       INT16_MIN, [](const Index& t, const Index& p) { return cast<std::int16_t>(-cast<std::int16_t>(p + t)); });
