@@ -99,6 +99,12 @@ GemmRange::GemmRange(const GemmProblem& largest, const kernels::GemmCall& call, 
     }
     configs_.push_back(all[next - costs.begin()]);
   }
+  // Later rounds may have taken every M from an earlier config.
+  for (std::size_t i = configs_.size(); i-- > 0;) {
+    if (std::ranges::count(best_up_to_, i, &std::pair<std::int64_t, std::size_t>::second) != 0) continue;
+    configs_.erase(configs_.begin() + static_cast<std::ptrdiff_t>(i));
+    for (auto& [m, chosen] : best_up_to_) chosen -= chosen > i ? 1 : 0;
+  }
 }
 
 std::size_t GemmRange::choose(const Extents& c) const {
