@@ -12,7 +12,6 @@
 namespace cutejit::detail {
 namespace {
 
-using inst::MmaKind;
 using inst::TensorMemory;
 
 constexpr int quarter = TensorMemory::lanes / 4;

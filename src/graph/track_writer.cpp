@@ -117,6 +117,7 @@ void TrackWriter::in_batches(FunctionRef<void()> add_marks) {
 
 void TrackWriter::store_batch() {
   if (!readings_) return;
+  const Input readings = *readings_;
   const Input cursor = read_cursor();
   const Input shared = add(inst::Shuffle{.mask = constant(Type::U32, all_lanes),
                                          .value = cursor,
@@ -124,7 +125,7 @@ void TrackWriter::store_batch() {
                                          .clamp = constant(Type::U32, warp_threads - 1),
                                          .mode = ShuffleMode::Index});
   const int first_site = sites_for(batch_);
-  write_cursor(add(TimelineBatch{tracks_, cursor, shared, *readings_, first_site, static_cast<int>(batch_.size())}));
+  write_cursor(add(TimelineBatch{tracks_, cursor, shared, readings, first_site, static_cast<int>(batch_.size())}));
   batch_.clear();
   readings_.reset();
 }

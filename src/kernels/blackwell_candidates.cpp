@@ -1,15 +1,15 @@
 // The configs of the GEMMs on Blackwell. They are those of the published kernels, and have not been timed.
 #include <cutejit/kernels/gemm/resources.hpp>
 
-#include "core/target.hpp"
 #include "kernels/gemm_candidates.hpp"
 
 namespace cutejit::detail {
 
 bool targets_tcgen05(Device device, ElementType operands) {
   if (operands == ElementType::Float32 || operands == ElementType::Float64) return false;
-  return Target::parse(default_arch(device))
-      .has(operands == ElementType::Int8 ? Feature::Tcgen05Integers : Feature::TensorMemory);
+  const std::string_view arch = default_arch(device);
+  if (operands == ElementType::Int8) return arch == "sm_100a" || arch == "sm_110a";
+  return (arch.starts_with("sm_10") || arch.starts_with("sm_11")) && (arch.ends_with('a') || arch.ends_with('f'));
 }
 
 namespace ready {

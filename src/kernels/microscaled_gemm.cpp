@@ -3,7 +3,6 @@
 #include <cutejit/kernels/gemm/dense.hpp>
 #include <cutejit/kernels/gemm/microscaled_loops.hpp>
 
-#include "graph/emit.hpp"
 #include "kernels/gemm_checks.hpp"
 
 namespace cutejit::detail::ready {
@@ -12,11 +11,11 @@ namespace {
 using namespace kernels;
 
 void check_target(const char* function) {
-  const Target& target = traced_target();
-  if (target.has(Feature::TensorMemory) || target.has(Feature::ScaledMma)) return;
+  constexpr int first_blackwell = 100;
+  if (target_sm() >= first_blackwell) return;
   throw ArgumentError(
-      fmt::format("{} needs Blackwell's own instructions, as sm_100a and sm_120a have them, and the target is {}.",
-                  function, target.name));
+      fmt::format("{} needs Blackwell's own instructions, as sm_100a and sm_120a have them, and the target is sm_{}.",
+                  function, target_sm()));
 }
 
 /// Returns K.

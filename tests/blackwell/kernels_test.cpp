@@ -140,14 +140,14 @@ void check_main_loop(const std::function<CompiledFunction()>& make, const std::s
 
 template <class F>
 CompiledFunction large_microscaled() {
-  using Numbers = Tensor<typename F::Stored>;
-  using Scales = Tensor<typename F::Scale>;
+  using Stored = F::Stored;
+  using Scale = F::Scale;
   const auto numbers = describe<typename F::Stored>({8192, 8192 / numbers_per_stored<F>});
   const auto scales = describe<typename F::Scale>({64, 8192 / numbers_per_scale_block<F>, 512});
   const auto c = describe<bf16>({8192, 8192});
   const GemmConfig config = choose_gemm(
       detail::gemm_problem({.a = numbers, .b = numbers, .c = c, .kind = GemmKind::Microscaled}, {}, Device::current()));
-  const auto host = [&](Numbers x, Scales of_x, Numbers y, Scales of_y, Tensor<bf16> z) {
+  const auto host = [&](Tensor<Stored> x, Tensor<Scale> of_x, Tensor<Stored> y, Tensor<Scale> of_y, Tensor<bf16> z) {
     microscaled_gemm<F>({x, of_x, 1}, {y, of_y, 1}, z, config);
   };
   return compile(jit("test", host), numbers, scales, numbers, scales, c);
@@ -262,7 +262,7 @@ TEST_CASE("the microscaled GEMM says what is wrong with its arguments") {
     };
     return error_of<ArgumentError>([&] { test::call({GPUArch{"sm_90a"}}, host, a.numbers, a.scales, c); });
   };
-  for (const bool multiplies : {false, true}) CHECK_THAT(on_hopper(multiplies), Says("Blackwell", "sm_90a"));
+  for (const bool multiplies : {false, true}) CHECK_THAT(on_hopper(multiplies), Says("Blackwell", "sm_90"));
   const test::OnTarget target{"sm_100a"};
   CHECK_THAT(refusal(MicroscaledMatrix<Nvfp4>::allocate(8, 128)), Says("(8,64)", "(8,128)"));
   CHECK_THAT(refusal({a.numbers, zeros<float_e4m3_t>({1, 2, 512})}), Says("scales of B", "(1,1,512)"));

@@ -6,6 +6,7 @@ using namespace cutejit;
 namespace {
 
 constexpr int type_count = 19;
+constexpr int portable_types = 16;  ///< Only Blackwell converts the others.
 
 ElementType nth_type(int n) { return static_cast<ElementType>(n); }
 
@@ -86,8 +87,8 @@ TEST_CASE("one function converts between arrays of any two types") {
   const auto small =
       test::tabulate<int>(64, [&](int /*i*/) { return random() % 9; });  // Every type but bool holds these.
   for (int round = 0; round < 10; ++round) {
-    const AnyArray first = empty(nth_type(1 + static_cast<int>(random() % (type_count - 1))), {64});
-    const AnyArray second = zeros(nth_type(1 + static_cast<int>(random() % (type_count - 1))), {64});
+    const AnyArray first = empty(nth_type(1 + static_cast<int>(random() % (portable_types - 1))), {64});
+    const AnyArray second = zeros(nth_type(1 + static_cast<int>(random() % (portable_types - 1))), {64});
     CAPTURE(to_string(first.type()), to_string(second.type()));
     const auto back = zeros<int>({64});
     convert(to_device(small), first);

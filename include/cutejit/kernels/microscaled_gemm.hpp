@@ -11,17 +11,23 @@ namespace cutejit::kernels {
 
 /// Floats of 8 bits, with a power of two for each 32.
 struct Mxfp8 {
-  using Number = float_e4m3_t;           ///< Of each element.
-  using Stored = float_e4m3_t;           ///< Of an array of them.
-  using Scale = float_ue8m0_t;           ///< Of each run.
+  /// The type of each element.
+  using Number = float_e4m3_t;
+  /// The type of an array of them.
+  using Stored = float_e4m3_t;
+  /// The type of each run's scale.
+  using Scale = float_ue8m0_t;
   static constexpr float largest = 448;  ///< Of the numbers.
 };
 
 /// Floats of 4 bits, with an e4m3 for each 16.
 struct Nvfp4 {
-  using Number = float_e2m1_t;         ///< Of each element.
-  using Stored = std::uint8_t;         ///< Two of them, the first in its lower half.
-  using Scale = float_e4m3_t;          ///< Of each run.
+  /// The type of each element.
+  using Number = float_e2m1_t;
+  /// Two of them, the first in its lower half.
+  using Stored = std::uint8_t;
+  /// The type of each run's scale.
+  using Scale = float_e4m3_t;
   static constexpr float largest = 6;  ///< Of the numbers.
 };
 
@@ -83,26 +89,30 @@ template <Microscaling F, GemmOutput C, class Function, class... Inputs>
   requires GemmTypes<float_e4m3_t, C>
 void microscaled_gemm(const MicroscaledMatrix<F>& a, const MicroscaledMatrix<F>& b, const Array<C>& c,
                       const Fused<Function, Inputs...>& epilogue, const GemmCall& call = {}) {
-  using Numbers = Tensor<typename F::Stored>;
-  using Scales = Tensor<typename F::Scale>;
+  using Stored = F::Stored;
+  using Scale = F::Scale;
   static const auto& function = detail::lasting_jit(
       "microscaled_gemm",
-      [](GemmConfig config, Numbers x, Scales of_x, Float32 all_x, Numbers y, Scales of_y, Float32 all_y, Tensor<C> z,
-         detail::TracedAs<Inputs>... inputs) {
+      [](GemmConfig config, Tensor<Stored> x, Tensor<Scale> of_x, Float32 all_x, Tensor<Stored> y, Tensor<Scale> of_y,
+         Float32 all_y, Tensor<C> z, detail::TracedAs<Inputs>... inputs) {
         microscaled_gemm<F>({x, of_x, all_x}, {y, of_y, all_y}, z, config,
                             detail::bind_epilogue<Function>(z, inputs...));
       },
       0);
-  const GemmProblem problem = detail::gemm_problem(
-      {.a = a.numbers, .b = b.numbers, .c = c, .fused = true, .kind = GemmKind::Microscaled}, call, c.device());
+  GemmProblem facts{a.numbers, b.numbers, c};
+  facts.fused = true;
+  facts.kind = GemmKind::Microscaled;
+  const GemmProblem problem = detail::gemm_problem(facts, call, c.device());
   std::apply(
       [&](const auto&... inputs) {
-        detail::check_gemm_overlaps(problem, detail::info_of(c),
-                                    {{"A", a.numbers},
-                                     {"the scales of A", a.scales},
-                                     {"B", b.numbers},
-                                     {"the scales of B", b.scales},
-                                     {detail::fused_input, inputs, detail::Sharing::Enclosing}...});
+        // nvcc cannot compile this list as an argument.
+        const std::initializer_list<detail::KernelInput> read{
+            {"A", a.numbers},
+            {"the scales of A", a.scales},
+            {"B", b.numbers},
+            {"the scales of B", b.scales},
+            {detail::fused_input, inputs, detail::Sharing::Enclosing}...};
+        detail::check_gemm_overlaps(problem, detail::info_of(c), read);
         detail::run_gemm(function, problem, call, a.numbers, a.scales, a.tensor_scale, b.numbers, b.scales,
                          b.tensor_scale, c, inputs...);
       },
