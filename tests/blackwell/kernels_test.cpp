@@ -185,8 +185,10 @@ TEST_CASE("tcgen05's attention rescales its output when later scores are far lar
   constexpr int size = 32;
   std::mt19937 random{2026};
   const auto drawn = [&](int rows, bool falls) {
-    return test::tabulate<half_t>(
-        rows * size, [&](int i) { return std::normal_distribution{}(random) * (falls ? (rows - i / size) / 8.0 : 1); });
+    return test::tabulate<half_t>(rows * size, [&](int i) {
+      const int rows_left = rows - i / size;
+      return std::normal_distribution{}(random) * (falls ? rows_left / 8.0 : 1);
+    });
   };
   // The kernel starts at the last keys, which are the smallest.
   const std::array inputs{drawn(queries, false), drawn(keys, true), drawn(keys, false)};

@@ -242,6 +242,7 @@ TEST_CASE("each copy to tensor memory reaches the cells that CuTe says", "[sm100
                                                   {"2x64dp128bitlw0123", TmemCopyShape::ToNeighbours},
                                                   {"4x32dp128bit", TmemCopyShape::ToQuarters}}));
   const int blocks = GENERATE(1, 2);
+  const TmemCopy operation{.shape = shape};
   CAPTURE(name, blocks);
   // (row, bit, copy of it), where ToNeighbours has the upper bit of its row between the last two.
   Layout to_bits = Layout::parse(
@@ -261,7 +262,7 @@ TEST_CASE("each copy to tensor memory reaches the cells that CuTe says", "[sm100
         const auto all = memory.make_tensor<int>({{tmem_lanes, columns}, {tmem_lane_stride<int>, 1}});
         AccumulatorPipeline done{1, tmem_lanes};
         if_(thread_idx().x == 0 && is_issuing_block(), [&] {
-          const TiledCopy tiled = make_tmem_copy(make_copy_atom<int>(TmemCopy{shape}));
+          const TiledCopy tiled = make_tmem_copy(make_copy_atom<int>(operation));
           const ThrCopy mine = tiled.get_slice(0);
           done.producer_acquire();
           copy(tiled, mine.partition_S(shared),
