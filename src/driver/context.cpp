@@ -15,6 +15,13 @@ struct Allocated {
   CUcontext context = nullptr;
 };
 
+/// As `id_of()`, for a thread that may have no context. compute-sanitizer reports each call of the driver that fails.
+ContextId id_of_current() {
+  CUcontext current = nullptr;
+  cuda().current_context(&current);
+  return current != nullptr ? id_of(current) : 0;
+}
+
 }  // namespace
 
 Contexts::Contexts(CUdevice device, std::string name) : device_(device), name_(std::move(name)) { open_primary(); }
@@ -44,7 +51,7 @@ PrimaryContext& Contexts::open_primary() {
 bool Contexts::Met::is_alive() const { return Allocated{witness}.id == witness_id; }
 
 bool Contexts::meet_current() noexcept {
-  const ContextId id = id_of();
+  const ContextId id = id_of_current();
   if (id == 0) return false;
   if (id == latest().id || id == last_met_) return true;
   CUdevice device = -1;
@@ -66,7 +73,7 @@ bool Contexts::meet_current() noexcept {
 }
 
 bool Contexts::is_alive(ContextId id) {
-  if (id == id_of(latest().handle) || id == id_of()) return true;
+  if (id == id_of(latest().handle) || id == id_of_current()) return true;
   const std::scoped_lock lock{mutex_};
   const auto found = met_.find(id);
   return found != met_.end() && found->second.is_alive();
@@ -91,7 +98,7 @@ void Contexts::for_each(FunctionRef<void()> visit) {
 }
 
 ContextScope::ContextScope(Contexts& contexts, bool only_primary) : primary(contexts.primary()) {
-  if (id_of() == primary.id || (contexts.meet_current() && !only_primary)) return;
+  if (id_of_current() == primary.id || (contexts.meet_current() && !only_primary)) return;
   switched_.emplace(primary.handle);
   if (contexts.device() == 0) switched_->stay_if_first();
 }
