@@ -8,7 +8,8 @@
 
 namespace cutejit::detail {
 
-using inst::TimelineBatch;
+using inst::BatchedRecord;
+using inst::Tracks;
 
 Input TrackWriter::make(Instruction auto instruction) {
   Node node = encode(std::move(instruction), graph_);
@@ -27,7 +28,8 @@ Input TrackWriter::add(Instruction auto instruction) {
 
 TrackWriter::TrackWriter(Graph& graph, NodeId launch, const ProfileSettings& profile)
     : region(graph[launch].parent), where(graph[launch].where), graph_(graph), profile_(profile) {
-  tracks_ = {make(inst::TimelineBuffer{}), std::bit_ceil(std::max(profile.events, 1) + inst::TrackHeader::records)};
+  tracks_ = {make(inst::TimelineBuffer{}),
+             std::bit_ceil(std::max(profile.events, 1) + inst::TrackHeader::records + Tracks::longest_batch)};
   std::vector<NodeId>& host = graph.regions[region].body;
   host.insert(std::ranges::find(host, launch), tracks_.buffer);
   slot_ = constant(Type::Index, 0);
@@ -52,82 +54,93 @@ void TrackWriter::close() { add(inst::TimelineClose{tracks_, read_cursor()}); }
 
 void TrackWriter::unless(Input condition, FunctionRef<void()> add_marks) {
   const Input cursor = read_cursor();
-  write_cursor(add(inst::Select{condition, constant(Type::U32, 0), cursor}));
+  write_cursor(add(inst::Select{condition, constant(Type::U32, Tracks::nowhere), cursor}));
   add_marks();
   write_cursor(cursor);
 }
 
-Input TrackWriter::read_clock(int word_of_record, bool after_barrier) {
-  if (!is_batching_) return add(inst::TimelineClock{after_barrier});
-  const int lane = static_cast<int>(batch_.size()) * TimelineBatch::lanes_per_record + word_of_record;
-  return readings_.emplace(add(inst::TimelineClock{after_barrier, lane, readings_}));
+int TrackWriter::site_for(std::span<const Reading> readings) {
+  const auto position_of = [&](const Reading& reading) {
+    return is_batching_ ? std::optional{static_cast<int>(&reading - readings.data())} : std::nullopt;
+  };
+  decltype(sites_)::key_type key;
+  for (const Reading& reading : readings) {
+    if (const auto& mark = reading.mark)
+      key.emplace_back(position_of(reading), mark->event, mark->name, file_and_line(mark->where));
+  }
+  const auto [found, is_new] = sites_.try_emplace(std::move(key), sites_.size());
+  if (!is_new) return found->second;
+  if (sites_.size() > inst::TimelineRecord::most_sites) {
+    throw TraceError(fmt::format("a timeline tells {} kinds of record apart, and the waits and ranges of this kernel "
+                                 "need more. Give its ranges fewer names.",
+                                 inst::TimelineRecord::most_sites),
+                     where);
+  }
+  for (const Reading& reading : readings) {
+    if (const auto& mark = reading.mark) {
+      const NodeId site = add(inst::TimelineSite{mark->event, found->second, mark->name, position_of(reading)});
+      graph_.nodes[site].where = mark->where;
+    }
+  }
+  return found->second;
+}
+
+void TrackWriter::mark(const Mark& mark, std::optional<NodeId> wait) {
+  const bool after_barrier = wait && isa<inst::Barrier>(graph_[*wait]);
+  if (is_batching_) {
+    if (wait && !has_just_read_clock()) read_for_batch(std::nullopt, false);
+    if (wait) graph_.regions[region].body.push_back(*wait);
+    return read_for_batch(mark, after_barrier);
+  }
+  std::optional<Input> began;
+  if (wait) {
+    began = add(inst::TimelineClock{});
+    graph_.regions[region].body.push_back(*wait);
+  }
+  const Reading now{add(inst::TimelineClock{after_barrier}), mark};
+  const int site = site_for({&now, 1});
+  write_cursor(add(inst::TimelineMark{tracks_, read_cursor(), began, now.clock, site}));
+}
+
+void TrackWriter::in_batches(FunctionRef<void()> add_marks) {
+  is_batching_ = true;
+  add_marks();
+  end_batch();
+  last_reading_.reset();
+  is_batching_ = false;
+}
+
+void TrackWriter::read_for_batch(std::optional<Mark> mark, bool after_barrier) {
+  last_reading_ = add(inst::TimelineClock{.after_barrier = after_barrier, .is_batched = true});
+  in_hand_.push_back({*last_reading_, std::move(mark)});
+  if (in_hand_.size() == BatchedRecord::size) store_readings();
+  if (stored_ == Tracks::longest_batch) end_batch();
 }
 
 bool TrackWriter::has_just_read_clock() const {
   constexpr int most_between = 12;  // As many as it takes to go round a ring of stages.
   int between = 0;
   for (const NodeId id : graph_.regions[region].body | std::views::reverse) {
-    if (readings_ && id == *readings_) return true;
+    if (last_reading_ && id == *last_reading_) return true;
     const Node& node = graph_[id];
+    if (isa<inst::TimelineSite, inst::TimelineBatch, inst::TimelineAdvance>(node)) continue;
     if (++between > most_between || (traits_of(node).effect != Effect::Pure && !variable_access(node))) break;
   }
   return false;
 }
 
-int TrackWriter::sites_for(std::span<const Mark> marks) {
-  decltype(first_sites_)::key_type key;
-  for (const Mark& mark : marks) key.emplace_back(is_batching_, mark.event, mark.name, file_and_line(mark.where));
-  const auto [found, is_new] = first_sites_.try_emplace(std::move(key), sites_);
-  if (!is_new) return found->second;
-  for (const Mark& mark : marks) {
-    if (sites_ == inst::TimelineRecord::most_sites) {
-      throw TraceError(fmt::format("a timeline tells {} waits and ends of ranges apart, and this kernel has more. Give "
-                                   "its ranges fewer names.",
-                                   inst::TimelineRecord::most_sites),
-                       mark.where);
-    }
-    const NodeId site = add(inst::TimelineSite{mark.event, sites_++, mark.name, is_batching_});
-    graph_.nodes[site].where = mark.where;
-  }
-  return found->second;
+void TrackWriter::store_readings() {
+  if (in_hand_.empty()) return;
+  const int site = site_for(in_hand_);
+  std::vector<NodeId> clocks(BatchedRecord::size, in_hand_.back().clock);
+  std::ranges::transform(in_hand_, clocks.begin(), &Reading::clock);
+  add(inst::TimelineBatch{tracks_, read_cursor(), {clocks, 0}, site, stored_++});
+  in_hand_.clear();
 }
 
-void TrackWriter::mark(const Mark& mark, std::optional<NodeId> wait) {
-  std::optional<Input> began;
-  if (wait) {
-    if (!has_just_read_clock()) began = read_clock(0, false);
-    graph_.regions[region].body.push_back(*wait);
-  }
-  const Input now = read_clock(1, wait && isa<inst::Barrier>(graph_[*wait]));
-  if (is_batching_) {
-    batch_.push_back(mark);
-    if (batch_.size() * TimelineBatch::lanes_per_record == warp_threads) store_batch();
-  } else {
-    const int site = sites_for({&mark, 1});
-    write_cursor(add(inst::TimelineMark{tracks_, read_cursor(), began, now, site}));
-  }
-}
-
-void TrackWriter::in_batches(FunctionRef<void()> add_marks) {
-  is_batching_ = true;
-  add_marks();
-  store_batch();
-  is_batching_ = false;
-}
-
-void TrackWriter::store_batch() {
-  if (!readings_) return;
-  const Input readings = *readings_;
-  const Input cursor = read_cursor();
-  const Input shared = add(inst::Shuffle{.mask = constant(Type::U32, all_lanes),
-                                         .value = cursor,
-                                         .lane = constant(Type::U32, profile_.lane),
-                                         .clamp = constant(Type::U32, warp_threads - 1),
-                                         .mode = ShuffleMode::Index});
-  const int first_site = sites_for(batch_);
-  write_cursor(add(TimelineBatch{tracks_, cursor, shared, readings, first_site, static_cast<int>(batch_.size())}));
-  batch_.clear();
-  readings_.reset();
+void TrackWriter::end_batch() {
+  store_readings();
+  if (stored_ != 0) write_cursor(add(inst::TimelineAdvance{tracks_, read_cursor(), std::exchange(stored_, 0)}));
 }
 
 }  // namespace cutejit::detail

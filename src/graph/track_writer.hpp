@@ -27,7 +27,7 @@ class TrackWriter {
   void close();
   /// Adds a record. For a wait it also adds the node `wait` itself, between two readings of the clock.
   void mark(const Mark& mark, std::optional<NodeId> wait = {});
-  /// The marks that `add_marks` adds share their stores. All lanes of a warp must reach each of them, in `region`.
+  /// The marks that `add_marks` adds share their stores. A thread that reaches one must reach them all, in `region`.
   void in_batches(FunctionRef<void()> add_marks);
   /// What `add_marks` adds has no effect in the threads where `condition` holds. It needs no branch.
   void unless(Input condition, FunctionRef<void()> add_marks);
@@ -43,24 +43,32 @@ class TrackWriter {
   Input read_cursor();
   void write_cursor(Input value);
 
-  Input read_clock(int word_of_record, bool after_barrier);
+  /// A reading of the clock in a batch, and the mark that it is for. That in front of a wait has none.
+  struct Reading {
+    Input clock;
+    std::optional<Mark> mark;
+  };
+
+  void read_for_batch(std::optional<Mark> mark, bool after_barrier);
   /// Whether next to nothing has happened since the last reading of a batch, which can then stand for the next too.
   [[nodiscard]] bool has_just_read_clock() const;
-  /// The first of the consecutive sites that stand for `marks`.
-  int sites_for(std::span<const Mark> marks);
-  void store_batch();
+  /// Stores the readings that are in hand as the next record of the batch.
+  void store_readings();
+  void end_batch();
+  /// The number of the records that hold `readings`.
+  int site_for(std::span<const Reading> readings);
 
   Graph& graph_;
   const ProfileSettings& profile_;
   inst::Tracks tracks_;
   Input cursor_;  ///< The variable that holds it, in `slot_`.
   Input slot_;
-  std::map<std::vector<std::tuple<bool, inst::TimelineEvent, std::string, std::string>>, int> first_sites_;
-  int sites_ = 0;
+  std::map<std::vector<std::tuple<std::optional<int>, inst::TimelineEvent, std::string, std::string>>, int> sites_;
 
   bool is_batching_ = false;
-  std::vector<Mark> batch_;
-  std::optional<Input> readings_;  ///< Of `batch_`, one in each lane.
+  std::vector<Reading> in_hand_;       ///< They are not stored yet.
+  std::optional<Input> last_reading_;  ///< Of the present batch.
+  std::uint32_t stored_ = 0;           ///< The records that the present batch has.
 };
 
 }  // namespace cutejit::detail

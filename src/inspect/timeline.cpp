@@ -31,8 +31,8 @@ class TrackTime {
   /// The SM's clock showed `origin` at the time `start`.
   TrackTime(std::int64_t start, std::uint64_t origin) : now_(start), clock_(origin) {}
 
-  /// A reading of a batch has only 32 bits, so it is taken for the first moment that fits them. The lanes that read
-  /// need not have run in step, so one that is a little earlier than the last counts as the same moment.
+  /// A reading of a batch has only 32 bits, so it is taken for the first moment that fits them. One that is a little
+  /// earlier than the last counts as the same moment.
   std::int64_t operator()(std::uint64_t reading, bool is_batched = false) {
     constexpr std::uint64_t most_out_of_step = 1 << 20;
     const std::uint64_t mask = is_batched ? std::numeric_limits<std::uint32_t>::max() : TimelineRecord::clock_mask;
@@ -81,7 +81,7 @@ class Reader {
           numbers.try_emplace({site->event, site->name, file_and_line(graph[id].where)}, numbers.size());
       if (is_new)
         timeline.sites.push_back({std::string{site->name}, graph[id].where, site->event == TimelineEvent::Wait});
-      meanings_[site->site] = {site->event, found->second, site->is_batched};
+      marks_[site->site].push_back({site->event, found->second, site->reading});
     });
   }
 
@@ -108,10 +108,10 @@ class Reader {
   }
 
  private:
-  struct Meaning {
+  struct Mark {
     TimelineEvent event;
-    int site;  ///< Of the timeline.
-    bool is_batched;
+    int site;                    ///< Of the timeline.
+    std::optional<int> reading;  ///< Of a BatchedRecord.
   };
 
   [[noreturn]] void fail_as_overwritten() const {
@@ -119,15 +119,17 @@ class Reader {
         fmt::format("the timeline of {} was overwritten. Look for a stray store on the emulator.", timeline_.symbol));
   }
 
-  [[nodiscard]] Meaning meaning_of(const TimelineRecord& record) const {
-    const auto found = meanings_.find(static_cast<int>(record.stamp >> TimelineRecord::clock_bits));
-    if (found == meanings_.end()) fail_as_overwritten();
+  [[nodiscard]] std::span<const Mark> marks_of(const TimelineRecord& record) const {
+    const auto found = marks_.find(static_cast<int>(record.stamp >> TimelineRecord::clock_bits));
+    if (found == marks_.end()) fail_as_overwritten();
     return found->second;
   }
 
   [[nodiscard]] std::set<int> sites_of(const Warp& warp) const {
     std::set<int> met;
-    for (const TimelineRecord& record : warp.events) met.insert(meaning_of(record).site);
+    for (const TimelineRecord& record : warp.events) {
+      for (const Mark& mark : marks_of(record)) met.insert(mark.site);
+    }
     return met;
   }
 
@@ -138,23 +140,37 @@ class Reader {
     Timeline::Track track;
     track.begin = time(warp.header.opened.clock);
     std::vector<std::size_t> open;
-    for (const TimelineRecord& record : warp.events) {
-      const auto [event, site, is_batched] = meaning_of(record);
+    const auto add = [&](const Mark& mark, std::int64_t before, std::int64_t now) {
       const auto depth = static_cast<int>(open.size());
-      if (event == TimelineEvent::RangeEnds && open.empty()) fail_as_overwritten();
-      if (event == TimelineEvent::Wait) {
-        track.spans.push_back({site, depth, time(record.began, is_batched), time(record.stamp, is_batched)});
-      } else if (event == TimelineEvent::RangeBegins) {
+      if (mark.event == TimelineEvent::Wait) {
+        track.spans.push_back({mark.site, depth, before, now});
+      } else if (mark.event == TimelineEvent::RangeBegins) {
         open.push_back(track.spans.size());
-        track.spans.push_back({site, depth, time(record.stamp, is_batched), 0});
+        track.spans.push_back({mark.site, depth, now, 0});
       } else {
-        track.spans[open.back()].end = time(record.stamp, is_batched);
+        if (open.empty()) fail_as_overwritten();
+        track.spans[open.back()].end = now;
         open.pop_back();
+      }
+    };
+    for (const TimelineRecord& record : warp.events) {
+      const std::span marks = marks_of(record);
+      if (!marks.front().reading) {
+        const std::int64_t before = marks.front().event == TimelineEvent::Wait ? time(record.began) : time.now();
+        add(marks.front(), before, time(record.stamp));
+        continue;
+      }
+      const auto readings = std::bit_cast<inst::BatchedRecord>(record).readings;
+      for (int i = 0; i < std::ssize(readings); ++i) {
+        const std::int64_t before = time.now();
+        const std::int64_t now = time(readings[i], true);
+        if (const auto mark = std::ranges::find(marks, std::optional{i}, &Mark::reading); mark != marks.end())
+          add(*mark, before, now);
       }
     }
     const std::int64_t last_event = time.now();
     track.end = time(warp.header.closed.clock);
-    track.is_full = std::cmp_equal(warp.header.used, layout.capacity);
+    track.is_full = std::cmp_greater_equal(warp.header.used + inst::Tracks::longest_batch, layout.capacity);
     track.recorded_until = track.is_full ? last_event : track.end;
     for (const std::size_t range : open) track.spans[range].end = track.recorded_until;
     return track;
@@ -167,7 +183,7 @@ class Reader {
   }
 
   Timeline& timeline_;
-  std::map<int, Meaning> meanings_;  ///< By the site that a record has.
+  std::map<int, std::vector<Mark>> marks_;  ///< By the site that a record has.
 };
 
 }  // namespace

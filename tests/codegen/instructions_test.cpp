@@ -246,11 +246,12 @@ std::vector<Case> cases() {
       {of<inst::UnpackE2m1>, "cvt.rn.f16x2.e2m1x2", [](K k) { k.keep(Float32{k.nibbles()(1)}); }, "sm_120a"},
       {of<inst::SmallMma>, "mma.sync.aligned.m16n8k32.row.col.kind::f8f6f4.f32.e3m2.e3m2.f32", [](K k) { k.multiply<float_e3m2_t>(make_small_mma_atom<float_e3m2_t>()); }, "sm_120a"},
 
-      {of<inst::TimelineOpen>, R"(@R st.global.v2.b64 \[place\+0\])", [](K) {}},
+      {of<inst::TimelineOpen>, R"(@R st.global.v2.b64 \[R\+0\])", [](K) {}},
       {of<inst::TimelineClock>, R"(%clock64; bar.sync 0;[^;]*pmevent 0;[^;]*%clock64;)", [](K) { sync_threads(); }},
-      {of<inst::TimelineMark>, R"(@R st.global.b64 \[place\+8\])", [](K) { profile_range("r", [] {}); }},
-      {of<inst::TimelineBatch>, R"(@reads mov.u32 R, %clock;[^@]*shfl.sync[^@]*@R st.global.b64 \[place\])", [](K) { sync_threads(); wgmma_wait(0); }},
-      {of<inst::TimelineClose>, R"(@R st.global.b64 \[place\+32\])", [](K) {}},
+      {of<inst::TimelineMark>, R"(@R st.global.b64 \[R\+8\])", [](K) { profile_range("r", [] {}); }},
+      {of<inst::TimelineBatch>, R"(mov.u32 R, %clock;[^@]*@R st.global.v4.b32 \[R\+0\])", [](K) { sync_threads(); wgmma_wait(0); }},
+      {of<inst::TimelineAdvance>, "@R add.u32 R, R, 2;", [](K) { sync_threads(); wgmma_wait(0); wgmma_wait(0); }},
+      {of<inst::TimelineClose>, R"(@R st.global.b64 \[R\+32\])", [](K) {}},
   };
   // clang-format on
 }

@@ -171,10 +171,10 @@ TEST_CASE("a full track says so, and spares its neighbours") {
   CHECK(tracks.at("block 0, warp 1") == "(other)");
 }
 
-TEST_CASE("the marks of a whole warp share their stores, and keep their order and the end of their track") {
+TEST_CASE("the marks of a main loop share their stores, and keep their order and the end of their track") {
   test::need_hopper();
-  constexpr int ranges = 20;  // Their marks are more than one store takes.
-  const int events = GENERATE(13, 29, 61, 1000);
+  constexpr int ranges = 20;  // Their marks are more than one batch takes.
+  const int events = GENERATE(5, 21, 1000);
   const auto body = [] {
     for (auto i : range(3)) {
       for (int j = 0; j < ranges; ++j) profile_range(std::to_string(j), [] {});
@@ -192,7 +192,8 @@ TEST_CASE("the marks of a whole warp share their stores, and keep their order an
   const std::size_t full = found.find(" not recorded");
   CHECK((full == string::npos) == (events == 1000));
   CHECK((full == string::npos ? found + ' ' == expected : expected.starts_with(found.substr(0, full))));
-  CHECK(test::occurrences(found, " (") + 1 == std::min((events + 1) / 2 - events / (2 * ranges + 1), 3 * ranges));
+  // A track has room for at least the events that were asked for. A range is two.
+  CHECK(test::occurrences(found, "(") >= std::min(events / 2, 3 * ranges));
 }
 
 TEST_CASE("on a GPU, a wait lasts as long as the warp that it waits for") {

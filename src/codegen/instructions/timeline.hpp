@@ -10,14 +10,16 @@ inline llvm::Value* read_hardware(GpuLowering& gpu, inst::HardwareRegister which
   return special_register(gpu, ptx_name(which), Type::U64);
 }
 
-/// Where `condition` holds, stores one or two `words`, `offset` bytes past the start of the record numbered `record`.
+/// Where `condition` holds, stores `words`, `offset` bytes past the start of the record numbered `record`.
 inline void store_in_track(GpuLowering& gpu, const inst::Tracks& tracks, llvm::Value* condition, llvm::Value* record,
                            std::size_t offset, const Values& words) {
-  Values arguments{condition, record, gpu.value(tracks.buffer)};
+  llvm::Value* place = gpu.pure_ptx(fmt::format("mad.wide.u32 $0, $1, {}, $2;", sizeof(inst::TimelineRecord)),
+                                    gpu.ir().getInt64Ty(), {record, gpu.value(tracks.buffer)});
+  Values arguments{condition, place};
   const std::string data = placeholders(arguments.size(), words.size());
   arguments.append(words);
-  gpu.ptx(fmt::format("{{ .reg .b64 place; mad.wide.u32 place, $1, {}, $2; @$0 st.global{}.b64 [place+{}], {{{}}}; }}",
-                      sizeof(inst::TimelineRecord), words.size() == 2 ? ".v2" : "", offset, data),
+  gpu.ptx(fmt::format("@$0 st.global{}.b{} [$1+{}], {{{}}};", words.size() > 1 ? fmt::format(".v{}", words.size()) : "",
+                      words.front()->getType()->getIntegerBitWidth(), offset, data),
           {}, arguments);
 }
 
@@ -64,63 +66,65 @@ inline llvm::Value* lower(GpuLowering& gpu, const inst::TimelineOpen& open) {
   llvm::Value* track = ir.CreateAdd(ir.CreateMul(chosen_before, warps), ir.CreateUDiv(thread.number, lanes));
   llvm::Value* header = ir.CreateMul(track, ir.getInt32(open.tracks.capacity));
   store_in_track(gpu, open.tracks, records, header, offsetof(inst::TrackHeader, opened), present_moment(gpu));
-  return ir.CreateSelect(records, ir.CreateAdd(header, ir.getInt32(inst::TrackHeader::records)), ir.getInt32(0));
+  return ir.CreateSelect(records, ir.CreateAdd(header, ir.getInt32(inst::TrackHeader::records)),
+                         ir.getInt32(inst::Tracks::nowhere));
 }
 
 inline llvm::Value* lower(GpuLowering& gpu, const inst::TimelineClock& clock) {
   // A warp still reads the clock directly after a barrier that has not opened. It does not get past this instruction,
   // whose only effect is on a profiler's counter.
   if (clock.after_barrier) gpu.ptx("pmevent 0;");
-  if (!clock.first_lane) return read_hardware(gpu, inst::HardwareRegister::Clock);
-  // Were all lanes to read it, the assembler would move the reading to a uniform register, which is slow.
-  const std::string text =
-      fmt::format("{{ .reg .pred reads; setp.ge.u32 reads, $1, {}; mov.b32 $0, $2; @reads mov.u32 $0, %clock; }}",
-                  *clock.first_lane);
-  llvm::Value* lane = special_register(gpu, "laneid");
-  return gpu.ptx(text, {gpu.ir().getInt32Ty()}, {lane, clock.kept ? gpu.value(*clock.kept) : lane}).front();
+  if (!clock.is_batched) return read_hardware(gpu, inst::HardwareRegister::Clock);
+  return gpu.ptx("mov.u32 $0, %clock;", {gpu.ir().getInt32Ty()}).front();
 }
 
-inline llvm::Value* stamp_of(llvm::IRBuilder<>& ir, llvm::Value* reading, llvm::Value* site) {
-  return ir.CreateOr(ir.CreateAnd(ir.CreateZExt(reading, ir.getInt64Ty()), inst::TimelineRecord::clock_mask),
-                     ir.CreateShl(ir.CreateZExt(site, ir.getInt64Ty()), inst::TimelineRecord::clock_bits));
+inline llvm::Value* has_room(llvm::IRBuilder<>& ir, const inst::Tracks& tracks, llvm::Value* cursor) {
+  return ir.CreateIsNotNull(ir.CreateAnd(ir.CreateNot(cursor), tracks.end_bits()));
 }
 
-inline llvm::Value* lower(GpuLowering& gpu, const inst::TimelineBatch& batch) {
+/// `cursor`, moved on by `records` where `condition` holds. LLVM would write an addition and a choice.
+inline llvm::Value* moved_on(GpuLowering& gpu, llvm::Value* cursor, std::uint32_t records, llvm::Value* condition) {
+  return gpu
+      .ptx(fmt::format("mov.b32 $0, $2; @$1 add.u32 $0, $0, {};", records), {gpu.ir().getInt32Ty()},
+           {condition, cursor})
+      .front();
+}
+
+inline void lower(GpuLowering& gpu, const inst::TimelineBatch& batch) {
+  constexpr int site_shift = 8 * sizeof(inst::BatchedRecord::unused);
   llvm::IRBuilder<>& ir = gpu.ir();
-  const auto records_that_fit = [&](Input cursor) {
-    llvm::Value* room = ir.CreateAnd(ir.CreateNeg(gpu.value(cursor)), batch.tracks.capacity - 1);
-    return ir.CreateBinaryIntrinsic(llvm::Intrinsic::umin, room, ir.getInt32(batch.count));
-  };
-  llvm::Value* lane = special_register(gpu, "laneid");
-  llvm::Value* lanes_per_record = ir.getInt32(inst::TimelineBatch::lanes_per_record);
-  llvm::Value* record = ir.CreateUDiv(lane, lanes_per_record);
-  llvm::Value* word = ir.CreateAdd(ir.CreateMul(gpu.value(batch.shared_cursor), lanes_per_record), lane);
-  gpu.ptx("{ .reg .b64 place; mad.wide.u32 place, $1, 8, $2; @$0 st.global.b64 [place], $3; }", {},
-          {ir.CreateICmpULT(record, records_that_fit(batch.shared_cursor)), word, gpu.value(batch.tracks.buffer),
-           stamp_of(ir, gpu.value(batch.reading), ir.CreateAdd(record, ir.getInt32(batch.first_site)))});
-  return ir.CreateAdd(gpu.value(batch.cursor), records_that_fit(batch.cursor));
+  llvm::Value* cursor = gpu.value(batch.cursor);
+  llvm::Value* fits = has_room(ir, batch.tracks, cursor);
+  Values words = gpu.values(batch.readings);
+  words.push_back(ir.getInt32(static_cast<std::uint32_t>(batch.site) << site_shift));
+  store_in_track(gpu, batch.tracks, fits, cursor, batch.position * sizeof(inst::BatchedRecord), words);
+}
+
+inline llvm::Value* lower(GpuLowering& gpu, const inst::TimelineAdvance& advance) {
+  llvm::Value* cursor = gpu.value(advance.cursor);
+  return moved_on(gpu, cursor, advance.records, has_room(gpu.ir(), advance.tracks, cursor));
 }
 
 inline llvm::Value* lower(GpuLowering& gpu, const inst::TimelineMark& mark) {
   using Record = inst::TimelineRecord;
   llvm::IRBuilder<>& ir = gpu.ir();
-  llvm::Value* stamp = stamp_of(ir, gpu.value(mark.now), ir.getInt32(mark.site));
+  llvm::Value* stamp = ir.CreateOr(ir.CreateAnd(gpu.value(mark.now), Record::clock_mask),
+                                   static_cast<std::uint64_t>(mark.site) << Record::clock_bits);
   llvm::Value* cursor = gpu.value(mark.cursor);
-  llvm::Value* has_room = ir.CreateIsNotNull(ir.CreateAnd(cursor, mark.tracks.capacity - 1));
+  llvm::Value* fits = has_room(ir, mark.tracks, cursor);
   if (mark.began) {
-    store_in_track(gpu, mark.tracks, has_room, cursor, offsetof(Record, began), {gpu.value(*mark.began), stamp});
+    store_in_track(gpu, mark.tracks, fits, cursor, offsetof(Record, began), {gpu.value(*mark.began), stamp});
   } else {
-    store_in_track(gpu, mark.tracks, has_room, cursor, offsetof(Record, stamp), {stamp});
+    store_in_track(gpu, mark.tracks, fits, cursor, offsetof(Record, stamp), {stamp});
   }
-  // LLVM would write an addition and a choice.
-  return gpu.ptx("mov.b32 $0, $2; @$1 add.u32 $0, $0, 1;", {ir.getInt32Ty()}, {has_room, cursor}).front();
+  return moved_on(gpu, cursor, 1, fits);
 }
 
 inline void lower(GpuLowering& gpu, const inst::TimelineClose& close) {
   llvm::IRBuilder<>& ir = gpu.ir();
   llvm::Value* cursor = gpu.value(close.cursor);
-  llvm::Value* records = ir.CreateIsNotNull(cursor);
-  llvm::Value* header = ir.CreateAnd(ir.CreateSub(cursor, ir.getInt32(1)), ir.getInt32(~(close.tracks.capacity - 1)));
+  llvm::Value* records = ir.CreateICmpNE(cursor, ir.getInt32(inst::Tracks::nowhere));
+  llvm::Value* header = ir.CreateAnd(cursor, ir.getInt32(~(close.tracks.capacity - 1)));
   store_in_track(gpu, close.tracks, records, header, offsetof(inst::TrackHeader, closed), present_moment(gpu));
   store_in_track(gpu, close.tracks, records, header, offsetof(inst::TrackHeader, used),
                  {ir.CreateZExt(ir.CreateSub(cursor, header), ir.getInt64Ty())});

@@ -24,7 +24,8 @@ inline void emulate(Thread& thread, const inst::TimelineOpen& open) {
   const std::int64_t block = x + shape.grid[0] * (y + shape.grid[1] * z);
   const std::int64_t chosen_before = NumberSet::count_below(open.blocks.numbers, block);
   const bool is_chosen = NumberSet::count_below(open.blocks.numbers, block + 1) != chosen_before;
-  if (!is_chosen || thread.operand(open.tracks.buffer) == 0 || thread.lane() != open.lane) return thread.set_result(0);
+  if (!is_chosen || thread.operand(open.tracks.buffer) == 0 || thread.lane() != open.lane)
+    return thread.set_result(inst::Tracks::nowhere);
   const std::int64_t warps = (volume(shape.block) + warp_threads - 1) / warp_threads;
   const auto header =
       static_cast<std::uint32_t>((chosen_before * warps + thread.rank / warp_threads) * open.tracks.capacity);
@@ -33,38 +34,39 @@ inline void emulate(Thread& thread, const inst::TimelineOpen& open) {
 }
 
 inline void emulate(Thread& thread, const inst::TimelineClock& clock) {
-  thread.set_result(clock.kept && thread.lane() < clock.first_lane ? thread.word(*clock.kept) : next_tick());
+  thread.set_result(clock.is_batched ? static_cast<std::uint32_t>(next_tick()) : next_tick());
 }
 
-inline std::uint64_t stamp_of(std::uint64_t reading, std::uint64_t site) {
-  return (reading & inst::TimelineRecord::clock_mask) | (site << inst::TimelineRecord::clock_bits);
-}
+inline bool has_room(const inst::Tracks& tracks, std::uint32_t cursor) { return (~cursor & tracks.end_bits()) != 0; }
 
 inline void emulate(Thread& thread, const inst::TimelineBatch& batch) {
-  const auto records_that_fit = [&](Input cursor) {
-    return std::min<std::uint32_t>(-thread.word(cursor) % batch.tracks.capacity, batch.count);
-  };
-  const std::uint32_t number = thread.lane() / inst::TimelineBatch::lanes_per_record;
-  if (number < records_that_fit(batch.shared_cursor)) {
-    auto& record = record_at<inst::TimelineRecord>(thread, batch.tracks, thread.word(batch.shared_cursor) + number);
-    (thread.lane() % inst::TimelineBatch::lanes_per_record == 0 ? record.began : record.stamp) =
-        stamp_of(thread.word(batch.reading), batch.first_site + number);
-  }
-  thread.set_result(thread.word(batch.cursor) + records_that_fit(batch.cursor));
+  const std::uint32_t cursor = thread.word(batch.cursor);
+  if (!has_room(batch.tracks, cursor)) return;
+  auto& record = record_at<inst::BatchedRecord>(thread, batch.tracks, cursor + batch.position);
+  for (std::size_t i = 0; i < record.readings.size(); ++i) record.readings[i] = thread.word(batch.readings[i]);
+  record.site = static_cast<std::uint16_t>(batch.site);
+}
+
+inline void emulate(Thread& thread, const inst::TimelineAdvance& advance) {
+  const std::uint32_t cursor = thread.word(advance.cursor);
+  thread.set_result(has_room(advance.tracks, cursor) ? cursor + advance.records : cursor);
 }
 
 inline void emulate(Thread& thread, const inst::TimelineMark& mark) {
+  using Record = inst::TimelineRecord;
   const std::uint32_t cursor = thread.word(mark.cursor);
-  if (cursor % mark.tracks.capacity == 0) return thread.set_result(cursor);
-  record_at<inst::TimelineRecord>(thread, mark.tracks, cursor) = {
-      .began = mark.began ? thread.operand(*mark.began) : 0, .stamp = stamp_of(thread.operand(mark.now), mark.site)};
+  if (!has_room(mark.tracks, cursor)) return thread.set_result(cursor);
+  record_at<Record>(thread, mark.tracks, cursor) = {
+      .began = mark.began ? thread.operand(*mark.began) : 0,
+      .stamp = (thread.operand(mark.now) & Record::clock_mask) |
+               (static_cast<std::uint64_t>(mark.site) << Record::clock_bits)};
   thread.set_result(cursor + 1);
 }
 
 inline void emulate(Thread& thread, const inst::TimelineClose& close) {
   const std::uint32_t cursor = thread.word(close.cursor);
-  if (cursor == 0) return;
-  const std::uint32_t first = (cursor - 1) / close.tracks.capacity * close.tracks.capacity;
+  if (cursor == inst::Tracks::nowhere) return;
+  const std::uint32_t first = cursor / close.tracks.capacity * close.tracks.capacity;
   auto& header = record_at<inst::TrackHeader>(thread, close.tracks, first);
   header.closed = {.timer = 0, .clock = next_tick()};
   header.used = cursor - first;

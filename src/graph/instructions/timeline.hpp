@@ -1,18 +1,18 @@
 // Recording when a kernel's warps wait, and what they do meanwhile.
 //
 // One lane of each warp of the chosen blocks fills a track of records in global memory. Its only state is a cursor of
-// 32 bits: the number of its next record in the buffer. Tracks are aligned to their size, a power of two, so a cursor
-// whose low bits are 0 has filled its track. Threads that record nothing have the cursor 0, and so pass the same test.
+// 32 bits: the number of its next record in the buffer. Tracks are aligned to their size, a power of two, so the bits
+// of a cursor tell whether it has come to the end of its track. Threads that record nothing have a cursor that has.
 //
-// A store is what a record costs. So where a whole warp is known to go from one wait to the next, each lane keeps one
-// reading of the clock's lower half, and a single store writes them all.
+// In a main loop each instruction counts. So there the marks go in batches: a record holds three readings of the
+// clock's lower half, and the records of a batch share one test for room, one address and one step of the cursor.
 #pragma once
 
 #include "graph/description.hpp"
 
 namespace cutejit::detail::inst {
 
-/// One event of a track.
+/// One mark of a track, or a BatchedRecord.
 struct TimelineRecord {
   /// The bits that hold the cycles since a thread started. They are enough for more than a day.
   static constexpr int clock_bits = 48;
@@ -22,6 +22,17 @@ struct TimelineRecord {
   std::uint64_t began;  ///< The clock before a wait. The two ends of a range leave it out.
   std::uint64_t stamp;  ///< The clock now, plus the number of the event's site times 2^clock_bits.
 };
+
+/// What takes the place of a TimelineRecord in a batch. The number of its site lies in the same bits.
+struct BatchedRecord {
+  static constexpr std::size_t size = 3;
+
+  std::array<std::uint32_t, size> readings;  ///< The last is repeated if there are too few.
+  std::uint16_t unused;
+  std::uint16_t site;
+};
+static_assert(sizeof(BatchedRecord) == sizeof(TimelineRecord) &&
+              offsetof(BatchedRecord, site) * 8 == offsetof(TimelineRecord, stamp) * 8 + TimelineRecord::clock_bits);
 
 /// What takes the place of the first records of each track.
 struct TrackHeader {
@@ -76,14 +87,22 @@ struct TimelineBuffer {
 
 /// What the instructions that write to a track share.
 struct Tracks {
+  /// The most records of a batch. Nothing begins in the last so many of a track, so a batch that begins also fits.
+  static constexpr std::uint32_t longest_batch = 8;
+  /// The cursor of a thread that has no track.
+  static constexpr std::uint32_t nowhere = ~std::uint32_t{0};
+
+  /// A cursor in which all these bits are set has no room.
+  [[nodiscard]] std::uint32_t end_bits() const { return capacity - longest_batch; }
+
   Input buffer;
   std::uint32_t capacity = 0;  ///< The records of each track.
 
   void describe_tracks(auto& d) {
     d.attribute("capacity", capacity);
     d.operand("buffer", buffer, Type::U64);
-    d.expect(std::has_single_bit(capacity) && capacity > TrackHeader::records,
-             "a track holds a power of two of records, and more than its header");
+    d.expect(std::has_single_bit(capacity) && capacity > TrackHeader::records + longest_batch,
+             "a track holds a power of two of records, and more than its header and a batch");
   }
 };
 
@@ -107,31 +126,30 @@ struct TimelineOpen {
 struct TimelineClock {
   static constexpr Traits traits{.name = "timeline_clock"};
   bool after_barrier = false;  ///< It must not be read before the Barrier in front of it has opened.
-  /// For a batch: only this lane and those above it read the clock, and only its lower 32 bits.
-  std::optional<int> first_lane{};
-  std::optional<Input> kept{};  ///< What the lanes below give. Without it they read the clock too.
+  bool is_batched = false;     ///< It gives only the lower 32 bits.
 
   void describe(auto& d) {
     d.attribute("after_barrier", after_barrier);
-    d.attribute("first_lane", first_lane);
-    d.operand("kept", kept, Type::U32);
-    d.result(first_lane ? Type::U32 : Type::U64);
+    d.attribute("is_batched", is_batched);
+    d.result(is_batched ? Type::U32 : Type::U64);
   }
 };
 
-/// Says what the records with the number `site` stand for. It never reaches the code.
+/// Names a mark that the records with the number `site` hold. It never reaches the code.
 struct TimelineSite {
   static constexpr Traits traits{.name = "timeline_site"};
   TimelineEvent event{};
   int site = 0;
   std::string_view name;
-  bool is_batched = false;  ///< Their clocks have 32 bits.
+  /// In a BatchedRecord, the reading that is the mark's. A wait began at the reading before that, in this record or the
+  /// last.
+  std::optional<int> reading{};
 
   void describe(auto& d) {
     d.text("name", name);
     d.attribute("event", event);
     d.attribute("site", site);
-    d.attribute("is_batched", is_batched);
+    d.attribute("reading", reading);
   }
 };
 
@@ -154,27 +172,38 @@ struct TimelineMark {
   }
 };
 
-/// As `count` TimelineMarks with consecutive sites, by all lanes of a warp. Each pair of lanes has the two readings of
-/// one record.
+/// Stores one record of a batch, if the thread has a track with room for the batch.
 struct TimelineBatch {
   static constexpr Traits traits{.name = "timeline_batch"};
-  static constexpr int lanes_per_record = 2;
   Tracks tracks;
-  Input cursor;
-  Input shared_cursor;  ///< That of the lane that has the track.
-  Input reading;
-  int first_site = 0;
-  int count = 0;
+  Input cursor;  ///< Where the batch begins.
+  Inputs readings;
+  int site = 0;
+  std::uint32_t position = 0;  ///< Of the record in its batch.
 
   void describe(auto& d) {
-    d.attribute("first_site", first_site);
-    d.attribute("count", count);
+    d.attribute("site", site);
+    d.attribute("position", position);
     tracks.describe_tracks(d);
     d.operand("cursor", cursor, Type::U32);
-    d.operand("shared_cursor", shared_cursor, Type::U32);
-    d.operand("reading", reading, Type::U32);
+    d.operand("readings", readings, Type::U32);
+    d.expect(readings.size() == BatchedRecord::size && position < Tracks::longest_batch,
+             "a record of a batch has three readings, and a place in the batch");
+  }
+};
+
+/// Gives the cursor that follows a batch of so many `records`.
+struct TimelineAdvance {
+  static constexpr Traits traits{.name = "timeline_advance"};
+  Tracks tracks;
+  Input cursor;
+  std::uint32_t records = 0;
+
+  void describe(auto& d) {
+    d.attribute("records", records);
+    tracks.describe_tracks(d);
+    d.operand("cursor", cursor, Type::U32);
     d.result(Type::U32);
-    d.expect(count > 0 && count * lanes_per_record <= warp_threads, "a warp has lanes for its records");
   }
 };
 
@@ -191,6 +220,6 @@ struct TimelineClose {
 };
 
 using TimelineFamilies = FamilyList<TimelineNote, TimelineBuffer, TimelineOpen, TimelineClock, TimelineSite,
-                                    TimelineMark, TimelineBatch, TimelineClose>;
+                                    TimelineMark, TimelineBatch, TimelineAdvance, TimelineClose>;
 
 }  // namespace cutejit::detail::inst
