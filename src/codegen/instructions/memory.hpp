@@ -22,8 +22,10 @@ inline llvm::Value* lower(GpuLowering& gpu, const inst::SharedAlloc& allocation)
 inline llvm::Value* lower(GpuLowering& gpu, const inst::ConstantTable& table) {
   const std::vector<std::uint64_t> words(table.words.numbers.begin(), table.words.numbers.end());
   llvm::Constant* contents = llvm::ConstantDataArray::get(gpu.ir().getContext(), words);
+  // Equal tables share their memory. A variable that merely starts with the same bytes, as the one for failed checks
+  // may, is written later.
   for (llvm::GlobalVariable& earlier : gpu.module().globals()) {
-    if (earlier.hasInitializer() && earlier.getInitializer() == contents) return &earlier;
+    if (earlier.isConstant() && earlier.hasInitializer() && earlier.getInitializer() == contents) return &earlier;
   }
   auto* memory =
       new llvm::GlobalVariable(gpu.module(), contents->getType(), true, llvm::GlobalValue::InternalLinkage, contents,
