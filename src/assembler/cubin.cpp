@@ -142,6 +142,20 @@ CubinKernel read_kernel(const Elf& elf, const std::string& symbol, std::uint32_t
   return kernel;
 }
 
+/// The bytes of dynamic shared memory that this library has noted for the kernel `symbol`, in the name of a variable.
+std::optional<int> noted_shared_bytes(const Elf& elf, const std::string& symbol) {
+  constexpr int most_bytes = 1 << 20;
+  const std::string prefix = fmt::format("{}{}_", shared_bytes_prefix, symbol);
+  for (const ElfFile::Elf_Sym& variable : elf.symbols()) {
+    if (variable.getType() != llvm::ELF::STT_OBJECT) continue;
+    const std::string name = elf.name_of(variable);
+    if (!name.starts_with(prefix)) continue;
+    // If more than a number follows, the variable is that of a kernel with a longer symbol.
+    if (const auto bytes = parse_integer<int>(name.substr(prefix.size()))) return std::clamp(*bytes, 0, most_bytes);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Cubin read_cubin(std::string_view bytes) {
@@ -169,9 +183,7 @@ Cubin read_cubin(std::string_view bytes) {
     const std::string prefix = fmt::format("${}$", kernel.symbol);
     kernel.has_calls = std::ranges::any_of(
         callees, [&](const std::string& name) { return name.starts_with(prefix) && !name.starts_with(prefix + "__"); });
-    kernel.dynamic_shared_bytes =
-        number_after(elf.contents(".strtab"), fmt::format("{}{}_", shared_bytes_prefix, kernel.symbol));
-    if (kernel.dynamic_shared_bytes) kernel.dynamic_shared_bytes = std::min(*kernel.dynamic_shared_bytes, 1 << 20);
+    kernel.dynamic_shared_bytes = noted_shared_bytes(elf, kernel.symbol);
   }
   std::ranges::sort(cubin.kernels, {}, &CubinKernel::symbol);
   return cubin;
