@@ -27,7 +27,7 @@ class Reporter final : public Observer {
     if (settings.report_passes) {
       int number = 0;
       subject.replay_passes([&](std::string_view pass, const std::string& ir) {
-        write(subject, fmt::format("pass-{}.{}.ll", fmt::to_string(1000 + number++).substr(1), identifier(pass)), ir);
+        write(subject, fmt::format("pass-{:03}.{}.ll", number++, identifier(pass)), ir);
       });
     }
     write(subject, "zz-after.ll", subject.llvm_ir());
