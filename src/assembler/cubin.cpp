@@ -23,7 +23,6 @@ constexpr int entry_symbol = 0x10;
 constexpr std::uint32_t unbounded = 0xffffffff;
 
 enum Attribute : std::uint8_t {
-  MaxThreads = 0x05,
   SpecificTarget = 0x09,  ///< In `.nv.compat`.
   RequiredThreads = 0x10,
   StackSize = 0x12,
@@ -132,7 +131,6 @@ CubinKernel read_kernel(const Elf& elf, const std::string& symbol, std::uint32_t
   elf.for_each_record(".nv.info." + symbol, [&](int attribute, std::string_view value) {
     if (attribute == BarrierCount) kernel.barriers = element<std::uint8_t>(value, 0);
     if (attribute == RequiredThreads) kernel.threads = volume(value);
-    if (attribute == MaxThreads) kernel.max_threads = volume(value);
     // Pairs of a kind and an instruction's offset. Kind 1 is a spill or a refill.
     for (std::size_t i = 0; attribute == Annotations && i + 1 < value.size() / 4; i += 2) {
       if (element<std::uint32_t>(value, i) == 1)

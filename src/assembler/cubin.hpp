@@ -18,8 +18,7 @@ struct CubinKernel {
   int static_shared_bytes = 0;
   std::optional<int> dynamic_shared_bytes{};  ///< If this library compiled it, and it has a fixed amount.
   int barriers = 0;
-  int threads = 0;      ///< The size that its blocks must have; 0 if it is free.
-  int max_threads = 0;  ///< 0 if it states no bound.
+  int threads = 0;  ///< The size that its blocks must have; 0 if it is free.
   int code_bytes = 0;
 };
 
