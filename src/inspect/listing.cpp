@@ -29,6 +29,12 @@ std::string unescaped(std::string_view text) {
   return result;
 }
 
+/// "LDG" for the SASS "@P0 LDG.E R0, [R2] ;".
+std::string opcode_of(std::string_view instruction) {
+  if (instruction.starts_with('@')) instruction = trim(instruction.substr(instruction.find(' ') + 1));
+  return std::string{instruction.substr(0, instruction.find_first_of(". ;"))};
+}
+
 }  // namespace
 
 std::vector<ListedLine> list_ptx(std::string_view ptx) {
@@ -69,7 +75,9 @@ std::vector<ListedLine> list_sass(std::string_view sass) {
       const std::string_view digits = line.substr(2, end - 2);
       int offset = 0;
       std::from_chars(digits.begin(), digits.end(), offset, hexadecimal);
-      listed.push_back({fmt::format("{}  {}", digits, trim(line.substr(end + 2))), file, number, kernel, offset});
+      const std::string_view instruction = trim(line.substr(end + 2));
+      listed.push_back(
+          {fmt::format("{}  {}", digits, instruction), file, number, kernel, offset, opcode_of(instruction)});
     } else if (line.ends_with(':') && line.starts_with(section)) {
       kernel = line.substr(section.size(), line.size() - section.size() - 1);
     } else if (line.ends_with(':')) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "core/visibility.hpp"
+
 namespace cutejit::detail {
 
 /// A line of code that is worth showing.
@@ -15,11 +17,12 @@ struct ListedLine {
   // An instruction of SASS has these too.
   std::string kernel{};
   std::optional<int> offset{};
+  std::string opcode{};  ///< Without its modifiers.
 };
 
 std::vector<ListedLine> list_ptx(std::string_view ptx);
 
 /// `sass` is what `disassemble` gives.
-std::vector<ListedLine> list_sass(std::string_view sass);
+CUTEJIT_EXPORT std::vector<ListedLine> list_sass(std::string_view sass);
 
 }  // namespace cutejit::detail

@@ -2,7 +2,6 @@
 
 #include "assembler/cubin.hpp"
 #include "core/format.hpp"
-#include "core/support.hpp"
 
 #include <algorithm>
 #include <map>
@@ -20,7 +19,7 @@ LineTable spill_table(std::string_view cubin, std::span<const ListedLine> sass) 
     for (const ListedLine& listed : sass) {
       if (listed.kernel != kernel.symbol || !listed.offset || !kernel.spill_offsets.contains(*listed.offset)) continue;
       Count& count = counts[{listed.file, listed.line, kernel.symbol}];
-      ++(contains(listed.text, " STL") ? count.stores : count.loads);
+      ++(listed.opcode == "STL" ? count.stores : count.loads);
     }
   }
   std::vector<std::pair<Place, Count>> worst_first(counts.begin(), counts.end());

@@ -5,6 +5,7 @@
 #include "core/format.hpp"
 #include "core/support.hpp"
 #include "driver/occupancy.hpp"
+#include "inspect/listing.hpp"
 #include "tool/commands.hpp"
 
 #include <algorithm>
@@ -24,15 +25,8 @@ struct Description {
 /// How often each kernel has each opcode, without its modifiers.
 std::map<std::string, Mix> mixes_of(std::string_view sass) {
   std::map<std::string, Mix> mixes;
-  std::string kernel;
-  for (const std::string_view whole : lines_of(sass)) {
-    std::string_view line = trim(whole);
-    if (line.starts_with(".text.") && line.ends_with(':')) kernel = line.substr(6, line.size() - 7);
-    if (!line.starts_with("/*")) continue;
-    line = trim(line.substr(line.find("*/") + 2));
-    if (line.starts_with('@')) line = trim(line.substr(line.find(' ')));
-    const std::string opcode{line.substr(0, line.find_first_of(". ;"))};
-    if (opcode != "NOP") ++mixes[kernel][opcode];
+  for (const ListedLine& listed : list_sass(sass)) {
+    if (listed.offset && listed.opcode != "NOP") ++mixes[listed.kernel][listed.opcode];
   }
   return mixes;
 }
