@@ -3,6 +3,7 @@
 #include "core/format.hpp"
 #include "core/support.hpp"
 #include "graph/flow.hpp"
+#include "inspect/artifacts.hpp"
 #include "inspect/facts.hpp"
 
 namespace cutejit::detail {

@@ -9,7 +9,6 @@
 #include "core/settings.hpp"
 #include "graph/passes.hpp"
 
-#include <filesystem>
 #include <memory>
 
 namespace cutejit::detail {
@@ -62,16 +61,5 @@ std::unique_ptr<Observer> make_dumper();
 std::unique_ptr<Observer> make_printer();
 /// Writes the folder of ReportDir.
 std::unique_ptr<Observer> make_reporter();
-
-/// `{folder}/{prefix}{function}{suffix}`. If another specialisation has had that name in this process, `{function}` is
-/// followed by a dot and the start of the key.
-std::filesystem::path artifact_path(const Subject& subject, const std::filesystem::path& folder,
-                                    std::string_view prefix, std::string_view suffix);
-
-/// Says why the disassembler gave nothing, once in a process.
-void warn_of_no_sass(const CompilationError& error);
-
-/// Makes the folder too. Throws CompilationError if it cannot.
-void write_artifact(const Subject& subject, const std::filesystem::path& path, std::string_view bytes);
 
 }  // namespace cutejit::detail

@@ -4,6 +4,7 @@
 #include "core/format.hpp"
 #include "core/support.hpp"
 #include "inspect/access_table.hpp"
+#include "inspect/artifacts.hpp"
 #include "inspect/facts.hpp"
 #include "inspect/page.hpp"
 #include "inspect/spills.hpp"

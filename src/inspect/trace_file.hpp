@@ -4,6 +4,7 @@
 // "launches", which says of each what became of it, and sums its waits and ranges.
 #pragma once
 
+#include "inspect/artifacts.hpp"
 #include "inspect/facts.hpp"
 
 #include <ostream>
