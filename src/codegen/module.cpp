@@ -1,10 +1,12 @@
 // Target machines, and emitting code.
 #include "codegen/abi.hpp"
 #include "codegen/codegen.hpp"
+#include "codegen/large_functions.hpp"
 #include "codegen/link.hpp"
 #include "codegen/lowering.hpp"
 #include "codegen/optimize.hpp"
 #include "codegen/pass_gate.hpp"
+#include "codegen/resumable.hpp"
 #include "codegen/workarounds.hpp"
 #include "core/format.hpp"
 

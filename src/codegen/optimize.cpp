@@ -6,7 +6,7 @@
 #include "codegen/constant_choices.hpp"
 #include "codegen/counted_whiles.hpp"
 #include "codegen/idle_loops.hpp"
-#include "codegen/pass_gate.hpp"
+#include "codegen/large_functions.hpp"
 #include "core/format.hpp"
 
 #include <llvm/Passes/PassBuilder.h>

@@ -23,8 +23,4 @@ using AfterPass = std::function<void(std::string_view)>;
 void run_passes(llvm::Module& module, llvm::TargetMachine& machine, const std::string& pass_list,
                 const AfterPass& after_pass);
 
-/// Makes each emulated kernel return where it calls `Imports::yield`, and go on from there when it is next called. What
-/// lives across such a wait moves into the thread's frame.
-void make_kernels_resumable(llvm::Module& module);
-
 }  // namespace cutejit::detail

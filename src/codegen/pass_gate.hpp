@@ -13,11 +13,6 @@ class Module;
 
 namespace cutejit::detail {
 
-bool has_large_function(const llvm::Module& module);
-
-/// Moves the variables of large functions into registers. LLVM's own pass visits every later block for each variable.
-void promote_variables_of_large_functions(llvm::Module& module);
-
 /// Lets the back end skip passes.
 class PassGate final : public llvm::OptPassGate {
  public:

@@ -1,7 +1,6 @@
-// Turning an emulated kernel that waits into a state machine. LLVM's coroutines do the same, but in time and memory
-// that grow with the square of the number of waits.
+#include "codegen/resumable.hpp"
+
 #include "codegen/abi.hpp"
-#include "codegen/optimize.hpp"
 
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
