@@ -162,9 +162,7 @@ void Lowering::store_words(std::span<const NodeId> ids, llvm::Value* words) {
 }
 
 void Lowering::lower_body(RegionId region) {
-  graph_.walk(region, [&](NodeId id) {
-    if (const auto wgmma = try_as<inst::Wgmma>(graph_[id])) accumulators_.insert(wgmma->accumulator);
-  });
+  accumulators_.merge(accumulators_in(graph_, region));
   lower_region(region);
   ir_.CreateBr(exit_);
   ir_.SetInsertPoint(exit_);

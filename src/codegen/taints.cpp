@@ -14,10 +14,7 @@ bool Taints::passes_on(const Node& node) {
 
 void Taints::find_tainted_variables(RegionId body) {
   // A wgmma writes its accumulators unseen, so they have no taints. Writing one is a use of the value.
-  std::unordered_set<NodeId> accumulators;
-  graph_.walk(body, [&](NodeId id) {
-    if (const auto wgmma = try_as<inst::Wgmma>(graph_[id])) accumulators.insert(wgmma->accumulator);
-  });
+  const std::unordered_set<NodeId> accumulators = accumulators_in(graph_, body);
   std::vector<bool> tainted(graph_.nodes.size());
   const auto is_tainted = [&](NodeId id) -> bool { return tainted[id]; };
   // A write late in a loop taints the reads in front of it, so this repeats until it finds no further variable.

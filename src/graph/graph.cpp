@@ -74,6 +74,14 @@ std::optional<VariableAccess> variable_access(const Node& node) {
   return std::nullopt;
 }
 
+std::unordered_set<NodeId> accumulators_in(const Graph& graph, RegionId region) {
+  std::unordered_set<NodeId> accumulators;
+  graph.walk(region, [&](NodeId id) {
+    if (const auto wgmma = try_as<inst::Wgmma>(graph[id])) accumulators.insert(wgmma->accumulator);
+  });
+  return accumulators;
+}
+
 std::vector<Type> listed_results(const Graph& graph, const Node& node) {
   ResultLister lister{graph};
   describe_to(lister, node);

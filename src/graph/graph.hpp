@@ -3,6 +3,8 @@
 
 #include "graph/families.hpp"
 
+#include <unordered_set>
+
 namespace cutejit::detail {
 
 /// `node` as a Binary, if it is one of `op`.
@@ -58,6 +60,9 @@ struct VariableAccess {
   Input slot;
 };
 std::optional<VariableAccess> variable_access(const Node& node);
+
+/// The Variables that the wgmmas in `region` add to.
+std::unordered_set<NodeId> accumulators_in(const Graph& graph, RegionId region);
 
 /// The types of the results that Result nodes pick from `node`. There are none if it is itself its result.
 std::vector<Type> listed_results(const Graph& graph, const Node& node);
