@@ -144,12 +144,11 @@ CubinKernel read_kernel(const Elf& elf, const std::string& symbol, std::uint32_t
 std::optional<int> noted_shared_bytes(const Elf& elf, const std::string& symbol) {
   constexpr int most_bytes = 1 << 20;
   const std::string prefix = fmt::format("{}{}_", shared_bytes_prefix, symbol);
-  for (const ElfFile::Elf_Sym& variable : elf.symbols()) {
-    if (variable.getType() != llvm::ELF::STT_OBJECT) continue;
-    const std::string name = elf.name_of(variable);
-    if (!name.starts_with(prefix)) continue;
+  for (std::string_view names = elf.contents(".strtab"); contains(names, prefix);) {
+    names.remove_prefix(names.find(prefix) + prefix.size());
     // If more than a number follows, the variable is that of a kernel with a longer symbol.
-    if (const auto bytes = parse_integer<int>(name.substr(prefix.size()))) return std::clamp(*bytes, 0, most_bytes);
+    if (const auto bytes = parse_integer<int>(names.substr(0, names.find('\0'))))
+      return std::clamp(*bytes, 0, most_bytes);
   }
   return std::nullopt;
 }
