@@ -7,11 +7,10 @@
 #include "core/format.hpp"
 #include "graph/builder.hpp"
 #include "graph/emit.hpp"
+#include "pipeline/thread_groups.hpp"
 
 namespace cutejit::detail {
 namespace {
-
-bool is_power_of_two(std::int64_t n) { return n > 0 && std::has_single_bit(static_cast<std::uint64_t>(n)); }
 
 Ref within_lanes(Ref value, const Reducer& reducer, int lanes) {
   if (reducer.instruction && lanes == warp_threads && (value.type == Type::I32 || value.type == Type::U32)) {
@@ -35,19 +34,12 @@ Ref of_partials(const Address& first, int count, const Reducer& reducer) {
 }  // namespace
 
 Refs reduce_threads(Among among, Refs values, const Reducer& reducer, int threads) {
-  const Dim3 sides = block_dim();
-  const Index block = sides.x * sides.y * sides.z;
+  const Index block = block_threads();
   if (among != Among::Warp && !block.is_constant())
     fail<TraceError>("a reduction over a block needs a block of constant size.");
   if (among != Among::Warp && threads == 0) threads = static_cast<int>(block.value());
-  const bool in_warp = threads <= warp_threads;
-  if (in_warp ? !is_power_of_two(threads) : among == Among::Warp || threads % warp_threads != 0) {
-    fail<TraceError>("a reduction takes a power of two up to 32 threads{}, not {}.",
-                     among == Among::Warp ? "" : ", or whole warps", threads);
-  }
-  require(ref_of(block % threads == 0),
-          fmt::format("a block of {{}} threads does not divide into groups of {}.", threads), {ref_of(block)},
-          Requirement::OnArguments);
+  check_group_size("a reduction", among, threads);
+  require_whole_groups(block, threads);
 
   const int lanes = std::min(threads, warp_threads);
   for (Ref& value : values) value = within_lanes(value, reducer, lanes);

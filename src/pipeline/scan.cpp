@@ -5,8 +5,8 @@
 #include <cutejit/pipeline/scan.hpp>
 #include <cutejit/tensor/allocate.hpp>
 
-#include "core/format.hpp"
 #include "graph/builder.hpp"
+#include "pipeline/thread_groups.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -82,24 +82,14 @@ int most(const Index& count) {
 }
 
 ScanGroup group_for(const ScanRequest& request) {
-  const Dim3 sides = block_dim();
-  const Index block = sides.x * sides.y * sides.z;
+  const Index block = block_threads();
   const int threads = request.threads;
   if (request.among == Among::Block && threads == 0) {
     const int lanes = std::min(static_cast<int>(std::bit_ceil(static_cast<unsigned>(most(block)))), warp_threads);
     return {block, block, thread_rank(), lanes, ceil_div(most(block), warp_threads)};
   }
-  const bool is_possible = threads <= warp_threads ? threads > 0 && std::has_single_bit(static_cast<unsigned>(threads))
-                                                   : request.among == Among::Block && threads % warp_threads == 0;
-  if (!is_possible) {
-    fail<TraceError>("a scan or reduction takes a power of two up to 32 threads{}, not {}.",
-                     request.among == Among::Warp ? "" : ", or whole warps", threads);
-  }
-  if (request.among == Among::Block) {
-    require(ref_of(block % threads == 0),
-            fmt::format("a block of {{}} threads does not divide into groups of {}.", threads), {ref_of(block)},
-            Requirement::OnArguments);
-  }
+  check_group_size("a scan or reduction", request.among, threads);
+  if (request.among == Among::Block) require_whole_groups(block, threads);
   return {block, threads, thread_rank() % threads, std::min(threads, warp_threads), ceil_div(threads, warp_threads)};
 }
 

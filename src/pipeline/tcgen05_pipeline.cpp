@@ -4,24 +4,12 @@
 #include <cutejit/tensor/allocate.hpp>
 
 #include "arch/tensor_memory.hpp"
-#include "core/format.hpp"
 #include "graph/emit.hpp"
 #include "graph/timeline.hpp"
+#include "pipeline/thread_groups.hpp"
 
 namespace cutejit {
 namespace detail {
-namespace {
-
-int whole_warps(int threads, const Where& where) {
-  at(where);
-  const Dim3 block = block_dim();
-  require(ref_of(threads > 0 && threads % warp_threads == 0 && threads <= block.x * block.y * block.z),
-          "a pipeline's consumers are whole warps of the block, so not {} threads.", {index_constant(threads)},
-          Requirement::OnArguments);
-  return threads / warp_threads;
-}
-
-}  // namespace
 
 PairRing::PairRing(int stages, const Index& releases, bool releases_from_both)
     : stages_(stages),
@@ -93,7 +81,7 @@ void Tcgen05LoadPipeline::consumer_release(const Where& where) {
 }
 
 AccumulatorPipeline::AccumulatorPipeline(int stages, int consumer_threads, const Where& where)
-    : ring_(stages, detail::whole_warps(consumer_threads, where), true) {}
+    : ring_(stages, (detail::at(where), detail::consumer_warps(consumer_threads)), true) {}
 
 Index AccumulatorPipeline::producer_acquire(const Where& where) {
   const Index stage = ring_.wait_until_empty(where);

@@ -9,6 +9,7 @@
 #include "core/target.hpp"
 #include "graph/emit.hpp"
 #include "graph/timeline.hpp"
+#include "pipeline/thread_groups.hpp"
 
 namespace cutejit {
 namespace detail {
@@ -46,16 +47,11 @@ TmaLoadPipeline::TmaLoadPipeline(const TmaLoadPipelineConfig& config, const deta
       produced_(sizes.stages),
       consumed_(sizes.stages),
       released_(sizes.stages) {
-  const Dim3 block = block_dim();
-  const Index consumers = config.consumer_threads;
-  detail::require(detail::ref_of(consumers > 0 && consumers % detail::warp_threads == 0 &&
-                                 consumers <= block.x * block.y * block.z),
-                  "a pipeline's consumers are whole warps of the block, so not {} threads.",
-                  {detail::ref_of(consumers)}, detail::Requirement::OnArguments);
+  const int warps = detail::consumer_warps(config.consumer_threads);
   if_(thread_rank() == 0, [&] {
     for (int stage = 0; stage < sizes.stages; ++stage) {
       full(stage).init(1);
-      empty(stage).init(consumers / detail::warp_threads * sharers_);
+      empty(stage).init(warps * sharers_);
     }
     mbarrier_init_fence();
   });
