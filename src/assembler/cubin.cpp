@@ -120,7 +120,8 @@ class Elf {
 CubinKernel read_kernel(const Elf& elf, const std::string& symbol, std::uint32_t index) {
   CubinKernel kernel{.symbol = symbol, .code_bytes = count(elf.size(".text." + symbol))};
   // From sm_90 on, a linked section starts with the bytes that the system reserves.
-  const int reserved = elf.sm() >= 90 && !elf.is_relocatable() ? 1024 : 0;
+  constexpr int system_bytes = 1024;
+  const int reserved = elf.sm() >= 90 && !elf.is_relocatable() ? system_bytes : 0;
   kernel.static_shared_bytes = std::max(count(elf.size(".nv.shared." + symbol)) - reserved, 0);
 
   elf.for_each_record(".nv.info", [&](int attribute, std::string_view value) {

@@ -73,7 +73,7 @@ llvm::Function* GpuLowering::declare_kernel() {
   if (block_is_constant) {
     function->addFnAttr("nvvm.reqntid", join(block, ","));
   } else {
-    function->addFnAttr("nvvm.maxntid", fmt::to_string(std::min(volume(block), LaunchShape::max_block[0])));
+    function->addFnAttr("nvvm.maxntid", fmt::to_string(std::min(volume(block), LaunchShape::max_threads)));
   }
   if (launch.min_blocks > 0) function->addFnAttr("nvvm.minctasm", fmt::to_string(launch.min_blocks));
   return function;

@@ -7,6 +7,13 @@
 #include <utility>
 
 namespace cutejit::detail {
+namespace {
+
+void check_shown(const Refs& values) {
+  if (values.size() > inst::most_shown) fail<TraceError>("a message shows at most {} values.", inst::most_shown);
+}
+
+}  // namespace
 
 Input::Input(Ref value) : id(Builder::current().use(value)) {}
 
@@ -76,7 +83,7 @@ void require(Ref condition, std::string message, Refs values, Requirement when) 
     }
     fail<TraceError>("{}", message);
   }
-  if (values.size() > inst::most_shown) fail<TraceError>("a message shows at most {} values.", inst::most_shown);
+  check_shown(values);
   for (Ref& value : values) value = convert(value, Type::Index);
   Builder::current().require({{condition, values, message}, when});
 }
@@ -117,7 +124,7 @@ void check_rebinding(const Home& name, const Home& value) {
 
 Ref guard(Ref pointer, Ref condition, std::string_view message, const Refs& values) {
   if (condition == constant(true)) return pointer;
-  if (values.size() > inst::most_shown) fail<TraceError>("a message shows at most {} values.", inst::most_shown);
+  check_shown(values);
   return emit(inst::Guard{pointer, {condition, values, message}});
 }
 

@@ -14,7 +14,7 @@ namespace {
 
 Ref within_lanes(Ref value, const Reducer& reducer, int lanes) {
   if (reducer.instruction && lanes == warp_threads && (value.type == Type::I32 || value.type == Type::U32)) {
-    return emit(inst::Redux{.mask = constant(~0U), .value = value, .reduction = *reducer.instruction});
+    return emit(inst::Redux{.mask = constant(all_lanes), .value = value, .reduction = *reducer.instruction});
   }
   for (int distance = lanes / 2; distance > 0; distance /= 2) {
     value = reducer.combine(value, shuffle(ShuffleMode::Xor, value, distance, {}));

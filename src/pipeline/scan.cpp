@@ -78,7 +78,7 @@ struct ScanGroup {
 };
 
 int most(const Index& count) {
-  return static_cast<int>(std::clamp<std::int64_t>(facts_of(ref_of(count)).max, 1, LaunchShape::max_block[0]));
+  return static_cast<int>(std::clamp<std::int64_t>(facts_of(ref_of(count)).max, 1, LaunchShape::max_threads));
 }
 
 ScanGroup group_for(const ScanRequest& request) {

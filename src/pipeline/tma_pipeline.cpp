@@ -79,7 +79,7 @@ Index TmaLoadPipeline::consumer_wait(const Where& where) {
 }
 
 void TmaLoadPipeline::consumer_release(const Where& where) {
-  sync_warp(0xffffffffU, where);
+  sync_warp(detail::all_lanes, where);
   const Mbarrier barrier = empty(released_.stage());
   const Index lane = lane_idx();
   if_(lane < sharers_, [&] { sharers_ > 1 ? barrier.arrive_at(lane) : barrier.arrive(); });

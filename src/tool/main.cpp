@@ -56,7 +56,7 @@ int run(int argc, char** argv) {
   diff->add_option("B", second, "Another")->required();
   for (CLI::App* either : {inspect, diff}) {
     either->add_option("--threads", launch.threads, "The block's size, if the cubin leaves it open")
-        ->check(CLI::Range(1, 1024));
+        ->check(CLI::Range(1, int{LaunchShape::max_threads}));
     either->add_option("--smem", launch.shared_bytes, "Bytes of dynamic shared memory, if the cubin does not say")
         ->check(CLI::Range(0, 1 << 20));
   }
