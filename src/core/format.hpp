@@ -42,6 +42,9 @@ std::string join(const Range& parts, std::string_view separator) {
 /// `name` as a C identifier of bounded length: safe as a PTX symbol and as a file name.
 std::string identifier(std::string_view name);
 
+/// "file.cpp:12", without the file's folder.
+std::string short_source(const Where& where);
+
 /// `text` in double quotes, with quotes, backslashes and control characters escaped.
 CUTEJIT_EXPORT std::string quote(std::string_view text);
 

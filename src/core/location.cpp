@@ -1,8 +1,10 @@
-#include <array>
-#include <cstdint>
 #include <cutejit/core/location.hpp>
 
 #include "core/format.hpp"
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
 
 // The linker puts these at the two ends of this library.
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
@@ -46,5 +48,9 @@ Where user_location(const Where& where, const Where& otherwise) noexcept {
 }
 
 std::string file_and_line(const Where& where) { return fmt::format("{}:{}", where.file_name(), where.line()); }
+
+std::string short_source(const Where& where) {
+  return fmt::format("{}:{}", std::filesystem::path{where.file_name()}.filename().string(), where.line());
+}
 
 }  // namespace cutejit::detail

@@ -4,7 +4,6 @@
 #include "graph/builder.hpp"
 #include "graph/track_writer.hpp"
 
-#include <filesystem>
 #include <ranges>
 #include <unordered_set>
 
@@ -182,8 +181,7 @@ class Marker {
 void name_next_wait(std::string_view name, const Where& where) {
   if (!Builder::current().settings().profile.is_on()) return;
   std::string text{name};
-  if (where.line() != 0 && user_location(where, {}).line() == 0)
-    text += fmt::format(" in {}:{}", std::filesystem::path{where.file_name()}.filename().string(), where.line());
+  if (where.line() != 0 && user_location(where, {}).line() == 0) text += " in " + short_source(where);
   emit(inst::TimelineNote{TimelineEvent::Wait, text});
 }
 

@@ -4,7 +4,6 @@
 
 #include <cmath>
 #include <cstring>
-#include <filesystem>
 #include <map>
 #include <ranges>
 #include <set>
@@ -225,10 +224,6 @@ std::vector<Timeline::Total> Timeline::Track::totals() const {
   for (const auto& [site, total] : by_site) all.push_back(total);
   std::ranges::stable_sort(all, std::greater{}, &Total::cycles);
   return all;
-}
-
-std::string short_source(const Where& where) {
-  return fmt::format("{}:{}", std::filesystem::path{where.file_name()}.filename().string(), where.line());
 }
 
 }  // namespace cutejit::detail

@@ -67,7 +67,4 @@ struct Timeline {
   std::vector<Track> tracks;
 };
 
-/// "file.cpp:12", without the file's folder.
-std::string short_source(const Where& where);
-
 }  // namespace cutejit::detail
