@@ -72,7 +72,7 @@ class Elf {
       sections_[intact(file_.getSectionName(section)).str()] = &section;
   }
 
-  /// CUDA 13 moved it to the second byte of the flags.
+  /// The compute capability. CUDA 13 moved it to the second byte of the flags.
   [[nodiscard]] int sm() const {
     using namespace llvm::ELF;
     const ElfFile::Elf_Ehdr& header = file_.getHeader();
@@ -95,7 +95,7 @@ class Elf {
     return intact(file_.symbols(sections_.contains(".symtab") ? sections_.at(".symtab") : nullptr));
   }
 
-  /// C strings end at the latest with the zero that LLVM puts after its copy.
+  /// Even in a damaged table the name has an end, since LLVM puts a zero after its copy of the file.
   [[nodiscard]] std::string name_of(const ElfFile::Elf_Sym& symbol) const {
     return intact(symbol.getName(contents(".strtab"))).str();
   }

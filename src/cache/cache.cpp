@@ -24,7 +24,8 @@ constexpr std::string_view extension = ".cutejit";
 constexpr std::size_t key_length = 32;
 constexpr std::string_view remedy = "Set CUTE_CACHE_DIR to a folder that you can write.";
 
-/// The system frees it when its holder dies. One that is stopped, or a file system without locks, only costs a compile.
+/// Keeps others from building the same entry meanwhile. The system frees it when its holder dies. A holder that is
+/// stopped, or a file system without locks, only costs a second compile.
 class BuildLock {
  public:
   BuildLock(fs::path path, mode_t mode) : path_(std::move(path)), file_(path_, O_RDWR | O_CREAT | O_NOFOLLOW, mode) {
@@ -143,8 +144,8 @@ void DiskCache::store(const Digest& key, const CacheEntry& entry) const try {
   const std::string bytes = encode_entry(to_hex(key), entry);
   publish_file(path_of(key), bytes, shared_ ? 0644 : 0600);
   notify("wrote " + path_of(key).string(), LogLevel::Debug);
-  // Listing a large folder takes longer than a compile. The keys pick about one store for each 1/128 of the cap that is
-  // written, and that one leaves 1/8 free.
+  // Listing a large folder takes longer than a compile, so few stores prune. With the key as a random number, about one
+  // does for each 1/128 of the cap that is written, and it leaves 1/8 of the cap free.
   if (key[0] % (max_bytes_ / 128 + 1) < bytes.size()) prune(max_bytes_ - max_bytes_ / 8);
 } catch (const std::system_error& error) {
   warn_once(fmt::format("{}: {}. {}", quote(folder_.string()), error.code().message(), remedy));

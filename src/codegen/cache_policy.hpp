@@ -8,7 +8,7 @@ namespace cutejit::detail {
 /// Whether `hint` is given as a policy.
 inline bool needs_policy(CacheHint hint) { return hint == CacheHint::EvictFirst || hint == CacheHint::EvictLast; }
 
-/// As most intrinsics that copy take it.
+/// The two arguments in which the intrinsics that copy take a policy.
 struct CachePolicy {
   llvm::Value* bits;
   llvm::Value* is_given;

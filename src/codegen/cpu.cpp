@@ -58,7 +58,8 @@ llvm::Value* CpuLowering::approximate(MathFunction function, llvm::Value* x) {
   }
 }
 
-/// Always with the whole offset, so that a wild one cannot wrap back into a tensor's bounds.
+/// Unlike the GPU's code, this uses all 64 bits of an offset, so that a wild one cannot wrap back into a tensor's
+/// bounds.
 llvm::Value* CpuLowering::advanced(const inst::Advance& advance) {
   const auto bytes_of_step = [&](const inst::Advance& step) {
     return ir_.CreateMul(value(step.count), ir_.getInt64(step.element_bytes));

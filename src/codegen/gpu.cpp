@@ -221,7 +221,8 @@ llvm::Value* GpuLowering::advanced(const inst::Advance& advance) {
                        narrow ? low_word(advance.count) : value(advance.count));
 }
 
-/// Given a product of 128 bits with a loop's counter, LLVM makes a counter that wide, and then cannot multiply it.
+/// It uses intrinsics: given a product of 128 bits with a loop's counter, LLVM would make a counter that wide, and then
+/// fail to multiply it.
 llvm::Value* GpuLowering::multiply_high(llvm::Value* a, llvm::Value* b, bool with_sign) {
   const unsigned width = a->getType()->getIntegerBitWidth();
   if (width < 32) return Lowering::multiply_high(a, b, with_sign);

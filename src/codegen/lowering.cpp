@@ -195,7 +195,7 @@ void Lowering::lower(NodeId id, const inst::Read& read) {
   llvm::Value* place = slot(read.variable, value(read.slot));
   llvm::Value* held = ir_.CreateLoad(storage_type(element), place);
   llvm::Value* guarded = through_variable(read.variable, id, held);
-  // With both left alive LLVM would copy the register.
+  // The guarded value takes the old one's place. With both left alive, LLVM would copy the register.
   if (guarded != held) ir_.CreateStore(guarded, place);
   define(id, ir_.CreateTruncOrBitCast(guarded, type_of(element)));
 }

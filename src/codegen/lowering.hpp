@@ -33,7 +33,7 @@ class Lowering {
   llvm::IRBuilder<>& ir() { return ir_; }
 
   llvm::Type* type_of(Type type);
-  /// As an element in memory, where a bool is a byte.
+  /// The type of an element in memory, where a bool is a byte.
   llvm::Type* storage_type(Type type);
 
   /// What an operand has been lowered to.
@@ -52,7 +52,7 @@ class Lowering {
   void store_words(std::span<const NodeId> ids, llvm::Value* words);
   /// One element as it is, and several as a vector.
   llvm::Value* to_vector(llvm::ArrayRef<llvm::Value*> elements);
-  /// On two floats, or on two vectors of them.
+  /// `a op b`, for two floats or two vectors of them.
   llvm::Value* float_operation(Op op, llvm::Value* a, llvm::Value* b);
 
   llvm::BasicBlock* new_block(const char* name);
@@ -81,7 +81,7 @@ class Lowering {
   virtual llvm::Type* narrow_float_type(Type type) = 0;
   virtual llvm::Type* pointer_type(Type type) = 0;
 
-  /// Between f32 and a narrow format.
+  /// Converts between f32 and a narrow format.
   virtual llvm::Value* convert_narrow(llvm::Value* value, Type from, Type to) = 0;
   virtual llvm::Value* call_math(MathFunction function, llvm::ArrayRef<llvm::Value*> arguments) = 0;
   virtual llvm::Value* advanced(const inst::Advance& advance) = 0;
@@ -107,7 +107,7 @@ class Lowering {
   /// Lowers `region`, and continues in the exit block.
   void lower_body(RegionId region);
 
-  /// An Index may be given as the i32 that its facts say is enough.
+  /// Notes what node `id` has been lowered to. An Index may be given as an i32, if its facts say that is enough.
   void define(NodeId id, llvm::Value* value);
   void define(NodeId id, Values results) { results_[id] = std::move(results); }
 
@@ -158,7 +158,8 @@ class Lowering {
                                   llvm::BasicBlock* after);
   /// Starts a loop, and returns its counter.
   llvm::PHINode* begin_loop(llvm::Value* start);
-  /// Ends that loop.
+  /// Ends the loop that `begin_loop` started with `counter`. It goes round with `next` if `again` holds, else to
+  /// `after`.
   void repeat_if(const Bounds& bounds, llvm::Value* again, llvm::PHINode* counter, llvm::Value* next,
                  llvm::BasicBlock* after);
   void lower_loop_body(const Node& node, const LoopTargets& targets);

@@ -1,4 +1,4 @@
-// Target machines, and emitting code.
+// A module of LLVM IR on its way from the graph to code: its target machine, and the order of the stages.
 #include "codegen/abi.hpp"
 #include "codegen/codegen.hpp"
 #include "codegen/large_functions.hpp"

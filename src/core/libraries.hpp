@@ -5,7 +5,7 @@
 
 namespace cutejit::detail {
 
-/// It is read once, so that the bytes in the cache's key are the bytes that are linked.
+/// One file to link. It is read once, so that the bytes in the cache's key are the bytes that are linked.
 struct Library {
   enum class Kind : std::uint8_t { LlvmIr, Ptx, Cubin, Fatbin, Object, Archive };
 

@@ -20,7 +20,7 @@ struct OptionRow {
   std::string_view typed;
   std::string_view flag;
   const char* variable;
-  OptionValue value;  ///< It cannot `read` a variable that is read where it is used.
+  OptionValue value;  ///< It has no `read` for a variable that is not kept in Settings.
   std::string_view help;
   std::array<const char*, 2> aliases{};
 

@@ -31,7 +31,7 @@ enum class Feature : std::uint8_t {
   FloatPairs,              ///< Arithmetic on two f32 in one instruction.
   SmallFloats,             ///< Conversions of 4- and 6-bit floats and of ue8m0, and TMA that pads the former.
   LaunchControl,           ///< Cancelling a cluster that has not started.
-  LaunchControlMulticast,  ///< The same, with an answer for each block of the cluster.
+  LaunchControlMulticast,  ///< Cancelling a cluster, with an answer for each block of the one that asks.
   TensorMemory,            ///< Also tcgen05, and TMA for pairs of blocks.
   Tcgen05Integers,         ///< tcgen05.mma on 8-bit integers.
   ScaledMma,               ///< mma.sync on small floats, and with scales.

@@ -42,9 +42,9 @@ Builder::Builder(std::string name, const Settings& settings, std::size_t argumen
       trace_(next_trace_number()),
       argument_words_(argument_words) {
   graph_.name = std::move(name);
-  // Growing by steps would touch more fresh memory than a typical trace needs, and that is most of a first trace's
-  // time.
-  graph_.nodes.reserve(4096);
+  // Growing by steps would touch fresh memory at each, which takes most of a first trace's time.
+  constexpr std::size_t usual_nodes = 4096;
+  graph_.nodes.reserve(usual_nodes);
   place_cursor();
 }
 

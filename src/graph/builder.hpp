@@ -43,12 +43,14 @@ class Builder {
 
   /// As `add`, for a node without operands, which goes before the kernel that is being traced, if any.
   Ref add_on_host(Node node);
-  /// What `make` records, placed at the very start of the present kernel, where all its threads are together. That is
-  /// done once for each `key`. It may use only host values and special registers.
+  /// What `make` records, placed at the very start of the present kernel, where all its threads are together. `make`
+  /// runs once for each `key` in a kernel, and may use only host values and special registers.
   Ref at_kernel_start(std::int64_t key, FunctionRef<Ref()> make);
-  /// Whether `value` is the same in all threads because the host could compute it; and, if so, the host's copy.
+  /// Whether a value is the same in all threads because the host could compute it.
   [[nodiscard]] bool is_uniform(Ref value) { return value.is_constant() || is_uniform(use(value)); }
   [[nodiscard]] bool is_uniform(NodeId id) const { return derived_[id].uniform; }
+
+  /// The host's copy of the uniform node `id`. It is recorded in front of the kernel, with all that it depends on.
   Ref move_to_host(NodeId id);
   /// Adds `known` to the facts of a value itself. They must hold wherever the value is computed.
   void refine(Ref value, const Facts& known);
@@ -56,7 +58,7 @@ class Builder {
   Ref read(Ref variable, Ref slot);
   void write(Ref variable, Ref slot, Ref value);
   Ref reserve_shared(inst::SharedAlloc allocation, std::int64_t alignment);
-  /// For a size that the host computes, which is from 0 to 2^40.
+  /// Allocates shared memory of a size that the host computes, which is from 0 to 2^40 bytes.
   Ref reserve_shared(Ref bytes, std::int64_t alignment);
   /// Places the allocations of run-time size, at the end of a kernel. Returns the bytes of all, as a host value.
   Ref finish_shared();

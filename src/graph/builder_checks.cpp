@@ -37,8 +37,8 @@ void Builder::move_checks_to_host(NodeId launch) {
     const Node original = graph_[id];  // Recording moves the nodes.
     const auto [check, when] = as<inst::Require>(original);
     if (!is_exact && when != Requirement::OnArguments) {
-      rewrite(id,
-              encode(inst::Require{check, Requirement::Always}));  // A GPU checks host values even without assertions.
+      // It stays in the kernel, where a GPU checks host values even without assertions.
+      rewrite(id, encode(inst::Require{check, Requirement::Always}));
       return;
     }
     changed.insert(original.parent);

@@ -85,6 +85,7 @@ void Builder::check_progress(const Node& loop) const {
     const Node& node = graph_[id];
     const bool leaves = isa<inst::Break, inst::Return>(node);
     const bool idles = isa<inst::If, inst::Call, inst::Continue, inst::Require>(node) || is_among(Remarks{}, node);
+    // The loop's own test is one exit. A second, or one that no branch guards, may end it whatever the load gives.
     exits += leaves ? (node.parent == loop.body() ? 2 : 1) : 0;
     loads = loads || isa<inst::Load>(node);
     changes = changes || (traits_of(node).is_always_kept() && !leaves && !idles);

@@ -28,8 +28,8 @@ bool would_round_twice(Ref value, Type format) {
   if (is_float(value.type)) return value.type == Type::F64;
   const Facts facts = facts_of(value);
   const bool is_exact = is_ordered(facts, value.type) && facts.within(-exact_integers, exact_integers);
-  return !is_exact &&
-         TypeSet{Type::BF16, Type::TF32, Type::UE8M0}.contains(format);  // The others overflow before that.
+  // The other formats overflow below the first integer that a float must round.
+  return !is_exact && TypeSet{Type::BF16, Type::TF32, Type::UE8M0}.contains(format);
 }
 
 /// What `rounded_to_odd` computes, for a run-time value.

@@ -91,7 +91,7 @@ Refs results_of(Ref node);
 
 /// Records an allocation in the kernel that is being traced, at the next offset that has this alignment.
 Ref reserve_shared(inst::SharedAlloc allocation, std::int64_t alignment);
-/// The same, for a run-time number of bytes. Throws TraceError unless the host can compute it.
+/// Records an allocation of a run-time number of bytes. Throws TraceError unless the host can compute that number.
 Ref reserve_shared(Ref bytes, std::int64_t alignment);
 
 /// `pointer`, with an assertion that is made only if the result is used.

@@ -182,7 +182,7 @@ Ref integer(Type type, std::uint64_t bits) {
 }
 
 Ref binary(Op op, Ref a, Ref b) {
-  // The layout algebra's usual cases.
+  // A short cut for the constants that the layout algebra mostly computes with.
   if (a.type == Type::Index && b.type == Type::Index && a.is_constant() && b.is_constant()) {
     if (op == Op::Add || op == Op::Mul) return {op == Op::Add ? a.bits + b.bits : a.bits * b.bits, 0, Type::Index};
     if ((op == Op::Div || op == Op::Rem) && b.integer() > 0)

@@ -28,7 +28,7 @@ struct GraphLine {
 };
 std::vector<GraphLine> graph_lines(const Graph& graph);
 
-/// The name of its variant, or else of its family.
+/// The name of the variant of `node`, such as "add", or else of its family.
 std::string_view name_of(const Graph& graph, const Node& node);
 std::string constant_text(Ref constant);
 /// A constant's value, or "%N".

@@ -9,7 +9,7 @@
 
 namespace cutejit::detail {
 
-/// It appends to `region`, and gives its nodes the source line `where`.
+/// Writes the instructions for one kernel. It appends them to `region`, and gives them the source line `where`.
 class TrackWriter {
  public:
   struct Mark {
@@ -53,7 +53,7 @@ class TrackWriter {
   Graph& graph_;
   const ProfileSettings& profile_;
   inst::Tracks tracks_;
-  Input cursor_;  ///< The variable that holds it, in `slot_`.
+  Input cursor_;  ///< The variable that holds the thread's cursor, in `slot_`.
   Input slot_;
   std::map<std::vector<std::tuple<bool, inst::TimelineEvent, std::string, std::string>>, int> first_sites_;
   int sites_ = 0;

@@ -8,8 +8,8 @@ namespace {
 // Weights are rough numbers of instructions.
 constexpr std::int64_t heaviest_whole_loop = 600;
 constexpr std::int64_t heaviest_pass = 256;
-constexpr std::int64_t most_added_weight =
-    4000;  ///< In a whole kernel, so that one with many loops still compiles quickly.
+/// What unrolling may add to a whole kernel, so that one with many loops still compiles quickly.
+constexpr std::int64_t most_added_weight = 4000;
 constexpr std::int64_t weight_of_subroutine = 12;  ///< That of a division, or of a function such as `exp`.
 constexpr std::int64_t too_heavy = 1 << 16;
 

@@ -15,7 +15,7 @@ std::filesystem::path artifact_path(const Subject& subject, const std::filesyste
 /// Says why the disassembler gave nothing, once in a process.
 void warn_of_no_sass(const CompilationError& error);
 
-/// Makes the folder too. Throws CompilationError if it cannot.
+/// Writes a file, and makes its folder if need be. Throws CompilationError if it cannot.
 void write_artifact(const Subject& subject, const std::filesystem::path& path, std::string_view bytes);
 
 }  // namespace cutejit::detail

@@ -8,8 +8,8 @@ namespace cutejit::detail {
 /// One argument of the call that is being compiled for.
 struct TracedArgument {
   std::string name;  ///< As messages have it.
-  std::string
-      kind;  ///< "Tensor", "Pointer", "Value" or "constant"; or "list", "optional" or "struct", whose parts follow.
+  /// "Tensor", "Pointer", "Value" or "constant"; or "list", "optional" or "struct", whose parts follow.
+  std::string kind;
   Type type = Type::Void;
   std::vector<std::int64_t> shape{};
   std::vector<std::int64_t> strides{};

@@ -14,7 +14,7 @@ class Dumper final : public Observer {
     keep(subject, ".ll", subject.llvm_ir());
   }
 
-  /// Now, in case the assembler refuses it.
+  /// Writes the PTX as soon as it exists, in case the assembler refuses it.
   void after_stage(Subject& subject, const StageEvent& event) override {
     if (event.stage == "ptx" && subject.settings().keep_ptx) keep(subject, ".ptx", event.output);
   }

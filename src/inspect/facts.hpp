@@ -9,7 +9,7 @@ namespace cutejit::detail {
 
 using Json = nlohmann::ordered_json;
 
-/// Bytes that are not UTF-8 are replaced.
+/// `value` as JSON text, in which bytes that are not UTF-8 are replaced.
 std::string json_text(const Json& value, int indent = 2);
 
 Json resources_json(const KernelReport& kernel);

@@ -30,7 +30,7 @@ class Subject {
   /// The graph with its unused nodes. It is kept only for PrintIR and reports.
   [[nodiscard]] virtual std::string_view as_traced() const = 0;
 
-  /// Optimised. No entry of the cache holds it, so these two lower the graph anew.
+  /// The optimised IR. No entry of the cache holds it, so this and `replay_passes` lower the graph anew.
   [[nodiscard]] virtual std::string llvm_ir() = 0;
   virtual void replay_passes(SeePass see) = 0;
 
@@ -44,10 +44,10 @@ class Subject {
 class Observer {
  public:
   virtual ~Observer() = default;
-  /// Before anything that can fail.
+  /// Once the graph is whole, and before any stage that can fail.
   virtual void after_trace(Subject& /*subject*/) {}
   virtual void after_stage(Subject& /*subject*/, const StageEvent& /*event*/) {}
-  /// On a cache hit and in a dry run too.
+  /// Once the function is ready, also after a cache hit and in a dry run.
   virtual void after_compile(Subject& /*subject*/) {}
   /// After the first call in which the emulator has counted accesses.
   virtual void after_counting(Subject& /*subject*/, std::span<const AccessCounts> /*lines*/) {}

@@ -109,7 +109,7 @@ class Reporter final : public Observer {
     if (std::ranges::count(outputs_, name) == 0) outputs_.push_back(name);
   }
 
-  /// They would pass for this run's.
+  /// Removes the files of passes that an earlier run has left, since they would seem to be this run's.
   void remove_earlier_passes() const {
     std::error_code ignored;
     for (const auto& file : fs::directory_iterator{folder_, ignored}) {

@@ -15,7 +15,7 @@ struct Symbol {
   Symbol(std::string_view symbol, R (*function)(Args...)) : name(symbol), address(reinterpret_cast<void*>(function)) {}
 };
 
-/// Its code is freed with it.
+/// One relocatable object, ready to run. Its code is freed when this is destroyed.
 class LoadedObject {
  public:
   /// The object may call `imports`, the C library and the conversions of narrow floats.

@@ -48,7 +48,8 @@ Refs reduce_threads(Among among, Refs values, const Reducer& reducer, int thread
   if (partials == 1 || values.empty()) return values;
   if (lanes < warp_threads) fail<TraceError>("a reduction over a cluster takes whole warps, not {} threads.", threads);
 
-  // Each warp sends its result to every block. The first barrier waits until they have started, or have read the last.
+  // Each warp sends its result to every block. The first barrier waits until all blocks have started, and in a loop
+  // until the results of the pass before have been read.
   const Layout layout = make_layout({{threads / lanes, blocks}, block / threads, std::ssize(values)});
   const Address buffer = allocate_shared(values.front().type, layout, 16);
   const auto synchronise = [&] { blocks > 1 ? cluster_sync() : sync_threads(); };

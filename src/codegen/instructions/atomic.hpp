@@ -61,7 +61,7 @@ inline std::string text_of(const inst::Atomic& atomic, Type pointer) {
   }
 }
 
-/// A store gives null.
+/// Gives the old element; its two halves for 128 bits; or null for a store.
 inline OneOrSeveral lower(GpuLowering& gpu, const inst::Atomic& atomic) {
   Values arguments{gpu.value(atomic.pointer)};
   for (const std::optional<Input>& operand :

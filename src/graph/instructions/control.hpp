@@ -24,7 +24,7 @@ struct For {
   Input start;
   Input stop;
   Input step;
-  int unroll = 0;  ///< The steps in each pass, or 0 to leave that to the assembler.
+  int unroll = 0;  ///< The steps in each pass, or 0 to leave that to `UnrollingChooser` and the assembler.
 
   void describe(auto& d) {
     d.attribute("unroll", unroll);
@@ -73,8 +73,8 @@ struct Call {
   }
 };
 
-/// `value`, as a parameter of the Call that it lies in. It has no facts, and is not taken for a constant or a host
-/// value.
+/// `value`, as a parameter of the Call that it lies in. Nothing is known of it there, not even that it is a constant or
+/// a host value, so that calls with different arguments can share one function.
 struct CallArgument {
   static constexpr Traits traits{.name = "argument", .effect = Effect::Reads};
   Input value;

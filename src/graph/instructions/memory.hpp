@@ -60,7 +60,7 @@ struct MapShared {
   }
 };
 
-/// Consecutive elements, which are aligned to their total size.
+/// Loads `count` consecutive elements, which are aligned to their total size.
 struct Load {
   static constexpr Traits traits{.name = "load", .effect = Effect::Reads};
   Input pointer;
@@ -80,7 +80,7 @@ struct Load {
   [[nodiscard]] int bytes() const { return count * bytes_of(element); }
 };
 
-/// The reverse of a Load.
+/// Stores `values` as consecutive elements, which are aligned to their total size.
 struct Store {
   static constexpr Traits traits{.name = "store"};
   Input pointer;

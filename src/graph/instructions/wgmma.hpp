@@ -30,19 +30,19 @@ struct Wgmma {
   static constexpr std::size_t a_register_count = 4;
   Input accumulator;
   Input accumulate;                     ///< Where it is false, the product replaces C.
-  std::optional<Input> a_descriptor{};  ///< A comes either through this,
-  Inputs a_registers{};                 ///< or in these.
+  std::optional<Input> a_descriptor{};  ///< For an A in shared memory.
+  Inputs a_registers{};                 ///< For an A in registers, which has no descriptor.
   Input b_descriptor;
   ProductTypes types;
   int n = 0;
   bool transpose_a = false;  ///< A is contiguous along M, not along K.
   bool transpose_b = false;
-  List<std::int64_t>
-      slots{};  ///< Those of `accumulator` that hold this thread's part of C, in the instruction's order.
+  /// The slots of `accumulator` that hold this thread's part of C, in the instruction's order.
+  List<std::int64_t> slots{};
   /// If A is sparse, as for `Mma`. A then still has `k_bytes` in each row, and B has twice as many.
   std::optional<Input> metadata{};
 
-  /// N is a multiple of this.
+  /// What an N of about `n` must be a multiple of, for sums of type `c`.
   static constexpr int n_step(Type c, int n) { return c == Type::I32 && n > 32 ? 16 : 8; }
   static constexpr bool is_possible_n(Type c, int n) { return n > 0 && n <= most_n && n % n_step(c, n) == 0; }
 
