@@ -1,5 +1,6 @@
 #include "core/target.hpp"
 
+#include <cutejit/core/arch.hpp>
 #include <cutejit/core/error.hpp>
 
 #include "core/format.hpp"
@@ -84,6 +85,10 @@ const Target& Target::of_device(int sm) {
                     sm, targets.front().name, targets.back().name));
   }
   return *found;
+}
+
+bool has_tcgen05(std::string_view arch, bool on_integers) {
+  return Target::parse(arch).has(on_integers ? Tcgen05Integers : TensorMemory);
 }
 
 std::string LaunchShape::problem(const Target& target) const {

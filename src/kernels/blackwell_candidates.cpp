@@ -1,4 +1,5 @@
 // The configs of the GEMMs on Blackwell. They are those of the published kernels, and have not been timed.
+#include <cutejit/core/arch.hpp>
 #include <cutejit/kernels/gemm/resources.hpp>
 
 #include "kernels/gemm_candidates.hpp"
@@ -7,9 +8,7 @@ namespace cutejit::detail {
 
 bool targets_tcgen05(Device device, ElementType operands) {
   if (operands == ElementType::Float32 || operands == ElementType::Float64) return false;
-  const std::string_view arch = default_arch(device);
-  if (operands == ElementType::Int8) return arch == "sm_100a" || arch == "sm_110a";
-  return (arch.starts_with("sm_10") || arch.starts_with("sm_11")) && (arch.ends_with('a') || arch.ends_with('f'));
+  return has_tcgen05(default_arch(device), operands == ElementType::Int8);
 }
 
 namespace ready {
