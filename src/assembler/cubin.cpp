@@ -23,7 +23,6 @@ constexpr int entry_symbol = 0x10;
 constexpr std::uint32_t unbounded = 0xffffffff;
 
 enum Attribute : std::uint8_t {
-  MaxThreads = 0x05,
   SpecificTarget = 0x09,  ///< In `.nv.compat`.
   RequiredThreads = 0x10,
   StackSize = 0x12,
@@ -73,7 +72,7 @@ class Elf {
       sections_[intact(file_.getSectionName(section)).str()] = &section;
   }
 
-  /// CUDA 13 moved it to the second byte of the flags.
+  /// The compute capability. CUDA 13 moved it to the second byte of the flags.
   [[nodiscard]] int sm() const {
     using namespace llvm::ELF;
     const ElfFile::Elf_Ehdr& header = file_.getHeader();
@@ -96,7 +95,7 @@ class Elf {
     return intact(file_.symbols(sections_.contains(".symtab") ? sections_.at(".symtab") : nullptr));
   }
 
-  /// C strings end at the latest with the zero that LLVM puts after its copy.
+  /// Even in a damaged table the name has an end, since LLVM puts a zero after its copy of the file.
   [[nodiscard]] std::string name_of(const ElfFile::Elf_Sym& symbol) const {
     return intact(symbol.getName(contents(".strtab"))).str();
   }
@@ -121,7 +120,8 @@ class Elf {
 CubinKernel read_kernel(const Elf& elf, const std::string& symbol, std::uint32_t index) {
   CubinKernel kernel{.symbol = symbol, .code_bytes = count(elf.size(".text." + symbol))};
   // From sm_90 on, a linked section starts with the bytes that the system reserves.
-  const int reserved = elf.sm() >= 90 && !elf.is_relocatable() ? 1024 : 0;
+  constexpr int system_bytes = 1024;
+  const int reserved = elf.sm() >= 90 && !elf.is_relocatable() ? system_bytes : 0;
   kernel.static_shared_bytes = std::max(count(elf.size(".nv.shared." + symbol)) - reserved, 0);
 
   elf.for_each_record(".nv.info", [&](int attribute, std::string_view value) {
@@ -132,7 +132,6 @@ CubinKernel read_kernel(const Elf& elf, const std::string& symbol, std::uint32_t
   elf.for_each_record(".nv.info." + symbol, [&](int attribute, std::string_view value) {
     if (attribute == BarrierCount) kernel.barriers = element<std::uint8_t>(value, 0);
     if (attribute == RequiredThreads) kernel.threads = volume(value);
-    if (attribute == MaxThreads) kernel.max_threads = volume(value);
     // Pairs of a kind and an instruction's offset. Kind 1 is a spill or a refill.
     for (std::size_t i = 0; attribute == Annotations && i + 1 < value.size() / 4; i += 2) {
       if (element<std::uint32_t>(value, i) == 1)
@@ -140,6 +139,19 @@ CubinKernel read_kernel(const Elf& elf, const std::string& symbol, std::uint32_t
     }
   });
   return kernel;
+}
+
+/// The bytes of dynamic shared memory that this library has noted for the kernel `symbol`, in the name of a variable.
+std::optional<int> noted_shared_bytes(const Elf& elf, const std::string& symbol) {
+  constexpr int most_bytes = 1 << 20;
+  const std::string prefix = fmt::format("{}{}_", shared_bytes_prefix, symbol);
+  for (std::string_view names = elf.contents(".strtab"); contains(names, prefix);) {
+    names.remove_prefix(names.find(prefix) + prefix.size());
+    // If more than a number follows, the variable is that of a kernel with a longer symbol.
+    if (const auto bytes = parse_integer<int>(names.substr(0, names.find('\0'))))
+      return std::clamp(*bytes, 0, most_bytes);
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -169,9 +181,7 @@ Cubin read_cubin(std::string_view bytes) {
     const std::string prefix = fmt::format("${}$", kernel.symbol);
     kernel.has_calls = std::ranges::any_of(
         callees, [&](const std::string& name) { return name.starts_with(prefix) && !name.starts_with(prefix + "__"); });
-    kernel.dynamic_shared_bytes =
-        number_after(elf.contents(".strtab"), fmt::format("{}{}_", shared_bytes_prefix, kernel.symbol));
-    if (kernel.dynamic_shared_bytes) kernel.dynamic_shared_bytes = std::min(*kernel.dynamic_shared_bytes, 1 << 20);
+    kernel.dynamic_shared_bytes = noted_shared_bytes(elf, kernel.symbol);
   }
   std::ranges::sort(cubin.kernels, {}, &CubinKernel::symbol);
   return cubin;

@@ -73,7 +73,7 @@ llvm::Function* GpuLowering::declare_kernel() {
   if (block_is_constant) {
     function->addFnAttr("nvvm.reqntid", join(block, ","));
   } else {
-    function->addFnAttr("nvvm.maxntid", fmt::to_string(std::min(volume(block), LaunchShape::max_block[0])));
+    function->addFnAttr("nvvm.maxntid", fmt::to_string(std::min(volume(block), LaunchShape::max_threads)));
   }
   if (launch.min_blocks > 0) function->addFnAttr("nvvm.minctasm", fmt::to_string(launch.min_blocks));
   return function;
@@ -221,7 +221,8 @@ llvm::Value* GpuLowering::advanced(const inst::Advance& advance) {
                        narrow ? low_word(advance.count) : value(advance.count));
 }
 
-/// Given a product of 128 bits with a loop's counter, LLVM makes a counter that wide, and then cannot multiply it.
+/// It uses intrinsics: given a product of 128 bits with a loop's counter, LLVM would make a counter that wide, and then
+/// fail to multiply it.
 llvm::Value* GpuLowering::multiply_high(llvm::Value* a, llvm::Value* b, bool with_sign) {
   const unsigned width = a->getType()->getIntegerBitWidth();
   if (width < 32) return Lowering::multiply_high(a, b, with_sign);

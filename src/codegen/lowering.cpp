@@ -162,9 +162,7 @@ void Lowering::store_words(std::span<const NodeId> ids, llvm::Value* words) {
 }
 
 void Lowering::lower_body(RegionId region) {
-  graph_.walk(region, [&](NodeId id) {
-    if (const auto wgmma = try_as<inst::Wgmma>(graph_[id])) accumulators_.insert(wgmma->accumulator);
-  });
+  accumulators_.merge(accumulators_in(graph_, region));
   lower_region(region);
   ir_.CreateBr(exit_);
   ir_.SetInsertPoint(exit_);
@@ -197,7 +195,7 @@ void Lowering::lower(NodeId id, const inst::Read& read) {
   llvm::Value* place = slot(read.variable, value(read.slot));
   llvm::Value* held = ir_.CreateLoad(storage_type(element), place);
   llvm::Value* guarded = through_variable(read.variable, id, held);
-  // With both left alive LLVM would copy the register.
+  // The guarded value takes the old one's place. With both left alive, LLVM would copy the register.
   if (guarded != held) ir_.CreateStore(guarded, place);
   define(id, ir_.CreateTruncOrBitCast(guarded, type_of(element)));
 }

@@ -9,7 +9,6 @@
 #include "core/settings.hpp"
 #include "graph/passes.hpp"
 
-#include <filesystem>
 #include <memory>
 
 namespace cutejit::detail {
@@ -31,7 +30,7 @@ class Subject {
   /// The graph with its unused nodes. It is kept only for PrintIR and reports.
   [[nodiscard]] virtual std::string_view as_traced() const = 0;
 
-  /// Optimised. No entry of the cache holds it, so these two lower the graph anew.
+  /// The optimised IR. No entry of the cache holds it, so this and `replay_passes` lower the graph anew.
   [[nodiscard]] virtual std::string llvm_ir() = 0;
   virtual void replay_passes(SeePass see) = 0;
 
@@ -45,10 +44,10 @@ class Subject {
 class Observer {
  public:
   virtual ~Observer() = default;
-  /// Before anything that can fail.
+  /// Once the graph is whole, and before any stage that can fail.
   virtual void after_trace(Subject& /*subject*/) {}
   virtual void after_stage(Subject& /*subject*/, const StageEvent& /*event*/) {}
-  /// On a cache hit and in a dry run too.
+  /// Once the function is ready, also after a cache hit and in a dry run.
   virtual void after_compile(Subject& /*subject*/) {}
   /// After the first call in which the emulator has counted accesses.
   virtual void after_counting(Subject& /*subject*/, std::span<const AccessCounts> /*lines*/) {}
@@ -62,16 +61,5 @@ std::unique_ptr<Observer> make_dumper();
 std::unique_ptr<Observer> make_printer();
 /// Writes the folder of ReportDir.
 std::unique_ptr<Observer> make_reporter();
-
-/// `{folder}/{prefix}{function}{suffix}`. If another specialisation has had that name in this process, `{function}` is
-/// followed by a dot and the start of the key.
-std::filesystem::path artifact_path(const Subject& subject, const std::filesystem::path& folder,
-                                    std::string_view prefix, std::string_view suffix);
-
-/// Says why the disassembler gave nothing, once in a process.
-void warn_of_no_sass(const CompilationError& error);
-
-/// Makes the folder too. Throws CompilationError if it cannot.
-void write_artifact(const Subject& subject, const std::filesystem::path& path, std::string_view bytes);
 
 }  // namespace cutejit::detail

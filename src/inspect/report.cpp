@@ -4,6 +4,7 @@
 #include "core/format.hpp"
 #include "core/support.hpp"
 #include "inspect/access_table.hpp"
+#include "inspect/artifacts.hpp"
 #include "inspect/facts.hpp"
 #include "inspect/page.hpp"
 #include "inspect/spills.hpp"
@@ -27,7 +28,7 @@ class Reporter final : public Observer {
     if (settings.report_passes) {
       int number = 0;
       subject.replay_passes([&](std::string_view pass, const std::string& ir) {
-        write(subject, fmt::format("pass-{}.{}.ll", fmt::to_string(1000 + number++).substr(1), identifier(pass)), ir);
+        write(subject, fmt::format("pass-{:03}.{}.ll", number++, identifier(pass)), ir);
       });
     }
     write(subject, "zz-after.ll", subject.llvm_ir());
@@ -108,7 +109,7 @@ class Reporter final : public Observer {
     if (std::ranges::count(outputs_, name) == 0) outputs_.push_back(name);
   }
 
-  /// They would pass for this run's.
+  /// Removes the files of passes that an earlier run has left, since they would seem to be this run's.
   void remove_earlier_passes() const {
     std::error_code ignored;
     for (const auto& file : fs::directory_iterator{folder_, ignored}) {

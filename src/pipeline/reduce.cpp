@@ -7,15 +7,14 @@
 #include "core/format.hpp"
 #include "graph/builder.hpp"
 #include "graph/emit.hpp"
+#include "pipeline/thread_groups.hpp"
 
 namespace cutejit::detail {
 namespace {
 
-bool is_power_of_two(std::int64_t n) { return n > 0 && std::has_single_bit(static_cast<std::uint64_t>(n)); }
-
 Ref within_lanes(Ref value, const Reducer& reducer, int lanes) {
   if (reducer.instruction && lanes == warp_threads && (value.type == Type::I32 || value.type == Type::U32)) {
-    return emit(inst::Redux{.mask = constant(~0U), .value = value, .reduction = *reducer.instruction});
+    return emit(inst::Redux{.mask = constant(all_lanes), .value = value, .reduction = *reducer.instruction});
   }
   for (int distance = lanes / 2; distance > 0; distance /= 2) {
     value = reducer.combine(value, shuffle(ShuffleMode::Xor, value, distance, {}));
@@ -35,19 +34,12 @@ Ref of_partials(const Address& first, int count, const Reducer& reducer) {
 }  // namespace
 
 Refs reduce_threads(Among among, Refs values, const Reducer& reducer, int threads) {
-  const Dim3 sides = block_dim();
-  const Index block = sides.x * sides.y * sides.z;
+  const Index block = block_threads();
   if (among != Among::Warp && !block.is_constant())
     fail<TraceError>("a reduction over a block needs a block of constant size.");
   if (among != Among::Warp && threads == 0) threads = static_cast<int>(block.value());
-  const bool in_warp = threads <= warp_threads;
-  if (in_warp ? !is_power_of_two(threads) : among == Among::Warp || threads % warp_threads != 0) {
-    fail<TraceError>("a reduction takes a power of two up to 32 threads{}, not {}.",
-                     among == Among::Warp ? "" : ", or whole warps", threads);
-  }
-  require(ref_of(block % threads == 0),
-          fmt::format("a block of {{}} threads does not divide into groups of {}.", threads), {ref_of(block)},
-          Requirement::OnArguments);
+  check_group_size("a reduction", among, threads);
+  require_whole_groups(block, threads);
 
   const int lanes = std::min(threads, warp_threads);
   for (Ref& value : values) value = within_lanes(value, reducer, lanes);
@@ -56,7 +48,8 @@ Refs reduce_threads(Among among, Refs values, const Reducer& reducer, int thread
   if (partials == 1 || values.empty()) return values;
   if (lanes < warp_threads) fail<TraceError>("a reduction over a cluster takes whole warps, not {} threads.", threads);
 
-  // Each warp sends its result to every block. The first barrier waits until they have started, or have read the last.
+  // Each warp sends its result to every block. The first barrier waits until all blocks have started, and in a loop
+  // until the results of the pass before have been read.
   const Layout layout = make_layout({{threads / lanes, blocks}, block / threads, std::ssize(values)});
   const Address buffer = allocate_shared(values.front().type, layout, 16);
   const auto synchronise = [&] { blocks > 1 ? cluster_sync() : sync_threads(); };
