@@ -1,67 +1,13 @@
-// Families of kernels whose threads and blocks depend on each other. Each has right variants, which must give their
-// result, and planted bugs, which must be reported at the lines that `blame` marks. No schedule may change either.
-#include "emulator/plant.hpp"
+// Families of kernels whose threads, blocks and asynchronous copies depend on each other, and so need ordering.
+#include "emulator/family.hpp"
 
 using namespace cutejit;
+using test::check_family;
+using test::elements;
+using test::Ints;
 using test::Plant;
 
 namespace {
-
-using Ints = const Tensor<int>&;
-
-struct Bug {
-  std::string name;
-  std::string words;
-};
-
-/// A jit function of two arrays: `x`, which holds 0, 1, 2 and so on, and `y`, which holds zeros.
-struct Family {
-  std::function<void(Plant&, Ints x, Ints y)> function;
-  int result;  ///< What each right variant leaves in `y(0)`.
-  std::vector<std::string> right;
-  std::vector<Bug> bugs;
-};
-
-constexpr int elements = 8192;
-
-/// Calls `run` under several schedules, with a function that calls the variant on fresh arrays and returns `y(0)`.
-void under_each_schedule(const Family& family, Plant& variant, const auto& run) {
-  const auto numbers = [] { return to_device(test::tabulate<int>(elements, [](int i) { return i; })); };
-  const auto function = compile(jit("planted", [&](Tensor<int> x, Tensor<int> y) { family.function(variant, x, y); }),
-                                numbers(), zeros<int>({elements}));
-  for (const auto& [seed, workers] : {std::pair{"0", "1"}, {"0", "3"}, {"1", "1"}, {"2", "4"}}) {
-    CAPTURE(seed, workers);
-    const test::ScopedVariable with_seed{"CUTE_EMULATOR_SEED", seed};
-    const test::ScopedVariable with_workers{"CUTE_EMULATOR_WORKERS", workers};
-    const auto call = [&] {
-      const auto y = zeros<int>({elements});
-      function(numbers(), y);
-      return y.to_host()[0];
-    };
-    run(call, seed == std::string{"0"} && workers == std::string{"1"});
-  }
-}
-
-void check_family(const Family& family) {
-  const DeviceScope scope{Device{"emulator"}};
-  for (const std::string& name : family.right) {
-    CAPTURE(name);
-    Plant variant{name};
-    under_each_schedule(family, variant, [&](const auto& call, bool /*in_order*/) {
-      int result = -1;
-      CHECK(error_of<EmulationError>([&] { result = call(); }) == "(nothing was thrown)");
-      CHECK(result == family.result);
-    });
-  }
-  for (const Bug& planted : family.bugs) {
-    CAPTURE(planted.name);
-    Plant bug{planted.name};
-    under_each_schedule(family, bug, [&](const auto& call, bool in_order) {
-      const std::string message = error_of<EmulationError>(call);
-      in_order ? bug.check(message, planted.words) : bug.check_lines_in_any_order(message);
-    });
-  }
-}
 
 constexpr Ordering relaxed{MemoryOrder::Relaxed};
 constexpr Ordering acquire{MemoryOrder::Acquire};
@@ -439,60 +385,6 @@ void dependent(Plant& bug, Ints x, Ints y) {
   });
 }
 
-void partial_barrier(Plant& bug, Ints x, Ints y) {
-  launch({.block = 64}, [&] {
-    const Index i = thread_idx().x;
-    if_(i >= 40 && (bug("the rest return") || bug("the rest work and return")), [&] {
-      if (bug("the rest work and return")) x(i) = 0;
-      return_();
-    });
-    const Index passes = bug("the rest have fewer passes") ? Index{select(i < 32, 3, 1)} : Index{1};
-    for (auto pass : range(passes)) {
-      const bool in_branch = bug("the rest work on") || bug("the rest work instead") || bug("the rest have no work");
-      bug.blame({}, {"the rest work instead"});
-      const auto other_work = [&] { bug("the rest work instead") ? x(i) = 0 : void(); };
-      bug.blame({"the rest work on", "the rest work instead"});
-      if_(!in_branch || i < 40, [] { sync_threads(); }).else_(other_work);
-      bug.blame({}, {"the rest work on"});
-      if_(bug("the rest work on") || i < 32, [&] { atomic_max(y(0), cast<int>(min(i + pass, 31))); });
-    }
-  });
-}
-
-void undefined_values(Plant& bug, Ints x, Ints y) {
-  launch({.block = 32}, [&] {
-    const Index i = thread_idx().x;
-    const auto half_written = make_smem_tensor<int>(make_layout(32));
-    if_(i < 18, [&] { half_written(i) = 1; });
-    sync_threads();
-    bug.blame({"stored", "branched on", "used as an index", "wrong side of a select"});
-    const Int32 value = half_written(i);
-    Var<int> kept = value * 2;
-    bug.blame({}, {"stored"});
-    if (bug("stored")) x(i) = kept + 1;
-    bug.blame({}, {"branched on"});
-    if (bug("branched on")) if_(kept > 0, [&] { x(i) = 0; });
-    bug.blame({}, {"used as an index"});
-    if (bug("used as an index")) x(64 + i) = x(value & 1);
-    bug.blame({}, {"wrong side of a select"});
-    x(128 + i) = select(i < (bug("wrong side of a select") ? 19 : 18), kept, 0);
-    if (bug("guarded by &&")) if_(i < 18 && value > 0, [&] { x(i) = 0; });
-    if (bug("overwritten")) x(i) = (kept = 3);
-    if (bug("part of a wide load")) x(i) = TensorValue{local_tile(half_written, 4, 4)}[1];
-
-    // The upper lanes add up garbage, which never reaches lane 0.
-    if_(i >= (bug("lane has exited") ? 15 : 16), [] { return_(); });
-    Var<int> sum = 1;
-    const Lanes lanes{.mask = bug("lane outside the mask") ? UInt32{0xffU << i / 8 * 8} : UInt32{0xffffffffU}};
-    for (auto step : range(4)) {
-      bug.blame({"lane has exited", "lane outside the mask"});
-      sum += shuffle_down(Int32{sum}, 8 >> step, lanes);
-    }
-    bug.blame({}, {"lane has exited", "lane outside the mask"});
-    if_(i == 0, [&] { y(0) = sum; });
-  });
-}
-
 void wgmma_fences(Plant& bug, Ints /*x*/, Ints y) {
   launch({.block = 128}, [&] {
     const auto tile = make_smem_tensor<half_t>(tile_to_shape(smem_layout_atom<half_t>(Major::K), Shape{64, 64}));
@@ -513,23 +405,6 @@ void wgmma_fences(Plant& bug, Ints /*x*/, Ints y) {
       if (bug("scaled with no fence") || bug("scaled before the fence")) sums(1) *= 2;
     }
     y(0) = cast<int>(Float32{sums(0)});
-  });
-}
-
-void wrong_memory(Plant& bug, Ints x, Ints y) {
-  launch({}, [&] {
-    const auto shared = make_smem_tensor<int>(make_layout(4));
-    const Index one = x(1);
-    const Index far = bug("index 2^30") ? one << 30 : bug("index -2^32") ? -(one << 32) : Index{0};
-    bug.blame({"index 2^30", "index -2^32"});
-    shared(bug("large terms that cancel") ? (1 << 30) - (one << 30) : far) = 1;
-    bug.blame({}, {"write after a ReadOnly load", "write before a ReadOnly load"});
-    const auto promised = [&] { return Int32{with_cache_hint(x, CacheHint::ReadOnly)(6)}; };
-    bug.blame({"write before a ReadOnly load"});
-    if (bug("write before a ReadOnly load")) x(6) = 0;
-    y(0) = promised() * shared(0);
-    bug.blame({"write after a ReadOnly load"});
-    x(bug("write after a ReadOnly load") ? 6 : 7) = 0;
   });
 }
 
@@ -666,73 +541,11 @@ TEST_CASE("dependent launches") {
        {{"no wait", remedy}, {"wait in one thread", remedy}, {"early write", remedy}, {"two kernels ahead", remedy}}});
 }
 
-TEST_CASE("a barrier that not all threads reach") {
-  check_family({partial_barrier,
-                31,
-                {"the rest return", "the rest work and return", "the rest have no work", "the rest have fewer passes"},
-                {{"the rest work on", "goes round it"}, {"the rest work instead", "goes round it"}}});
-}
-
-TEST_CASE("an undefined value is reported only if it is used") {
-  const std::string unwritten = "nothing has yet written element 18";
-  check_family({undefined_values,
-                16,
-                {"", "guarded by &&", "overwritten", "part of a wide load"},
-                {{"stored", unwritten},
-                 {"branched on", unwritten},
-                 {"used as an index", unwritten},
-                 {"wrong side of a select", unwritten},
-                 {"lane has exited", "reads lane 15"},
-                 {"lane outside the mask", "reads lane"}}});
-}
-
 TEST_CASE("the fence of a wgmma") {
   check_family({wgmma_fences,
                 128,
                 {"", "a fence in each step", "scaled before the fence"},
                 {{"no fence", "before its first wgmma"}, {"scaled with no fence", "missing wgmma_fence"}}});
-}
-
-TEST_CASE("wild indices and broken promises") {
-  check_family({wrong_memory,
-                6,
-                {"", "large terms that cancel"},
-                {{"index 2^30", "out-of-bounds write"},
-                 {"index -2^32", "out-of-bounds write"},
-                 {"write after a ReadOnly load", "cache hint ReadOnly"},
-                 {"write before a ReadOnly load", "cache hint ReadOnly"}}});
-}
-
-TEST_CASE("a loop that changes nothing is a deadlock, and one that counts or stores is not") {
-  using test::emulation_error;
-  CHECK_THAT(emulation_error({.block = 64}, [](Ints x) { while_([&] { return x(0) == 0; }, [] { sync_threads(); }); }),
-             Says(test::line(), "deadlock"));
-  const auto watches_many = [](Ints x) {
-    const auto any_is_set = [&] {
-      Int32 all = 0;
-      for (int flag = 0; flag < 8; ++flag) all = all | atomic_load(x(flag));
-      return all != 0;
-    };
-    while_([&] { return !any_is_set(); }, [] {});
-  };
-  CHECK_THAT(emulation_error({}, watches_many), Says("deadlock"));
-
-  const DeviceScope scope{Device{"emulator"}};
-  const auto gives_up = [](Ints x) {
-    Var<int> count;
-    while_([&] { return atomic_load(x(1)) == 0 && count < 5000; }, [&] { count += 1; });
-    x(0) = count;
-  };
-  CHECK(test::run<int>({.block = 1024}, 2, gives_up)[0] == 5000);
-  const auto counts_in_memory = [](Ints x) {
-    while_([&] { return x(0) < 40000; },
-           [&] {
-             sync_threads();
-             if_(thread_idx().x == 0, [&] { x(0) += 1; });
-             sync_threads();
-           });
-  };
-  CHECK(test::run<int>({.block = 32}, 1, counts_in_memory)[0] == 40000);
 }
 
 TEST_CASE("marks of races leave the code for a GPU as it is") {

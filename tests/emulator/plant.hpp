@@ -9,9 +9,9 @@ class Plant {
  public:
   explicit Plant(std::string_view bug) : bug_(bug) {}
   bool operator()(std::string_view bug) const { return bug == bug_; }
-  /// For the first bugs the report belongs on the next line. For the others it mentions that line as the other party.
   using Names = std::initializer_list<std::string_view>;
-  /// The call must fit on one line.
+  /// Marks the next line, so the call must fit on one. The report of a bug in `culprit` must begin with that line, and
+  /// the report of one in `witness` must mention it as the other party.
   void blame(Names culprit, Names witness = {}, const cute::Where& where = cute::Where::current()) {
     blame_if(is_among(culprit), is_among(witness), where);
   }
