@@ -35,6 +35,16 @@ CompiledFunction compiled(const Body& body, const Options& options = {}) {
   return compile(f, options, describe<int>({threads}), describe<int>({threads}));
 }
 
+/// Drops the lines that name source files, since a path may hold any word that a test looks for.
+std::string without_paths(std::string_view ptx) {
+  std::istringstream lines{std::string{ptx}};
+  std::string kept;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.find(".file") == std::string::npos) kept += line + '\n';
+  }
+  return kept;
+}
+
 }  // namespace
 
 TEST_CASE("calls that differ only in their values share one function") {
@@ -52,7 +62,7 @@ TEST_CASE("calls that differ only in their values share one function") {
           return steps_on_host(input[t], 1000) + steps_on_host(27, t) +
                  (t % 2 == 0 ? steps_on_host(input[t] + 1, threads) : 0);
         }));
-  const std::string ptx{compiled(body, {GenerateLineInfo}).ptx()};
+  const std::string ptx = without_paths(compiled(body, {GenerateLineInfo}).ptx());
   CHECK(test::occurrences(ptx, "call.uni") == 3);
   CHECK(test::occurrences(ptx, ".func") == 2);  // A declaration and a definition.
   CHECK_THAT(ptx, Says("collatz") && !Says(".local"));
