@@ -1,43 +1,30 @@
 // The runtime inside an exported object, on the same machines as the library.
-#include <cutejit/runtime/export.hpp>
-
 #include "driver/caller.hpp"
-#include "driver/exported.hpp"
-
-#include <dlfcn.h>
+#include "driver/exported_function.hpp"
 
 using namespace cute;
 using namespace test;
 
 namespace {
 
-/// `increment`, exported for sm_80 and for the current GPU or else sm_90a, and loaded into this process.
+/// `increment`, exported for sm_80 and for the current GPU or else sm_90a.
+ExportedFunction export_increment() {
+  const std::string own{has_stand_in() ? "sm_90a" : Device::current().arch()};
+  const DeviceScope scope{Device{"emulator"}};
+  const auto x = describe<int>({1}).assume_aligned(4);
+  return {"increment", {compile(increment, {GPUArch{own}}, x), compile(increment, {GPUArch{"sm_80"}}, x)}};
+}
+
 class Exported {
  public:
-  Exported() {
-    const std::string own{has_stand_in() ? "sm_90a" : Device::current().arch()};
-    const DeviceScope scope{Device{"emulator"}};
-    const auto x = describe<int>({1}).assume_aligned(4);
-    export_to_c(folder_.path(), {compile(increment, {GPUArch{own}}, x), compile(increment, {GPUArch{"sm_80"}}, x)});
-    const std::string path = folder_.path() / "increment.so";
-    REQUIRE(run_program({system_compiler("gcc"), "-shared", folder_.path() / "increment.o", "-o", path}).status == 0);
-    library_ = dlopen(path.c_str(), RTLD_NOW);
-    REQUIRE(library_ != nullptr);
-  }
-
   /// The message, or nothing if the call succeeds.
   std::string operator()(CUdeviceptr data, CUstream stream = nullptr) const {
-    const detail::exported::Tensor tensor{
-        std::bit_cast<void*>(data), detail::type_code(detail::Type::I32), 1, {1}, {1}};
-    const void* argument = &tensor;
-    const auto call = reinterpret_cast<int (*)(const void* const*, void*)>(dlsym(library_, "increment_call"));
-    return call(&argument, stream) == 0 ? ""
-                                        : reinterpret_cast<const char* (*)()>(dlsym(library_, "increment_error"))();
+    const auto tensor = one_int_at(std::bit_cast<void*>(data));
+    return function_({&tensor}, stream);
   }
 
  private:
-  TemporaryFolder folder_;
-  void* library_;
+  ExportedFunction function_ = export_increment();
 };
 
 CUdeviceptr new_zero() {

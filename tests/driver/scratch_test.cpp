@@ -1,10 +1,6 @@
 // When a GPU reuses scratch memory, in the library and in an exported function.
-#include <cutejit/runtime/export.hpp>
-
 #include "driver/caller.hpp"
-#include "driver/exported.hpp"
-
-#include <dlfcn.h>
+#include "driver/exported_function.hpp"
 
 using namespace cute;
 using namespace test;
@@ -114,19 +110,11 @@ TEST_CASE("a graph's scratch is not handed to a later call") {
 
 TEST_CASE("an exported function takes scratch from the pool, in the order of its stream") {
   if (!under_each_driver()) return;
-  const TemporaryFolder folder;
   const auto x = to_device(std::vector{7});
-  export_to_c(folder.path(), {compile(round_trip, x, 1, Stream{})});
-  const std::string path = folder.path() / "exported.so";
-  REQUIRE(run_program({system_compiler("gcc"), "-shared", folder.path() / "exchange_twice.o", "-o", path}).status == 0);
-  void* library = dlopen(path.c_str(), RTLD_NOW);
-  REQUIRE(library != nullptr);
-  const auto entry = reinterpret_cast<int (*)(const void* const*, void*)>(dlsym(library, "exchange_twice_call"));
-  const auto error = reinterpret_cast<const char* (*)()>(dlsym(library, "exchange_twice_error"));
-  const auto message_of = [&](std::int64_t count, CUstream own, CUstream of_call) -> std::string {
-    const detail::exported::Tensor tensor{x.data(), detail::type_code(detail::Type::I32), 1, {1}, {1}};
-    const std::array<const void*, 3> arguments{&tensor, &count, static_cast<const void*>(&own)};
-    return entry(arguments.data(), of_call) == 0 ? "" : error();
+  const ExportedFunction function{"exchange_twice", {compile(round_trip, x, 1, Stream{})}};
+  const auto message_of = [&](std::int64_t count, CUstream own, CUstream of_call) {
+    const auto tensor = one_int_at(x.data());
+    return function({&tensor, &count, static_cast<const void*>(&own)}, of_call);
   };
 
   CUstream stream = new_stream();
