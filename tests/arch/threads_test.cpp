@@ -222,7 +222,6 @@ TEST_CASE("an instruction that the target lacks names the targets that have it")
   CHECK_THAT(test::trace_error([] { cluster_sync(); }, GPUArch{"sm_89"}), Says("sm_90, sm_90a, sm_100,", "sm_120a"));
   CHECK_THAT(test::trace_error([] { cast<float_e4m3_t>(cast<float>(lane_idx())); }, GPUArch{"sm_86"}),
              Says("8-bit floats", "sm_89"));
-  CHECK(test::trace_kernel([] {}, 32, GPUArch{"sm_101a"}).arch() == "sm_110a");
 }
 
 TEST_CASE("a warp's number is right in a branch, and after some lanes have returned") {

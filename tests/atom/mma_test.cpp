@@ -1,8 +1,10 @@
 // Every matrix instruction, against plain loops. The operands are small integers, so every sum is exact.
+#include "atom/in_registers.hpp"
 #include "support/support.hpp"
 
 using namespace cutejit;
 using std::vector;
+using test::in_registers;
 
 namespace {
 
@@ -54,13 +56,6 @@ struct Problem {
     CHECK(std::ranges::equal(found, expected, [](C x, double y) { return x == y; }));
   }
 };
-
-template <class T>
-Tensor<T> in_registers(const Tensor<T>& part) {
-  const auto held = make_fragment_like(part);
-  copy(part, held);
-  return held;
-}
 
 template <class A, class B, class C>
 void check_in_registers(const MmaAtom& atom) {

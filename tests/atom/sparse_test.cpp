@@ -1,10 +1,12 @@
 // The sparse matrix instructions, against plain loops over the dense matrix. The operands are small integers, so every
 // sum is exact.
+#include "atom/in_registers.hpp"
 #include "support/support.hpp"
 
 using namespace cutejit;
 using std::uint16_t;
 using std::vector;
+using test::in_registers;
 using test::tabulate;
 
 namespace {
@@ -33,13 +35,6 @@ vector<T> sparse_matrix(int size) {
 template <class T>
 Tensor<T> as_rows(const Tensor<T>& tensor, int rows, std::int64_t size) {
   return make_tensor(tensor.data(), make_layout({rows, size / rows}, LayoutRight{}));
-}
-
-template <class T>
-Tensor<T> in_registers(const Tensor<T>& part) {
-  const auto held = make_fragment_like(part);
-  copy(part, held);
-  return held;
 }
 
 /// `kernel(values, metadata, b, c)` must leave the product in `c`.

@@ -1,4 +1,5 @@
 // The parts of Blackwell's language that no ready kernel uses.
+#include "atom/in_registers.hpp"
 #include "blackwell/blackwell.hpp"
 
 #include <cutejit/blocks.hpp>
@@ -102,11 +103,6 @@ void check_warp_product(const MmaAtom& atom) {
       const auto rows = [](const auto& pointer, int count, int length) {
         return make_tensor(pointer, make_layout({count, length}, LayoutRight{}));
       };
-      const auto loaded = [](const auto& part) {
-        const auto held = make_fragment_like(part);
-        copy(part, held);
-        return held;
-      };
       TiledMma mma = make_tiled_mma(atom);
       const ThrMma mine = mma.get_slice(lane_idx());
       if (!std::is_void_v<S>) {
@@ -114,8 +110,8 @@ void check_warp_product(const MmaAtom& atom) {
                        mine.partition_scales(MmaOperand::B, rows(factors.data() + m * k / run, n, k / run)));
       }
       const auto sums = partition_fragment_C(mma, {m, n});
-      gemm(mma, sums, loaded(mine.partition_A(rows(x.data(), m, k_bytes))),
-           loaded(mine.partition_B(rows(y.data(), n, k_bytes))));
+      gemm(mma, sums, test::in_registers(mine.partition_A(rows(x.data(), m, k_bytes))),
+           test::in_registers(mine.partition_B(rows(y.data(), n, k_bytes))));
       copy(sums, mine.partition_C(rows(z.data(), m, n)));
     });
   };

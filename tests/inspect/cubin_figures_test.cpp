@@ -1,7 +1,7 @@
 // A figure that a cubin does not give is called not known.
 #include "assembler/assembler.hpp"
 #include "core/settings.hpp"
-#include "support/support.hpp"
+#include "support/sample.hpp"
 #include "support/text.hpp"
 
 using namespace cutejit;
@@ -58,10 +58,7 @@ class Cubins {
   test::TemporaryFolder folder;
 };
 
-string tool(std::vector<string> arguments) {
-  arguments.insert(arguments.begin(), test::install_root() / "bin" / "cutejit");
-  return test::run_program(arguments).output;
-}
+string tool(std::vector<string> arguments) { return test::Sample::tool(std::move(arguments)).output; }
 
 }  // namespace
 

@@ -1,6 +1,6 @@
 // The algebra against what CuTe prints, through the `cutejit layout` command.
 #include "layout/calculator.hpp"
-#include "support/support.hpp"
+#include "support/sample.hpp"
 #include "support/text.hpp"
 
 using namespace cutejit;
@@ -9,7 +9,7 @@ using detail::evaluate_layout_expression;
 namespace {
 
 test::Outcome command(const std::string& expression, std::string_view input = {}) {
-  return test::run_program({test::install_root() / "bin" / "cutejit", "layout", expression}, input);
+  return test::Sample::tool({"layout", expression}, input);
 }
 
 std::string refusal(const std::string& text) {

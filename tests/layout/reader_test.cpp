@@ -1,6 +1,6 @@
 // The reader takes what CuteJIT, CuTe and CuTeDSL print, and gives it the values that they do.
 #include "layout/calculator.hpp"
-#include "support/support.hpp"
+#include "support/sample.hpp"
 #include "support/text.hpp"
 
 #include <catch2/catch_get_random_seed.hpp>
@@ -16,10 +16,9 @@ string refusal(const string& text) {
   return error_of<LayoutError>([&] { calculate(text); });
 }
 
-test::Outcome command(const std::vector<string>& arguments) {
-  std::vector<string> line{test::install_root() / "bin" / "cutejit", "layout"};
-  line.insert(line.end(), arguments.begin(), arguments.end());
-  return test::run_program(line);
+test::Outcome command(std::vector<string> arguments) {
+  arguments.insert(arguments.begin(), "layout");
+  return test::Sample::tool(std::move(arguments));
 }
 
 class Maker {
