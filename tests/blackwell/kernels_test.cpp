@@ -130,7 +130,7 @@ std::vector<std::string> loop_around(const std::string& sass, const std::string&
 void check_main_loop(const std::function<CompiledFunction()>& make, const std::string& mnemonic, int products,
                      int most) {
   std::string sass;
-  CHECK(test::output_of([&] { sass = make().sass(); }, 2).empty());
+  CHECK(test::stderr_of([&] { sass = make().sass(); }).empty());
   CHECK(test::occurrences(sass, " STL") == 0);
   const std::vector<std::string> loop = loop_around(sass, mnemonic);
   INFO(mnemonic);

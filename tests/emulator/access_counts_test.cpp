@@ -5,7 +5,6 @@
 
 using namespace cutejit;
 using std::vector;
-using test::Says;
 
 namespace {
 
@@ -166,10 +165,9 @@ TEST_CASE("counts are printed once, reach the report, and must be asked for") {
   });
   const auto x = zeros<float>({512});
   const auto counted = compile(columns, {CountAccesses, ReportDir{folder.path()}}, x);
-  constexpr int errors = 2;
-  CHECK_THAT(test::output_of([&] { counted(x); }, errors),
+  CHECK_THAT(test::stderr_of([&] { counted(x); }),
              Says("\"columns\"", place + ": global store, 3 requests: 12 of 96 sectors used, 12%"));
-  CHECK(test::output_of([&] { counted(x); }, errors).empty());
+  CHECK(test::stderr_of([&] { counted(x); }).empty());
   CHECK(counted.access_counts().at(0).sectors == 192);
   CHECK_THAT(test::read_file(folder.path() / "columns/report.html"), Says("12 of 96 sectors used"));
   CHECK_THAT(test::error_of<ArgumentError>([&] { std::ignore = compile(columns, x).access_counts(); }),

@@ -113,8 +113,6 @@ class Handover {
   Array<int> y_ = zeros<int>({1});
 };
 
-std::string warnings_of(const std::function<void()>& work) { return test::output_of(work, 2); }
-
 }  // namespace
 
 TEST_CASE("streams that something orders draw no report") {
@@ -197,17 +195,17 @@ TEST_CASE("global memory that nothing has written gives one warning, at the read
   const auto y = empty<int>({count});
   const auto add_one = compile(jit("add_one", body), x, y, 0);
   x.slice(0, 0, 10).fill(3);
-  CHECK(warnings_of([&] { add_one(x, y, 10); }).empty());
-  CHECK(warnings_of([&] { add_one(y, empty<int>({count}), count); }).empty());
-  const std::string warning = warnings_of([&] { add_one(x, y, count); });
+  CHECK(test::stderr_of([&] { add_one(x, y, 10); }).empty());
+  CHECK(test::stderr_of([&] { add_one(y, empty<int>({count}), count); }).empty());
+  const std::string warning = test::stderr_of([&] { add_one(x, y, count); });
   CHECK_THAT(warning, Says("warning", read_line + ": read of uninitialised global memory", "element 10 of argument 1"));
   CHECK(test::occurrences(warning, "warning") == 1);
 
   const auto accumulate = jit("accumulate", [](Tensor<int> sum) { launch({}, [&] { atomic_add(sum(0), 1); }); });
   const auto exposed = empty<int>({1});
   *exposed.data() = 0;
-  CHECK(warnings_of([&] { accumulate(exposed); }).empty());
-  CHECK_THAT(warnings_of([&] { accumulate(empty<int>({1})); }), Says("uninitialised global memory"));
+  CHECK(test::stderr_of([&] { accumulate(exposed); }).empty());
+  CHECK_THAT(test::stderr_of([&] { accumulate(empty<int>({1})); }), Says("uninitialised global memory"));
 }
 
 TEST_CASE("a borrowed array may span allocations, but cannot reach beyond them") {

@@ -194,7 +194,7 @@ TEST_CASE("the debug trace has a switch for each section, and is saved") {
   }
   CHECK_THAT(Sample::run({"CUTE_DEBUG=1", "CUTE_DEBUG_MAX_ELEMENTS=1", "CUTE_DEBUG_INDENT=5"}),
              Says("values=[2", "\n     - argument") && !Says("[2, 4]"));
-  CHECK_THAT(test::output_of([] { built({DebugTrace{.graph = false}}); }, 2), Says("ARGS:") && !Says("GRAPH:"));
+  CHECK_THAT(test::stderr_of([] { built({DebugTrace{.graph = false}}); }), Says("ARGS:") && !Says("GRAPH:"));
 }
 
 TEST_CASE("hooks see each stage and each compile, while they live") {

@@ -28,13 +28,11 @@ TEST_CASE("a native integer of 64 bits widens arithmetic as in C++") {
 }
 
 TEST_CASE("a function of 32 bits takes the low half of widened arithmetic, with a warning") {
-  const std::string where = test::line(3);
-  const std::string warning = test::output_of(
-      [] {
-        CHECK(map<float>(vector{0x3fU}, [](const UInt32& x) { return bit_cast<float>(x * 0x1000000UL); })[0] == 0.5F);
-        CHECK(map<int>(vector(32, 1), [](const Int32& x) { return redux(Reduction::Add, x + 1L); })[0] == 64);
-      },
-      2);
+  const std::string where = test::line(2);
+  const std::string warning = test::stderr_of([] {
+    CHECK(map<float>(vector{0x3fU}, [](const UInt32& x) { return bit_cast<float>(x * 0x1000000UL); })[0] == 0.5F);
+    CHECK(map<int>(vector(32, 1), [](const Int32& x) { return redux(Reduction::Add, x + 1L); })[0] == 64);
+  });
   CHECK_THAT(warning, Says(where, "bit_cast takes only the low 32 bits", "redux takes"));
 }
 

@@ -98,7 +98,7 @@ TEST_CASE("normal numbers are the Box-Muller transform of a draw, and need no lo
   const auto words = drawn<unsigned>([](const Philox& p, const Index& n) { return p.bits(n); });
   vector<float> found;
   CHECK_THAT(
-      test::output_of([&] { found = drawn<float>([](const Philox& p, const Index& n) { return p.normal(n); }); }, 2),
+      test::stderr_of([&] { found = drawn<float>([](const Philox& p, const Index& n) { return p.normal(n); }); }),
       !Says("local memory"));
   double worst = 0;
   for (std::size_t i = 0; i < found.size(); i += 2) {

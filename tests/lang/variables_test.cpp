@@ -11,7 +11,7 @@ void store(const vector<Var<int>>& variables, const Tensor<int>& out) {
 }
 
 std::string warnings_of(const std::function<void(const Tensor<int>&)>& body) {
-  return test::output_of([&] { test::trace_kernel([&] { body(make_smem_tensor<int>(make_layout(4))); }); }, 2);
+  return test::stderr_of([&] { test::trace_kernel([&] { body(make_smem_tensor<int>(make_layout(4))); }); });
 }
 
 }  // namespace

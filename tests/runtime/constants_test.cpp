@@ -43,15 +43,13 @@ void check_constant(const Make& make, Read /*read*/, Lookup lookup = Lookup::ByC
   traces = 0;
   vector<std::uint32_t> stored;
   vector<std::uint32_t> given;
-  const std::string log = test::output_of(
-      [&] {
-        for (std::size_t i = 0; i < 2 * tricky.size(); ++i) {
-          function(make(tricky[i % tricky.size()]), out);
-          given.push_back(bits_of(tricky[i % tricky.size()]));
-          stored.push_back(bits_of(out.to_host()[0]));
-        }
-      },
-      2);
+  const std::string log = test::stderr_of([&] {
+    for (std::size_t i = 0; i < 2 * tricky.size(); ++i) {
+      function(make(tricky[i % tricky.size()]), out);
+      given.push_back(bits_of(tricky[i % tricky.size()]));
+      stored.push_back(bits_of(out.to_host()[0]));
+    }
+  });
   CHECK(stored == given);
   CHECK(compiles == tricky.size());
   CHECK(traces == std::ssize(tricky) * (lookup == Lookup::ByContents ? 1 : 2));
@@ -306,7 +304,7 @@ TEST_CASE("a compiled lambda with captures refuses what it sees change, and warn
     frozen(out, Hidden{3});
     refusal = error_of<ArgumentError>([&] { frozen(out, Hidden{4}); });
   };
-  CHECK_THAT(test::output_of(use, 2), Says("warning: argument 2 of \"hidden\"", "jit_key"));
+  CHECK_THAT(test::stderr_of(use), Says("warning: argument 2 of \"hidden\"", "jit_key"));
   CHECK_THAT(refusal, Says("argument 2", "constant"));
   CHECK(out.to_host() == vector{6.0F});
 }

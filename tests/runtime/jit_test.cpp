@@ -36,11 +36,9 @@ TEST_CASE("captures are never stale, and many specialisations draw one warning")
   const auto x = zeros<int>({1});
   int step = 0;
   const auto captured = jit("captured", [&](Tensor<int> t) { launch({}, [&] { t(0) += step % 17; }); });
-  const std::string log = test::output_of(
-      [&] {
-        for (step = 0; step < 20; ++step) captured(x);
-      },
-      2);
+  const std::string log = test::stderr_of([&] {
+    for (step = 0; step < 20; ++step) captured(x);
+  });
   CHECK(x.to_host()[0] == 136 + 3);
   CHECK(test::occurrences(log, "16 specialisations, because a capture") == 1);
   CHECK(test::occurrences(log, "compile() gives") == 1);
@@ -150,7 +148,7 @@ TEST_CASE("with CUTE_DEBUG, a global that changes between calls is reported") {
   const std::string where = test::line(1);
   const auto scaled = jit("scaled", [](Tensor<int> x) { launch({}, [&] { x(0) += scale; }); });
   const auto x = zeros<int>({1});
-  test::output_of([&] { scaled(x), scaled(x); }, 2);
+  test::stderr_of([&] { scaled(x), scaled(x); });
   scale = 3;
   CHECK_THAT(error_of<TraceError>([&] { scaled(x); }), Says(where, "differs from its first trace", "global"));
   CHECK(x.to_host() == vector{4});

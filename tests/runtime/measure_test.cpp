@@ -28,7 +28,7 @@ TEST_CASE("autotune passes over what cannot run, and remembers the winner for ea
   const test::Sample sample;
   const auto x = zeros<int>({64});
   const auto tune = [&](const Array<int>& array) {
-    return test::output_of([&] { CHECK(autotune(fill_by, {2048, 64, 4096}, array) == 64); }, 2);
+    return test::stderr_of([&] { CHECK(autotune(fill_by, {2048, 64, 4096}, array) == 64); });
   };
   CHECK_THAT(tune(x), Says("fill_by"));
   const auto untouched = zeros<int>({64});
@@ -49,7 +49,7 @@ TEST_CASE("autotune picks the fastest candidate, wherever it stands") {
   const std::vector<int> candidates =
       GENERATE(std::vector{1, 10000, 20000}, std::vector{20000, 1, 10000}, std::vector{10000, 20000, 1});
   const auto x = zeros<int>({1});
-  test::output_of([&] { CHECK(autotune(wait, candidates, x) == 1); }, 2);
+  test::stderr_of([&] { CHECK(autotune(wait, candidates, x) == 1); });
 }
 
 TEST_CASE("autotune runs on copies, which hold the same values and overlap alike") {
@@ -62,7 +62,7 @@ TEST_CASE("autotune runs on copies, which hold the same values and overlap alike
   const auto x = zeros<int>({8});
   const auto sevens = to_device(std::vector(4, 7));
   const UniqueStream stream;
-  test::output_of([&] { autotune(bump, {1, 2}, x, x.view({5}, {1}, 3), sevens.view({2}, {2}, 1), stream); }, 2);
+  test::stderr_of([&] { autotune(bump, {1, 2}, x, x.view({5}, {1}, 3), sevens.view({2}, {2}, 1), stream); });
   CHECK(x.to_host() == std::vector(8, 0));
 }
 

@@ -5,7 +5,6 @@
 
 using namespace cutejit;
 using std::vector;
-using test::Says;
 using test::tabulate;
 
 namespace {

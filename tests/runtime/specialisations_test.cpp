@@ -116,7 +116,7 @@ TEST_CASE("an export takes any length, and warns if that narrows its copies") {
   const test::TemporaryFolder folder;
   const auto log_for = [&](const Array<std::int16_t>& x) {
     const auto compiled = compile(jit("heads", copy_heads), {GPUArch{"sm_90a"}}, x, x);
-    return test::output_of([&] { export_to_c(folder.path(), {compiled}); }, 2);
+    return test::stderr_of([&] { export_to_c(folder.path(), {compiled}); });
   };
   const auto x = describe<std::int16_t>({4, 16});
   CHECK_THAT(log_for(x), Says("warning", "\"heads\"", "mark_dynamic"));

@@ -118,6 +118,9 @@ std::string emulation_error(const cute::LaunchConfig& config,
 /// What `work` writes to the file descriptor, by default stdout.
 std::string output_of(const std::function<void()>& work, int descriptor = 1);
 
+/// What `work` writes to stderr, where warnings and the log go.
+inline std::string stderr_of(const std::function<void()>& work) { return output_of(work, 2); }
+
 /// `f(0)`, `f(1)`, ... as `T`.
 template <class T, class F>
 std::vector<T> tabulate(std::int64_t count, const F& f) {
