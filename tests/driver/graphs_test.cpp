@@ -149,6 +149,22 @@ TEST_CASE("a capture that other CUDA code has spoilt is reported, and leaves the
   CHECK(x.to_host() == std::vector{1});
 }
 
+TEST_CASE("a call joins another library's capture, even the first, which compiles and loads") {
+  if (!under_each_driver()) return;
+  set_device(0);
+  CUstream stream = new_stream();
+  const auto x = zeros<int>({1});
+  Device::current().synchronize();
+  const Capture capture{stream};
+  increment.on(stream)(x);
+  CUgraphExec theirs = capture.end();
+  CHECK(x.to_host() == std::vector{0});
+  for (int i = 0; i < 3; ++i) CUDA(cuGraphLaunch, theirs, stream);
+  CUDA(cuStreamSynchronize, stream);
+  CHECK(x.to_host() == std::vector{3});
+  CUDA(cuGraphExecDestroy, theirs);
+}
+
 TEST_CASE("another library's capture takes copies, and refuses what its graph could not keep") {
   if (!under_each_driver()) return;
   set_device(0);

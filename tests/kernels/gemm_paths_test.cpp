@@ -212,17 +212,3 @@ TEST_CASE("a prepared GEMM takes new inputs for its epilogue") {
   layer(problem.a.device, problem.b.device, problem.c.device, fuse(add, 3.0F));
   problem.c.check([&](std::int64_t i) { return problem.product(problem.b, i) + 3; }, 1e-4);
 }
-
-TEST_CASE("once compiling is not allowed, only code that exists runs") {
-  const auto store = jit("store", [](int value, Tensor<int> x) { launch({}, [&] { x(0) = value; }); });
-  const auto x = zeros<int>({1});
-  store(1, x);
-  CHECK(allow_compiling(false));
-  CHECK_NOTHROW(store(1, x));
-  const std::string error = error_of<CompilationError>([&] { store(2, x); });
-  CHECK(!allow_compiling(true));
-  CHECK_THAT(error, Says("\"store\"", "allow_compiling(false)"));
-  CHECK(x.to_host()[0] == 1);
-  store(2, x);
-  CHECK(x.to_host()[0] == 2);
-}

@@ -3,7 +3,6 @@
 
 #include "support/support.hpp"
 
-#include <dlfcn.h>
 #include <malloc.h>
 
 using namespace cute;
@@ -11,13 +10,6 @@ using namespace cute;
 namespace {
 
 const auto add = jit("add", [](Tensor<int> x, int amount) { launch({}, [&] { x(0) += amount; }); });
-
-/// Calls a function of the CUDA driver, as another library in the process would.
-template <class... Args>
-void driver(const char* name, Args... args) {
-  static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
-  REQUIRE(reinterpret_cast<int (*)(Args...)>(dlsym(library, name))(args...) == 0);
-}
 
 void check_memory_is_flat(int cycles) {
   const auto x = zeros<int>({1});
@@ -67,25 +59,4 @@ TEST_CASE("memory that cannot be had is a typed error") {
 TEST_CASE("a call on a GPU allocates nothing") {
   test::need_gpu();
   CHECK(test::run_program({test::program("allocations")}).output == "0 allocations\n");
-}
-
-TEST_CASE("a call during stream capture joins the CUDA graph") {
-  test::need_gpu();
-  const auto x = zeros<int>({1});
-  Device::current().synchronize();
-  CUstream_st* stream = nullptr;
-  void* graph = nullptr;
-  void* runnable = nullptr;
-  driver("cuStreamCreate", &stream, 1U);
-  driver("cuStreamBeginCapture_v2", stream, 0);
-  add.on(stream)(x, 7);  // Its first call, so it compiles and loads here.
-  driver("cuStreamEndCapture", stream, &graph);
-  CHECK(x.to_host()[0] == 0);
-  driver("cuGraphInstantiateWithFlags", &runnable, graph, 0ULL);
-  for (int i = 0; i < 3; ++i) driver("cuGraphLaunch", runnable, stream);
-  driver("cuStreamSynchronize", stream);
-  CHECK(x.to_host()[0] == 21);
-  driver("cuGraphExecDestroy", runnable);
-  driver("cuGraphDestroy", graph);
-  driver("cuStreamDestroy_v2", stream);
 }

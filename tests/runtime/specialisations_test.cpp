@@ -151,3 +151,17 @@ TEST_CASE("threads find their specialisations while others are being added", "[t
   CHECK(sums == vector(4, 2 * values));
   CHECK(made == values);
 }
+
+TEST_CASE("once compiling is not allowed, only code that exists runs") {
+  const auto store = jit("store", [](int value, Tensor<int> x) { launch({}, [&] { x(0) = value; }); });
+  const auto x = zeros<int>({1});
+  store(1, x);
+  CHECK(allow_compiling(false));
+  CHECK_NOTHROW(store(1, x));
+  const std::string error = error_of<CompilationError>([&] { store(2, x); });
+  CHECK(!allow_compiling(true));
+  CHECK_THAT(error, Says("\"store\"", "allow_compiling(false)"));
+  CHECK(x.to_host()[0] == 1);
+  store(2, x);
+  CHECK(x.to_host()[0] == 2);
+}
