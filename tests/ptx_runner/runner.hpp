@@ -37,9 +37,6 @@ class Module {
   Module(const Module&) = delete;
   Module& operator=(const Module&) = delete;
 
-  /// Such as "sm_100a".
-  [[nodiscard]] const std::string& target() const { return syntax_.target; }
-
   [[nodiscard]] const GlobalVariables& variables() const { return variables_; }
 
   /// Decodes the kernel when it is first asked for. Throws Error if it has an instruction that is not supported.

@@ -56,14 +56,6 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
   });
 }
 
-CUresult cuStreamQuery(CUstream stream) {
-  return call([&] {
-    is_unsafe_in_capture();
-    const auto& last = uncaptured(stream).last;
-    refuse_if(last && !last->done, CUDA_ERROR_NOT_READY);
-  });
-}
-
 CUresult cuStreamSynchronize(CUstream stream) {
   return call([&] {
     is_unsafe_in_capture();

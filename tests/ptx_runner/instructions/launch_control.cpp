@@ -6,10 +6,7 @@ namespace {
 
 /// The 16 opaque bytes that `try_cancel` writes.
 struct Answer {
-  enum class Outcome : std::uint32_t {
-    cancelled = 0x7365'7963,
-    failed = 0x6f6e'6f63
-  };  // NOLINT(performance-enum-size)
+  enum class Outcome : std::uint32_t { cancelled = 0x7365'7963, failed = 0x6f6e'6f63 };
 
   Outcome outcome;
   Extents first_block;
