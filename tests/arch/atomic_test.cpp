@@ -1,3 +1,4 @@
+// Atomic operations, in global and shared memory.
 #include "support/support.hpp"
 
 using namespace cutejit;

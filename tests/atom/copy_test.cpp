@@ -1,3 +1,4 @@
+// Copies that threads make: vectors, cp.async, ldmatrix and stmatrix.
 #include "support/support.hpp"
 
 #include <cmath>

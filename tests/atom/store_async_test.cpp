@@ -1,3 +1,4 @@
+// Asynchronous stores to the shared memory of a cluster.
 #include "atom/expecting.hpp"
 #include "support/support.hpp"
 

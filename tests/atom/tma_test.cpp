@@ -1,3 +1,4 @@
+// Tiled and bulk copies by TMA.
 #include "atom/expecting.hpp"
 #include "support/support.hpp"
 

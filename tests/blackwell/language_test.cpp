@@ -77,7 +77,7 @@ void check_padded_product() {
         }));
 }
 
-/// A warp's product by `atom`, whose operands are bytes that hold `per_byte` numbers each. `S` is void without scales.
+/// A warp's product by `atom`, whose packed operands hold two numbers in a byte. `S` is void without scales.
 template <class A, class B, class S>
 void check_warp_product(const MmaAtom& atom) {
   constexpr bool is_packed = Packed<A>;

@@ -1,6 +1,5 @@
 // Descriptors, layouts and number formats against those that NVIDIA's code prints. The table's rows for sparse MMAs,
-// for
-// `.ws` and for K = 96 are of what we do not offer.
+// for `.ws` and for K = 96 are of what we do not offer.
 #include "atom/matrix_descriptor.hpp"
 #include "blackwell/blackwell.hpp"
 #include "graph/emit.hpp"

@@ -22,6 +22,7 @@ void* driver_symbol(const char* name);
 
 /// Runs the present test again in a new process under the stand-in driver, and returns true only in that process.
 /// `variables`, such as "STAND_IN_GPUS=75", are set there. `stand_in/model.hpp` lists those that choose the machine.
+/// So a test for two machines begins `if (!under_stand_in(first) && !under_stand_in(second)) return;`.
 [[nodiscard]] bool under_stand_in(const std::vector<std::string>& variables = {});
 
 /// As `under_stand_in`. Where the tests run on a GPU, it also starts a process with the real driver.

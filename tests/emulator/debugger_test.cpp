@@ -1,3 +1,4 @@
+// Debugging kernels on the emulator, and the compiler itself, with gdb.
 #include "support/support.hpp"
 
 using namespace cutejit;

@@ -1,3 +1,4 @@
+// The library's attention kernel.
 #include "kernels/operand.hpp"
 
 using namespace cutejit;

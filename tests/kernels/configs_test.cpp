@@ -11,7 +11,7 @@ namespace {
 
 std::string refusal(const std::function<void()>& call) { return error_of<ArgumentError>(call); }
 
-/// Rows of `columns` ones, in rows of 16.
+/// Ones, with 16 elements from the start of each row to the next.
 Array<bf16> padded_ones(Extents shape) {
   std::vector<std::int64_t> strides(shape.size(), 16);
   strides.back() = 1;

@@ -22,7 +22,7 @@ GemmConfig chosen_for(int m, int n, int k, bool transposed = false) {
 }
 
 template <class T>
-bool have_same_bits(const std::vector<T>& a, const std::vector<T>& b) {
+bool begin_with_same_bits(const std::vector<T>& a, const std::vector<T>& b) {
   return std::memcmp(a.data(), b.data(), std::min(a.size(), b.size()) * sizeof(T)) == 0;
 }
 
@@ -157,7 +157,7 @@ TEST_CASE("with batch_invariant, a row's bits do not depend on M") {
     return c.to_host();
   };
   const std::vector<float> all = rows(most);
-  for (int m = 1; m < most; m = m * 6 + 1) CHECK(have_same_bits(rows(m), all));
+  for (int m = 1; m < most; m = m * 6 + 1) CHECK(begin_with_same_bits(rows(m), all));
 }
 
 TEST_CASE("with batch_invariant, every portable config scales its blocks in steps of one depth") {

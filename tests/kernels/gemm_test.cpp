@@ -1,3 +1,4 @@
+// The library's dense GEMM.
 #include "kernels/product.hpp"
 
 using namespace cutejit;

@@ -14,7 +14,7 @@ Array<bf16> ones(const Extents& shape) {
   return x;
 }
 
-/// A call on described arrays is compiled for `arch`, and only then refused.
+/// Checks that `call`, on described arrays, compiles with no warning. It is refused only after it has been compiled.
 void assemble(const std::function<void()>& call) {
   const auto quiet = test::forbid_warnings();
   CHECK_THAT(error_of<ArgumentError>(call), Says("only describes"));

@@ -39,7 +39,7 @@ Layout random_layout(std::mt19937& random, bool loose, int longest = 6) {
   return {{extents[0], {extents[1], extents[2]}}, {strides[0], {strides[1], strides[2]}}};
 }
 
-/// The last mode goes on for ever.
+/// `layout(i)`, where `i` may lie beyond the layout's size: its last mode then goes on.
 std::int64_t extended(const Layout& layout, std::int64_t i) { return layout(i).value(); }
 
 void check_divided(const Layout& divided, const Layout& a, const Layout& tile) {
@@ -208,7 +208,7 @@ TEST_CASE("the algebra meets its definitions on run-time numbers, or says that i
   }
 }
 
-TEST_CASE("composition of run-time layouts, as users have met it") {
+TEST_CASE("a composition of run-time layouts is right, or else refused") {
   const Layout b{{2, 3}, {3, 1}};
   Offsets found;
   const std::string error = error_of<ArgumentError>([&] {

@@ -1,3 +1,4 @@
+// What larger kernels are built from: reductions, pipelines and tile schedulers.
 #include "gemm_problem.hpp"
 #include "hopper_gemm_kernel.hpp"
 #include "support/support.hpp"

@@ -291,7 +291,7 @@ TEST_CASE("a part that the function never reads costs no compile and no refusal"
 }
 
 TEST_CASE("a compiled lambda with captures refuses what it sees change, and warns of what it cannot see") {
-  const float factor = GENERATE(2.0F);
+  const float factor = GENERATE(2.0F);  // Not a constant, so the lambdas have to capture it.
   const auto out = zeros<float>({1});
   const auto named = jit([&](const Named& c, Tensor<float> x) { store(x, c.value * factor); });
   const auto compiled = compile(named, Named{"a", 1}, out);

@@ -1,3 +1,4 @@
+// Exporting compiled functions to C.
 #include <cutejit/runtime/export.hpp>
 
 #include "support/support.hpp"

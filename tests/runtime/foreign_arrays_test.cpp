@@ -1,3 +1,4 @@
+// Other libraries' arrays as arguments.
 #include <cutejit/dlpack.hpp>
 #include <cutejit/mdspan.hpp>
 

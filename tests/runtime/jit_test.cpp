@@ -1,3 +1,4 @@
+// Tracing, compiling and calling jit functions.
 #include "support/support.hpp"
 
 #include <thread>

@@ -1,3 +1,4 @@
+// Timing work with `benchmark`, and choosing among candidates with `autotune`.
 #include <cutejit/runtime/measure.hpp>
 
 #include "support/sample.hpp"

@@ -35,7 +35,7 @@ class Says : public Catch::Matchers::MatcherBase<std::string> {
   std::vector<std::string> parts_;
 };
 
-/// The message of the `E` that `work` throws. Any other exception passes through.
+/// The message of the `E` that `work` throws, or "(nothing was thrown)". Any other exception passes through.
 template <class E>
 std::string error_of(const std::function<void()>& work) {
   try {

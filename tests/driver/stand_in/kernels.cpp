@@ -52,7 +52,7 @@ CUresult cuLibraryLoadData(CUlibrary* library, const void* /*code*/, CUjit_optio
 
 CUresult cuLibraryUnload(CUlibrary library) {
   return call([&] {
-    is_unsafe_in_capture();
+    forbid_in_capture();
     finish_all(context_of());
     *std::unique_ptr<CUlib_st>{library}->is_loaded = false;
     --machine().counts["libraries"];

@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t alignment = 256;
 
 CUdeviceptr allocate(Allocation allocation) {
-  is_unsafe_in_capture();
+  forbid_in_capture();
   if (allocation.type == CU_MEMORYTYPE_DEVICE) {
     std::size_t& used = machine().gpus[allocation.device].used;
     refuse_if(allocation.bytes > machine().memory_bytes - used, CUDA_ERROR_OUT_OF_MEMORY);
@@ -48,7 +48,7 @@ void demand_unused(CUdeviceptr address, const Work& free) {
 
 /// As the real driver does, it first waits for the current context.
 void free_now(CUdeviceptr address) {
-  is_unsafe_in_capture();
+  forbid_in_capture();
   finish_all(context_of());
   demand_unused(address, {});
   deallocate(address);
@@ -89,7 +89,7 @@ CUresult cuMemAllocAsync(CUdeviceptr* address, std::size_t bytes, CUstream strea
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
   return call([&] {
-    is_unsafe_in_capture();
+    forbid_in_capture();
     CUstream_st& order = stream_of(stream);
     demand_unused(address, *enqueue(order, {}));
     enqueue(order, {[address] {

@@ -175,7 +175,7 @@ void end_captures_if(const std::function<bool(const CUstream_st&)>& conflicts) {
   refuse_if(any, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 }
 
-void is_unsafe_in_capture() {
+void forbid_in_capture() {
   end_captures_if([](const CUstream_st& /*stream*/) { return capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED; });
 }
 

@@ -116,7 +116,8 @@ struct Machine {
   std::deque<CUstream_st> streams;
   std::deque<CUevent_st> events;
   std::map<CUdeviceptr, Allocation> allocations;
-  std::map<std::string, int> counts;  ///< Of living events and libraries.
+  /// For `stand_in_count`: the living "events", "libraries" and "pooled" allocations, and the "kernels" that have run.
+  std::map<std::string, int> counts;
   std::deque<std::string> log;
   std::recursive_mutex mutex;
 };
@@ -169,7 +170,7 @@ void finish_all(CUctx_st& context);
 /// Refuses the call, and invalidates the captures on those streams that `conflicts` holds for, if there are any.
 void end_captures_if(const std::function<bool(const CUstream_st&)>& conflicts);
 
-/// The call is one that may not be made during any capture, unless the thread's mode is relaxed.
-void is_unsafe_in_capture();
+/// For a call that may not be made during any capture: it ends them all, unless the thread's mode is relaxed.
+void forbid_in_capture();
 
 }  // namespace stand_in

@@ -58,7 +58,7 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
 
 CUresult cuStreamSynchronize(CUstream stream) {
   return call([&] {
-    is_unsafe_in_capture();
+    forbid_in_capture();
     finish(enqueue(uncaptured(stream), {}));
   });
 }
@@ -107,14 +107,14 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
 
 CUresult cuEventQuery(CUevent event) {
   return call([&] {
-    is_unsafe_in_capture();
+    forbid_in_capture();
     refuse_if(!is_reached(event), CUDA_ERROR_NOT_READY);
   });
 }
 
 CUresult cuEventSynchronize(CUevent event) {
   return call([&] {
-    is_unsafe_in_capture();
+    forbid_in_capture();
     if (!is_reached(event)) finish(event->recorded);
   });
 }

@@ -16,7 +16,7 @@ enum class Arrangement : std::uint8_t {
 /// Sequences of any lengths and arrangement, with a window or a mask or both or neither.
 class DrawnSequences {
  public:
-  /// `work` is the most that a sequence's queries times its keys may be.
+  /// `work` is the budget for the product of the numbers of sequences, heads, queries and keys and the head size.
   DrawnSequences(Problem& p, bool may_be_paged, Number work);
 
   [[nodiscard]] Extents shape_of_q() const;

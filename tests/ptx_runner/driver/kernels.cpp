@@ -107,7 +107,7 @@ CUresult cuLibraryLoadData(CUlibrary* library, const void* code, CUjit_option* /
 
 CUresult cuLibraryUnload(CUlibrary library) {
   return call([&] {
-    is_unsafe_in_capture();
+    forbid_in_capture();
     finish_all(context_of());
     const std::unique_ptr<CUlib_st> owned{library};
     for (const auto& [name, bytes] : owned->module->variables())
