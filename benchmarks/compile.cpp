@@ -4,6 +4,7 @@
 
 #include "hopper_gemm_kernel.hpp"
 #include "suites.hpp"
+#include "temporary_folder.hpp"
 
 #include <unistd.h>
 
@@ -35,16 +36,14 @@ void against_assembler(const Report& report) {
 }
 
 void disk_hit(const Report& report) {
-  std::string folder = fs::temp_directory_path() / "cutejit-bench-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr) throw std::runtime_error("cannot make " + folder);
+  const bench::TemporaryFolder folder;
   const auto in_new_process = [&](const char* no_cache) {
     return std::stod(output_of({install_root() / "bin/cutejit-bench", "--first-gemm"},
-                               {{"CUTE_CACHE_DIR", folder}, {"CUTE_NO_CACHE", no_cache}}));
+                               {{"CUTE_CACHE_DIR", folder.path()}, {"CUTE_NO_CACHE", no_cache}}));
   };
   in_new_process("0");
   const auto [hit_us, cold_us] =
       interleave(7, [&] { return in_new_process("0"); }, [&] { return in_new_process("1"); });
-  fs::remove_all(folder);
   report({"disk_hit_gemm", "a cold compile", hit_us, cold_us});
 }
 

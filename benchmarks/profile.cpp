@@ -3,6 +3,7 @@
 // Both are replayed from graphs. There each launch records, and the host neither waits for it nor reads its timeline,
 // so the times are the kernels' own.
 #include "on_device.hpp"
+#include "temporary_folder.hpp"
 
 #include <fstream>
 #include <sstream>
@@ -12,23 +13,6 @@ namespace {
 using namespace bench;
 using bf16 = bfloat16_t;
 namespace fs = std::filesystem;
-
-/// The folder for the traces. Those of graphs are written at exit, so it is a static, which is destroyed after that.
-struct TraceFolder {
-  TraceFolder() {
-    std::string pattern = fs::temp_directory_path() / "cutejit-bench-XXXXXX";
-    if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot make a temporary folder.");
-    path = pattern;
-  }
-  TraceFolder(const TraceFolder&) = delete;
-  TraceFolder& operator=(const TraceFolder&) = delete;
-  ~TraceFolder() {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
-  }
-
-  fs::path path;
-};
 
 /// Throws unless the traces in `folder` have a pipeline's waits, and room for them all. A full track costs less.
 void check_recorded(const fs::path& folder) {
@@ -58,8 +42,9 @@ std::uint64_t checksum(const Array<bf16>& array) {
 template <class Function, class... Args>
 Measurement cost_of_timeline(const std::string& name, const Array<bf16>& out, const Function& function,
                              const Args&... args) {
-  static const TraceFolder traces;
-  const fs::path folder = traces.path / name;
+  // The traces of graphs are written at exit. A static is destroyed after that.
+  static const TemporaryFolder traces;
+  const fs::path folder = traces.path() / name;
   const auto plain = compile(function, {ProfileDir{""}}, args...);
   const auto profiled = compile(function, {ProfileDir{folder}, ProfileLaunches{"all"}}, args...);
   const auto checksum_from = [&](const auto& compiled) {
