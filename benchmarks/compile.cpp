@@ -38,8 +38,8 @@ void against_assembler(const Report& report) {
 void disk_hit(const Report& report) {
   const bench::TemporaryFolder folder;
   const auto in_new_process = [&](const char* no_cache) {
-    return std::stod(output_of({install_root() / "bin/cutejit-bench", "--first-gemm"},
-                               {{"CUTE_CACHE_DIR", folder.path()}, {"CUTE_NO_CACHE", no_cache}}));
+    return std::stod(
+        output_of({this_program(), "--first-gemm"}, {{"CUTE_CACHE_DIR", folder.path()}, {"CUTE_NO_CACHE", no_cache}}));
   };
   in_new_process("0");
   const auto [hit_us, cold_us] =
@@ -75,7 +75,7 @@ void ten_times_the_graph(const Report& report) {
   report({"attention_x10", "10 times one", timed(10), 10 * one});
 
   const auto peak = [](const char* count) {
-    return std::stod(output_of({install_root() / "bin/cutejit-bench", "--attention-memory", count}));
+    return std::stod(output_of({this_program(), "--attention-memory", count}));
   };
   std::cout << "  attention_x10 raises the peak of memory by " << peak("10") << " MiB, and one by " << peak("1")
             << '\n';

@@ -76,10 +76,9 @@ void measure_gemm(const Report& report) {
 }
 
 void measure_memory() {
-  const std::string program = (install_root() / "bin/cutejit-bench").string();
   for (const int threads : {1 << 18, 1 << 21, 1 << 24}) {
     // Each runs in a new process, so that the peak of memory is its own.
-    const double mebibytes = std::stod(output_of({program, "--checks-memory", std::to_string(threads)}));
+    const double mebibytes = std::stod(output_of({this_program(), "--checks-memory", std::to_string(threads)}));
     std::cout << "    the checks of " << threads << " threads on the same data raise the peak of memory by "
               << std::setprecision(1) << mebibytes << " MiB\n";
   }

@@ -74,8 +74,7 @@ void scaling_suite(const Report& report) {
     for (const std::string target : {"emulator", "ptx"}) {
       // Each runs in a new process, so that the peak of memory is its own.
       const auto measured = [&](int count) {
-        const std::string program = (install_root() / "bin/cutejit-bench").string();
-        std::istringstream printed{output_of({program, "--repeat", repeated, std::to_string(count), target})};
+        std::istringstream printed{output_of({this_program(), "--repeat", repeated, std::to_string(count), target})};
         Cost cost;
         printed >> cost.microseconds >> cost.mebibytes;
         return cost;

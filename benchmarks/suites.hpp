@@ -79,6 +79,9 @@ inline std::filesystem::path install_root() {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
 }
 
+/// This program, for what must be measured in a new process.
+inline std::string this_program() { return install_root() / "bin/cutejit-bench"; }
+
 /// What a program, run with no shell, writes to stdout. Throws if it fails.
 std::string output_of(std::vector<std::string> command, const std::map<std::string, std::string>& variables = {});
 
