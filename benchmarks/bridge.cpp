@@ -20,7 +20,7 @@ int guarded(const std::function<void()>& work) try {
   return 1;
 }
 
-/// A tensor of four modes. It mirrors the class of that name in attention.py, as the next one does.
+/// A tensor of four modes. It mirrors the class of that name in attention.py.
 struct View {
   bfloat16_t* data;
   std::array<std::int64_t, 4> shape;
@@ -29,7 +29,7 @@ struct View {
   [[nodiscard]] Array<bfloat16_t> array() const { return borrow(data, std::span{shape}, std::span{strides}); }
 };
 
-/// What is null, or 0, is not used.
+/// The options of an attention, of which those that are null or 0 are not used. It too has a mirror in attention.py.
 struct Features {
   std::int64_t window;
   std::int64_t most_pages;
@@ -132,6 +132,7 @@ extern "C" int finish_model(int* tokens, int length, float* logits) {
   });
 }
 
+/// Compiles the Hopper GEMM, or else the addition of vectors, without the cache.
 extern "C" int compile_cold(bool gemm) {
   return guarded([&] {
     const auto matrix = describe<bfloat16_t>({4096, 4096});

@@ -1,3 +1,4 @@
+// The emulator's speed against C++ loops, and what its checks cost in time and in memory.
 #include "gemm_problem.hpp"
 #include "hopper_gemm_kernel.hpp"
 #include "suites.hpp"

@@ -34,9 +34,9 @@ struct Timings {
 };
 
 inline constexpr const char* timings_header =
-    "m\tn\tk\tbatches\ta_transposed\tb_transposed\tflavour\tcublas_us\ttma\tfast_accumulation\taligned\ttile_m\ttile_"
-    "n\ttile_k_bytes\tconsumers\t"
-    "pingpong\tcluster_m\tcluster_n\tsplit_k\tgroup\ttrim_k\tswap_ab\tsplit_waves\tpad_a\tpad_b\tdirect\tus";
+    "m\tn\tk\tbatches\ta_transposed\tb_transposed\tflavour\tcublas_us\ttma\tfast_accumulation\taligned\t"
+    "tile_m\ttile_n\ttile_k_bytes\tconsumers\tpingpong\tcluster_m\tcluster_n\tsplit_k\tgroup\t"
+    "trim_k\tswap_ab\tsplit_waves\tpad_a\tpad_b\tdirect\tus";
 
 /// References to the columns of one line, in the order of the header.
 auto columns_of(auto& timings, auto& time) {
@@ -55,8 +55,8 @@ std::vector<Timings> read_table(std::istream& lines);
 /// with `only_choices` with just the one that the model chooses.
 std::vector<Timings> drawn_problems(std::uint64_t seed, int count, bool only_choices);
 
-/// The problems of `table` on which the model's choice among the timed configs is no faster than cuBLASLt, each with
-/// its best few configs and many others.
+/// The problems of `table` on which the model's choice among the timed configs is 3% or more behind cuBLASLt,
+/// each with its best few configs and many others.
 std::vector<Timings> lost_problems(std::vector<Timings> table);
 
 /// Times each config of each problem, and writes the table. With `only_compile` it just fills the cache with their

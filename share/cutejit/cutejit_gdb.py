@@ -9,8 +9,10 @@ from collections.abc import Callable, Iterator
 
 import gdb
 
+# The names of detail::Type, in its order.
 TYPES = "void bool i8 i16 i32 i64 index u8 u16 u32 u64 e4m3 e5m2 f16 bf16 tf32 f32 f64 global shared".split()
 TYPES += "map peer register i4 u4 f16x2 e2m1 e2m3 e3m2 ue8m0 padded_e2m1 padded_e2m3 padded_e3m2 tensor".split()
+# Two values of Tuple::Kind.
 LIST, UNDERSCORE = 0, 2
 
 
