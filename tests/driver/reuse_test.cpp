@@ -292,3 +292,21 @@ TEST_CASE("to_host waits for a kernel in another context of the caller's") {
   CUDA(cuCtxSetCurrent, primary);
   CHECK(x.to_host() == std::vector{2});
 }
+
+TEST_CASE("a stream's handle may come back as a stream of another context") {
+  if (!under_stand_in()) return;
+  CUcontext primary = set_device(0);
+  CUcontext other = new_context();
+  CUDA(cuCtxSetCurrent, primary);
+  const auto x = zeros<int>({1});
+  CUstream stream = new_stream();
+  for (int i = 0; i < 3; ++i) increment.on(stream)(x);
+  CUDA(cuStreamSynchronize, stream);
+  CUDA(cuStreamDestroy, stream);
+
+  CUDA(cuCtxSetCurrent, other);
+  REQUIRE(new_stream() == stream);
+  CUDA(cuCtxSetCurrent, primary);
+  increment.on(stream)(x);
+  CHECK(x.to_host() == std::vector{4});
+}
