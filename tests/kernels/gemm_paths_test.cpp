@@ -22,7 +22,7 @@ GemmConfig chosen_for(int m, int n, int k, bool transposed = false) {
 }
 
 template <class T>
-bool have_same_bits(const std::vector<T>& a, const std::vector<T>& b) {
+bool begin_with_same_bits(const std::vector<T>& a, const std::vector<T>& b) {
   return std::memcmp(a.data(), b.data(), std::min(a.size(), b.size()) * sizeof(T)) == 0;
 }
 
@@ -157,7 +157,7 @@ TEST_CASE("with batch_invariant, a row's bits do not depend on M") {
     return c.to_host();
   };
   const std::vector<float> all = rows(most);
-  for (int m = 1; m < most; m = m * 6 + 1) CHECK(have_same_bits(rows(m), all));
+  for (int m = 1; m < most; m = m * 6 + 1) CHECK(begin_with_same_bits(rows(m), all));
 }
 
 TEST_CASE("with batch_invariant, every portable config scales its blocks in steps of one depth") {
@@ -211,18 +211,4 @@ TEST_CASE("a prepared GEMM takes new inputs for its epilogue") {
   const auto layer = prepare_gemm(problem.a.device, problem.b.device, problem.c.device, fuse(add, 0.0F));
   layer(problem.a.device, problem.b.device, problem.c.device, fuse(add, 3.0F));
   problem.c.check([&](std::int64_t i) { return problem.product(problem.b, i) + 3; }, 1e-4);
-}
-
-TEST_CASE("once compiling is not allowed, only code that exists runs") {
-  const auto store = jit("store", [](int value, Tensor<int> x) { launch({}, [&] { x(0) = value; }); });
-  const auto x = zeros<int>({1});
-  store(1, x);
-  CHECK(allow_compiling(false));
-  CHECK_NOTHROW(store(1, x));
-  const std::string error = error_of<CompilationError>([&] { store(2, x); });
-  CHECK(!allow_compiling(true));
-  CHECK_THAT(error, Says("\"store\"", "allow_compiling(false)"));
-  CHECK(x.to_host()[0] == 1);
-  store(2, x);
-  CHECK(x.to_host()[0] == 2);
 }

@@ -116,7 +116,7 @@ TEST_CASE("an export takes any length, and warns if that narrows its copies") {
   const test::TemporaryFolder folder;
   const auto log_for = [&](const Array<std::int16_t>& x) {
     const auto compiled = compile(jit("heads", copy_heads), {GPUArch{"sm_90a"}}, x, x);
-    return test::output_of([&] { export_to_c(folder.path(), {compiled}); }, 2);
+    return test::stderr_of([&] { export_to_c(folder.path(), {compiled}); });
   };
   const auto x = describe<std::int16_t>({4, 16});
   CHECK_THAT(log_for(x), Says("warning", "\"heads\"", "mark_dynamic"));
@@ -150,4 +150,18 @@ TEST_CASE("threads find their specialisations while others are being added", "[t
   }
   CHECK(sums == vector(4, 2 * values));
   CHECK(made == values);
+}
+
+TEST_CASE("once compiling is not allowed, only code that exists runs") {
+  const auto store = jit("store", [](int value, Tensor<int> x) { launch({}, [&] { x(0) = value; }); });
+  const auto x = zeros<int>({1});
+  store(1, x);
+  CHECK(allow_compiling(false));
+  CHECK_NOTHROW(store(1, x));
+  const std::string error = error_of<CompilationError>([&] { store(2, x); });
+  CHECK(!allow_compiling(true));
+  CHECK_THAT(error, Says("\"store\"", "allow_compiling(false)"));
+  CHECK(x.to_host()[0] == 1);
+  store(2, x);
+  CHECK(x.to_host()[0] == 2);
 }

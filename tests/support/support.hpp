@@ -35,7 +35,7 @@ class Says : public Catch::Matchers::MatcherBase<std::string> {
   std::vector<std::string> parts_;
 };
 
-/// The message of the `E` that `work` throws. Any other exception passes through.
+/// The message of the `E` that `work` throws, or "(nothing was thrown)". Any other exception passes through.
 template <class E>
 std::string error_of(const std::function<void()>& work) {
   try {
@@ -117,6 +117,9 @@ std::string emulation_error(const cute::LaunchConfig& config,
 
 /// What `work` writes to the file descriptor, by default stdout.
 std::string output_of(const std::function<void()>& work, int descriptor = 1);
+
+/// What `work` writes to stderr, where warnings and the log go.
+inline std::string stderr_of(const std::function<void()>& work) { return output_of(work, 2); }
 
 /// `f(0)`, `f(1)`, ... as `T`.
 template <class T, class F>
