@@ -1,4 +1,4 @@
-// Compiling on other threads. The umbrella header leaves this out, since <future> is slow to compile.
+// Compiling on other threads. The umbrella header leaves this out, since `<future>` is slow to compile.
 #pragma once
 
 #include <cutejit/runtime/jit.hpp>
