@@ -15,7 +15,7 @@ concept StridedView = requires(const V& view) {
   { view.stride(0) } -> std::integral;
 };
 
-/// The memory of the current device that `view` shows. Its owner keeps it alive.
+/// An array over the memory of the current device that `view` shows. Its owner keeps it alive.
 template <StridedView V>
 auto borrow(const V& view, const Where& where = Where::current()) {
   std::array<std::int64_t, V::rank()> shape{};

@@ -9,7 +9,8 @@ namespace cutejit {
 /// Closes a group of the cp.async copies that this thread has started.
 void cp_async_commit(const Where& where = Where::current());
 
-/// Waits until at most `pending` of this thread's groups are incomplete. Other threads need a barrier after it.
+/// Waits until at most `pending` of this thread's groups of cp.async copies are incomplete. Other threads need a
+/// barrier after it before they read the data.
 void cp_async_wait(int pending, const Where& where = Where::current());
 
 /// Arrives on `barrier` once all cp.async copies that this thread has started have landed.
@@ -18,27 +19,29 @@ void cp_async_arrive(const Mbarrier& barrier, const Where& where = Where::curren
 /// Closes a group of the TMA stores that this thread has started.
 void tma_store_commit(const Where& where = Where::current());
 
-/// Waits until at most `pending` of this thread's groups are incomplete.
+/// Waits until at most `pending` of this thread's groups of TMA stores are incomplete.
 void tma_store_wait(int pending, const Where& where = Where::current());
 
-/// As `tma_store_wait`, but only until their shared memory has been read and may be reused.
+/// Waits until all but the latest `pending` of this thread's groups of TMA stores have read their shared memory, which
+/// may then be reused. Their writes may still be under way.
 void tma_store_wait_read(int pending, const Where& where = Where::current());
 
-/// Comes before the first wgmma of a batch, after any other use of its registers. A whole warpgroup calls it.
+/// Orders earlier uses of a wgmma's registers before it. A whole warpgroup calls it before the first wgmma of a batch,
+/// and after any other use of those registers.
 void wgmma_fence(const Where& where = Where::current());
 
 /// Closes a group of the wgmmas that this warpgroup has started.
 void wgmma_commit(const Where& where = Where::current());
 
-/// Waits until at most `pending` groups are incomplete. Only then may the others' accumulators be read, and their
-/// operands overwritten.
+/// Waits until at most `pending` of this warpgroup's groups of wgmmas are incomplete. Only then may the accumulators of
+/// the earlier groups be read, and their operands overwritten.
 void wgmma_wait(int pending, const Where& where = Where::current());
 
 namespace detail {
 void prefetch_line(const Address& address);
 }
 
-/// Asks for the cache line of an element of global memory in the L2 cache.
+/// Starts bringing the cache line of `place`, an element of global memory, into the L2 cache.
 template <Element T>
 void prefetch(const Reference<T>& place, const Where& where = Where::current()) {
   detail::at(where);

@@ -1,4 +1,7 @@
 // Atomic operations and fences, on elements of global or shared memory: `atomic_add(x(i), 1)`.
+//
+// Each update, from `atomic_add` to `atomic_exchange`, is called as `f(place, value)` or `f(place, value, ordering)`.
+// They take elements of 2, 4 or 8 bytes; what the hardware lacks for a type becomes a loop round `atomic_cas`.
 #pragma once
 
 #include <cutejit/tensor/pointer.hpp>
@@ -11,11 +14,11 @@ namespace cutejit {
 /// What an atomic operation orders, and for whom.
 struct Ordering {
   MemoryOrder order = MemoryOrder::Relaxed;  ///< Which other accesses stay on their side of it.
-  ThreadScope scope = ThreadScope::Device;   ///< The threads that this holds for.
+  ThreadScope scope = ThreadScope::Device;   ///< The threads for which that order holds.
 };
 
 namespace detail {
-/// A load has neither, and only a compare-and-swap has `expected`.
+/// The operands of an atomic operation. A load has neither, and only a compare-and-swap has `expected`.
 struct AtomicValues {
   std::optional<Ref> value{};
   std::optional<Ref> expected{};
@@ -23,7 +26,7 @@ struct AtomicValues {
 
 Ref atomic(AtomicKind kind, const Address& address, const AtomicValues& values, Ordering ordering);
 
-/// Every operation that combines or exchanges has this form.
+/// The function object of an atomic operation that combines or exchanges.
 template <AtomicKind kind>
 struct AtomicUpdate {
   template <Element T>
@@ -36,8 +39,7 @@ struct AtomicUpdate {
 };
 }  // namespace detail
 
-/// `atomic_add(place, value, ordering)` adds atomically, and returns the old element. Like the operations below, it
-/// takes elements of 2, 4 or 8 bytes; what the hardware lacks for a type becomes a loop round `atomic_cas`. In global
+/// Atomically adds `value` to the element, and returns the old element: `atomic_add(place, value, ordering)`. In global
 /// memory, adding `float` flushes subnormals.
 inline constexpr detail::AtomicUpdate<detail::AtomicKind::Add> atomic_add;
 /// Atomically keeps the lesser of the element and `value`, and returns the old element.
@@ -53,7 +55,7 @@ inline constexpr detail::AtomicUpdate<detail::AtomicKind::Xor> atomic_xor;
 /// Atomically replaces the element by `value`, and returns the old element.
 inline constexpr detail::AtomicUpdate<detail::AtomicKind::Exchange> atomic_exchange;
 
-/// Stores `desired` if `place` holds the bits of `expected`, and returns what it held.
+/// Atomically stores `desired` if `place` holds the bits of `expected`, and returns what it held.
 template <Element T>
   requires(!std::is_const_v<T>)
 Value<T> atomic_cas(const Reference<T>& place, const std::type_identity_t<Value<T>>& expected,
@@ -69,13 +71,13 @@ Value<T> atomic_cas(const Reference<T>& place, const std::type_identity_t<Value<
 std::array<UInt64, 2> atomic_exchange_128(const Reference<std::uint64_t>& place, const std::array<UInt64, 2>& value,
                                           Ordering ordering = {}, const Where& where = Where::current());
 
-/// Stores `desired` if all 128 bits at `place` are those of `expected`, and returns what they were. `place` is as for
-/// `atomic_exchange_128`.
+/// Atomically stores `desired` if all 128 bits at `place` are those of `expected`, and returns what they were. `place`
+/// is as for `atomic_exchange_128`.
 std::array<UInt64, 2> atomic_cas_128(const Reference<std::uint64_t>& place, const std::array<UInt64, 2>& expected,
                                      const std::array<UInt64, 2>& desired, Ordering ordering = {},
                                      const Where& where = Where::current());
 
-/// Reads anew each time, so a loop can wait on it.
+/// Atomically reads the element. It reads anew each time, so a loop can wait on it. By default it has acquire order.
 template <Element T>
 auto atomic_load(const Reference<T>& place, Ordering ordering = {MemoryOrder::Acquire},
                  const Where& where = Where::current()) {
@@ -83,7 +85,8 @@ auto atomic_load(const Reference<T>& place, Ordering ordering = {MemoryOrder::Ac
   return detail::ValueFor<T>{detail::atomic(detail::AtomicKind::Load, detail::address_of(place), {}, ordering)};
 }
 
-/// Writes `value` whole. By default, whoever loads it also sees this thread's earlier writes.
+/// Atomically stores `value`. By default it has release order, so a thread that reads it with `atomic_load` also sees
+/// this thread's earlier writes.
 template <Element T>
   requires(!std::is_const_v<T>)
 void atomic_store(const Reference<T>& place, const std::type_identity_t<Value<T>>& value,
@@ -93,7 +96,7 @@ void atomic_store(const Reference<T>& place, const std::type_identity_t<Value<T>
                  ordering);
 }
 
-/// As `std::atomic_thread_fence`. The default is CUDA's `__threadfence`.
+/// Orders this thread's accesses to memory, as `std::atomic_thread_fence` does. The default is CUDA's `__threadfence`.
 void fence(Ordering ordering = {MemoryOrder::SeqCst}, const Where& where = Where::current());
 
 }  // namespace cutejit

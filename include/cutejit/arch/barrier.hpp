@@ -9,11 +9,11 @@ namespace cutejit {
 /// Waits for all threads of the block that have not exited, and orders their accesses to memory.
 void sync_threads(const Where& where = Where::current());
 
-/// `sync_threads`, which also tells for how many threads `condition` holds.
+/// Waits as `sync_threads` does, and returns the number of the block's threads for which `condition` holds.
 Int32 sync_threads_count(const Boolean& condition, const Where& where = Where::current());
-/// `sync_threads`, which also tells whether `condition` holds for all threads.
+/// Waits as `sync_threads` does, and returns whether `condition` holds for all threads of the block.
 Boolean sync_threads_and(const Boolean& condition, const Where& where = Where::current());
-/// `sync_threads`, which also tells whether `condition` holds for any thread.
+/// Waits as `sync_threads` does, and returns whether `condition` holds for any thread of the block.
 Boolean sync_threads_or(const Boolean& condition, const Where& where = Where::current());
 
 /// Waits for every thread of a `cooperative` launch, none of which may have exited, and orders their accesses to
@@ -25,10 +25,10 @@ class NamedBarrier {
  public:
   NamedBarrier(const Index& id, const Index& threads, const Where& where = Where::current());
 
-  /// Arrives, and waits for the others.
+  /// Arrives, and waits until all of the barrier's threads have arrived.
   void sync(const Where& where = Where::current()) const;
 
-  /// Arrives without waiting.
+  /// Counts this thread as arrived, and goes on without waiting.
   void arrive(const Where& where = Where::current()) const;
 
  private:
@@ -36,13 +36,13 @@ class NamedBarrier {
   detail::Ref threads_;
 };
 
-/// The first half of a barrier for all threads of the cluster.
+/// Arrives on the barrier of all threads of the cluster, without waiting. `cluster_wait` must follow.
 void cluster_arrive(const Where& where = Where::current());
-/// As `cluster_arrive`, but it orders no accesses to memory.
+/// Arrives on the cluster's barrier as `cluster_arrive` does, but orders no accesses to memory.
 void cluster_arrive_relaxed(const Where& where = Where::current());
-/// The second half: waits until all threads of the cluster have arrived.
+/// Waits until all threads of the cluster have arrived. It follows this thread's own `cluster_arrive`.
 void cluster_wait(const Where& where = Where::current());
-/// `cluster_arrive` and then `cluster_wait`.
+/// Waits for all threads of the cluster, and orders their accesses to memory: `cluster_arrive`, then `cluster_wait`.
 void cluster_sync(const Where& where = Where::current());
 
 namespace detail {
@@ -65,15 +65,17 @@ Pointer<T> map_shared_rank(const Pointer<T>& pointer, const Index& rank, const W
 /// synchronise, then one starts the operation.
 void fence_proxy_async(const Where& where = Where::current());
 
-/// As `fence_proxy_async`, for global memory too.
+/// Makes this thread's earlier accesses to both shared and global memory visible to TMA and wgmma.
 void fence_proxy_async_all(const Where& where = Where::current());
 
 /// A barrier in shared memory that counts arrivals and bytes. A phase ends when both counts are met.
 class Mbarrier {
  public:
+  /// Names the barrier at `storage`, a word of shared memory. It does not initialise it: see `init`.
   explicit Mbarrier(const Pointer<std::uint64_t>& storage, const Where& where = Where::current());
 
-  /// One thread calls it. Then come `mbarrier_init_fence` and a block or cluster barrier.
+  /// Sets the barrier up so that each phase takes `arrivals` arrivals. One thread calls it. Before any use come
+  /// `mbarrier_init_fence` and a block or cluster barrier.
   void init(const Index& arrivals, const Where& where = Where::current()) const;
 
   /// Counts one arrival. Whoever sees the phase end also sees this thread's earlier accesses.
@@ -84,15 +86,15 @@ class Mbarrier {
 
   /// Makes the phase wait for `bytes` more from asynchronous copies, without arriving.
   void expect_tx(const Index& bytes, const Where& where = Where::current()) const;
-  /// Arrives on this barrier's twin in block `rank` of the cluster.
+  /// Arrives on the barrier that lies at the same place in block `rank` of the cluster.
   void arrive_at(const Index& rank, const Where& where = Where::current()) const;
 
   /// Waits until the phase with this parity has ended. On a new barrier, parity 1 passes at once.
   void wait(const Index& parity, const Where& where = Where::current()) const;
-  /// Whether `wait` would pass at once. If so, it orders accesses as that does.
+  /// Whether the phase with this parity has ended, without waiting. If so, it orders accesses as `wait` does.
   [[nodiscard]] Boolean test(const Index& parity, const Where& where = Where::current()) const;
 
-  /// Its word of shared memory.
+  /// The word of shared memory that holds the barrier.
   [[nodiscard]] const Pointer<std::uint64_t>& storage() const { return storage_; }
 
  private:

@@ -16,8 +16,8 @@ concept CarryWord = std::same_as<T, std::uint32_t> || std::same_as<T, std::uint6
 /// The words of a result, and what did not fit in them.
 template <CarryWord T, std::size_t count, class Carry>
 struct WithCarry {
-  std::array<Value<T>, count> words;  ///< The lowest first.
-  Carry carry;                        ///< Out of the highest word.
+  std::array<Value<T>, count> words;  ///< The words of the result, the lowest first.
+  Carry carry;                        ///< The carry out of the highest word.
 };
 
 namespace detail {

@@ -57,17 +57,18 @@ struct ForeignCode {
 template <class Signature>
 class ForeignFunction;
 
-/// A call records the code. `R` is `void`, a number, or a `std::tuple` of numbers; a parameter `T*` takes a
-/// `Pointer<T>`.
+/// Foreign code that a kernel calls like a function. `inline_ptx` and `extern_function` make one. `R` is `void`, a
+/// number, or a `std::tuple` of numbers; a parameter `T*` takes a `Pointer<T>`.
 template <class R, class... Args>
 class ForeignFunction<R(Args...)> {
  public:
-  /// What the emulator runs in its place, from any of its workers.
+  /// A host function that the emulator runs in place of the foreign code, on any of its worker threads.
   using StandIn = R (*)(Args...);
 
   ForeignFunction(detail::ForeignKind kind, std::string text, StandIn stand_in)
       : code_{kind, std::move(text), reinterpret_cast<void (*)()>(stand_in), call_stand_in} {}
 
+  /// Records a call of the code, and returns its results as traced values.
   auto operator()(detail::ForeignArgument<Args>... args, const Where& where = Where::current()) const {
     detail::at(where);
     const std::initializer_list<detail::Ref> operands{args.ref...};

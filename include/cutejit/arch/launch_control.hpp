@@ -8,7 +8,7 @@
 #pragma GCC visibility push(default)
 namespace cutejit {
 
-/// The 64-bit words of an answer. It lies in shared memory, at a multiple of its size.
+/// The 64-bit words of an answer to `try_cancel_cluster`. It lies in shared memory, at a multiple of its size.
 inline constexpr int cancel_answer_words = 2;
 
 /// Asks to cancel a cluster. One thread calls it. The 16 bytes of the answer arrive at `answer`, and are counted on
@@ -17,15 +17,15 @@ inline constexpr int cancel_answer_words = 2;
 void try_cancel_cluster(const Pointer<std::uint64_t>& answer, const Mbarrier& barrier,
                         const Where& where = Where::current());
 
-/// An answer that has arrived.
+/// The answer to a `try_cancel_cluster`.
 class CancelAnswer {
  public:
-  /// Loads it.
+  /// Loads the answer at `answer`. Wait on the request's barrier first.
   explicit CancelAnswer(const Pointer<std::uint64_t>& answer, const Where& where = Where::current());
 
   /// Whether a cluster was cancelled. The request may fail even while clusters remain; those then start as usual.
   [[nodiscard]] Boolean was_cancelled(const Where& where = Where::current()) const;
-  /// The `block_idx` of the first block of that cluster. It is undefined if none was cancelled.
+  /// The `block_idx` of the first block of the cancelled cluster. It is undefined if none was cancelled.
   [[nodiscard]] Dim3 first_block(const Where& where = Where::current()) const;
 
  private:

@@ -21,8 +21,8 @@ inline constexpr int tmem_lane_stride = (4 << 16) / sizeof(T);
 
 /// Whose tensor memory and MMAs a kernel's instructions are for. It is the same for all of them.
 enum class BlockGroup : std::uint8_t {
-  One,   ///< Each block's own.
-  Pair,  ///< Those of two blocks whose ranks in the cluster differ in bit 0. The even one starts the MMAs.
+  One,   ///< Each block uses its own tensor memory, and starts its own MMAs.
+  Pair,  ///< Two blocks whose ranks in the cluster differ in bit 0 work together. The even one starts the MMAs.
 };
 
 /// Allocates `columns` in all lanes, a power of two from 32 to 512, and stores their address at `slot` in shared
@@ -50,21 +50,25 @@ Pointer<T> make_tmem_ptr(const UInt32& address, const Where& where = Where::curr
   return Pointer<T>{detail::tmem_address(address, detail::type_of<T>)};
 }
 
-/// Waits until this warp's loads have read their cells, which may then be overwritten. The whole warp calls it.
+/// Waits until this warp's loads from tensor memory have read their cells, which may then be overwritten. The whole
+/// warp calls it.
 void tmem_wait_loads(const Where& where = Where::current());
-/// Waits until this warp's stores have written their cells, which may then be used. The whole warp calls it.
+/// Waits until this warp's stores to tensor memory have written their cells, which may then be used. The whole warp
+/// calls it.
 void tmem_wait_stores(const Where& where = Where::current());
 
-/// Comes between a thread's work on tensor memory and the barrier that hands that memory to another thread.
+/// Orders this thread's work on tensor memory before the barrier that follows, which hands that memory to another
+/// thread.
 void tmem_fence_before_sync(const Where& where = Where::current());
-/// Comes between such a barrier and the other thread's work.
+/// Orders this thread's later work on tensor memory after the barrier at which another thread has handed it over.
 void tmem_fence_after_sync(const Where& where = Where::current());
 
 /// Arrives on `barrier` once all MMAs and copies to tensor memory that this thread has started are complete. Only a
 /// thread that has waited for that may read their results, or overwrite their sources. In a kernel of pairs it arrives
-/// on the barrier's twin in the other block too.
+/// on the barrier at the same place in the other block too.
 void tcgen05_commit(const Mbarrier& barrier, const Where& where = Where::current());
-/// As `tcgen05_commit`, on the twins of `barrier` in the blocks of the cluster that have a bit in `blocks`.
+/// Once this thread's MMAs and copies to tensor memory are complete, arrives on the barrier at the place of `barrier`
+/// in each block of the cluster whose rank has a bit in `blocks`.
 void tcgen05_commit(const Mbarrier& barrier, const Index& blocks, const Where& where = Where::current());
 
 }  // namespace cutejit

@@ -51,18 +51,18 @@ UInt32 lanemask_ge(const Where& where = Where::current());
 
 /// The SM that the thread is on just now. It may change while the thread runs.
 UInt32 sm_idx(const Where& where = Where::current());
-/// The warp's slot on that SM, which may change too.
+/// The warp's slot on its SM. It may change while the thread runs.
 UInt32 physical_warp_idx(const Where& where = Where::current());
 
 /// The bytes of shared memory that the launch reserved.
 UInt32 dynamic_smem_size(const Where& where = Where::current());
 
-/// The SM's cycles. On the emulator, the host's nanoseconds.
+/// The SM's counter of cycles. On the emulator it counts the host's nanoseconds.
 UInt64 clock64(const Where& where = Where::current());
-/// The device's nanoseconds.
+/// The device's clock, in nanoseconds.
 UInt64 global_timer(const Where& where = Where::current());
 
-/// Lets other threads run, for up to twice this long.
+/// Suspends this thread for up to twice `nanoseconds`, so that other threads can run.
 void nanosleep(const UInt32& nanoseconds, const Where& where = Where::current());
 
 /// The compute capability that the running trace compiles for, such as 90.
@@ -74,7 +74,8 @@ Index sm_count(const Where& where = Where::current());
 /// Gives registers back to the block's pool, until each thread has `count`: a multiple of 8 from 24 to 256. A whole
 /// warpgroup must call it, and the launch must set `min_blocks`.
 void release_registers(int count, const Where& where = Where::current());
-/// Waits to take registers from that pool, under the same rules.
+/// Takes registers from the block's pool until each thread has `count`, and waits until they are free. `count` is a
+/// multiple of 8 from 24 to 256. A whole warpgroup must call it, and the launch must set `min_blocks`.
 void acquire_registers(int count, const Where& where = Where::current());
 
 }  // namespace cutejit

@@ -8,7 +8,7 @@ namespace cutejit {
 
 /// Who takes part in a warp operation.
 struct Lanes {
-  UInt32 mask = 0xffffffffU;  ///< A bit for each lane.
+  UInt32 mask = 0xffffffffU;  ///< A bit for each lane that takes part.
   int width = 32;             ///< A shuffle stays within groups of this many lanes: a power of two.
 };
 
@@ -63,7 +63,7 @@ UInt32 match_any(const Traced auto& value, const UInt32& mask = 0xffffffffU, con
   return detail::match({value, where}, false, mask);
 }
 
-/// Whether all lanes of `mask` have the same bits.
+/// Whether `value` has the same bits in all lanes of `mask`.
 Boolean match_all(const Traced auto& value, const UInt32& mask = 0xffffffffU, const Where& where = Where::current()) {
   return detail::match({value, where}, true, mask) != 0;
 }
@@ -76,7 +76,7 @@ auto redux(Reduction reduction, const X& value, const UInt32& mask = 0xffffffffU
   return detail::Like<X>{detail::reduce_lanes(reduction, detail::Operand{value, where}.ref, mask)};
 }
 
-/// Of a 64-bit integer it takes the low half, and warns.
+/// Combines the low halves of 64-bit integers across the lanes of `mask`, and warns that the rest is dropped.
 template <detail::MaybeWidened X>
 auto redux(Reduction reduction, const X& value, const UInt32& mask = 0xffffffffU,
            const Where& where = Where::current()) {

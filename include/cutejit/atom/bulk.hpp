@@ -29,7 +29,7 @@ void bulk_copy(const Tensor<From>& from, const Tensor<To>& to, const Where& wher
   detail::bulk_store(detail::view_of(from), detail::view_of(to));
 }
 
-/// Asks for a run of global memory in the L2 cache.
+/// Starts bringing `tensor`, a run of global memory, into the L2 cache.
 template <Element T>
 void bulk_prefetch(const Tensor<T>& tensor, const Where& where = Where::current()) {
   detail::at(where);

@@ -12,29 +12,30 @@ namespace cutejit {
 
 /// An ordinary load and store of `bits` bits at a time; 0 stands for one element.
 struct UniversalCopy {
-  int bits = 0;  ///< A power of two up to 128.
+  int bits = 0;  ///< The bits of one access: a power of two up to 128, or 0 for one element.
 };
 
 /// cp.async: 32, 64 or 128 bits from global to shared memory, awaited with `cp_async_commit` and `cp_async_wait`.
 /// 128 bits bypass the L1 cache, unless the source has the hint `ReadOnly`.
 struct CpAsync {
-  int bits = 128;          ///< Of one instruction.
+  int bits = 128;          ///< The bits that one instruction copies: 32, 64 or 128.
   bool zero_fill = false;  ///< `copy_if` writes zeros where its predicate is false.
 };
 
-/// A warp loads 1, 2 or 4 matrices of 8 rows of 16 bytes from shared memory. Transposing needs 16-bit elements.
+/// ldmatrix: a warp loads 1, 2 or 4 matrices of 8 rows of 16 bytes from shared memory. Transposing needs 16-bit
+/// elements.
 struct LdMatrix {
-  int matrices = 4;        ///< Of one instruction.
+  int matrices = 4;        ///< The matrices that one instruction loads: 1, 2 or 4.
   bool transpose = false;  ///< Lanes get parts of columns, not of rows.
 };
 
-/// The reverse of `LdMatrix`.
+/// stmatrix: a warp stores 1, 2 or 4 matrices of 8 rows of 16 bytes to shared memory. It is the reverse of LdMatrix.
 struct StMatrix {
-  int matrices = 4;        ///< 1, 2 or 4.
+  int matrices = 4;        ///< The matrices that one instruction stores: 1, 2 or 4.
   bool transpose = false;  ///< Lanes hold parts of columns, not of rows.
 };
 
-// Those for tensor memory are in tmem_copy.hpp.
+// The operations on tensor memory are defined in tmem_copy.hpp.
 struct TmemLoad;
 struct TmemStore;
 struct TmemCopy;
@@ -66,13 +67,13 @@ class CopyInstruction {
 
 }  // namespace detail
 
-/// One instruction, and which of its threads names which elements on each side.
+/// One copy instruction, and which of its threads names which elements on each side.
 struct CopyAtom {
   std::shared_ptr<const detail::CopyInstruction> detail;
   Layout source_layout;       ///< From (thread, value) to an element of what one instruction reads.
   Layout destination_layout;  ///< From (thread, value) to an element of what one instruction writes.
 
-  /// The side that is in registers, which a tiled copy's thread-value layout describes.
+  /// The layout of the side that is in registers, which a tiled copy's thread-value layout describes.
   [[nodiscard]] const Layout& reference_layout() const {
     return detail->reference == CopySide::Destination ? destination_layout : source_layout;
   }
@@ -92,11 +93,12 @@ void copy_with_atom(const CopyAtom& atom, const View& from, const View& to, cons
 
 }  // namespace detail
 
-/// `UniversalCopy`, `CpAsync`, `LdMatrix`, `StMatrix`, `TmemLoad`, `TmemStore` or `TmemCopy`.
+/// What `make_copy_atom` takes: `UniversalCopy`, `CpAsync`, `LdMatrix`, `StMatrix`, `TmemLoad`, `TmemStore` or
+/// `TmemCopy`.
 template <class Operation>
 concept CopyOperation = requires(Operation operation) { detail::copy_atom(detail::Type{}, operation); };
 
-/// `operation` on elements of `T`. Throws TraceError if the hardware has no such instruction.
+/// The atom that does `operation` on elements of `T`. Throws TraceError if the hardware has no such instruction.
 template <Element T, CopyOperation Operation>
 CopyAtom make_copy_atom(Operation operation, const Where& where = Where::current()) {
   detail::at(where);
@@ -105,17 +107,17 @@ CopyAtom make_copy_atom(Operation operation, const Where& where = Where::current
 
 class ThrCopy;
 
-/// An atom repeated over the threads and values of a tile.
+/// A copy atom repeated over the threads and values of a tile.
 class TiledCopy {
  public:
-  /// Throws LayoutError unless the threads and values come in whole instructions.
+  /// Repeats `atom` as `tv` says. Throws LayoutError unless the threads and values come in whole instructions.
   TiledCopy(CopyAtom atom, ThreadValueLayout tv, const Where& where = Where::current());
 
-  /// The instruction.
+  /// The atom that is repeated.
   [[nodiscard]] const CopyAtom& atom() const { return atom_; }
   /// Which thread holds which elements of the tile.
   [[nodiscard]] const ThreadValueLayout& layout_tv() const { return tv_; }
-  /// The view of the thread with this number.
+  /// The view of the thread with this number, which partitions tensors for it.
   [[nodiscard]] ThrCopy get_slice(const Index& thread) const;
 
  private:
@@ -155,18 +157,19 @@ class ThrCopy {
   Index thread_;
 };
 
-/// Each thread of `threads` copies one block of `values`; both map tile coordinates to numbers.
+/// Makes a tiled copy in which each thread of `threads` copies one block of `values`; both map tile coordinates to
+/// numbers.
 TiledCopy make_tiled_copy(const CopyAtom& atom, const Layout& threads, const Layout& values = {},
                           const Where& where = Where::current());
 
-/// A copy whose register side is as `mma` holds A.
+/// Makes a tiled copy that gives each thread the elements of A that it holds in `mma`.
 TiledCopy make_tiled_copy_A(const CopyAtom& atom, const TiledMma& mma, const Where& where = Where::current());
-/// A copy whose register side is as `mma` holds B.
+/// Makes a tiled copy that gives each thread the elements of B that it holds in `mma`.
 TiledCopy make_tiled_copy_B(const CopyAtom& atom, const TiledMma& mma, const Where& where = Where::current());
-/// A copy whose register side is as `mma` holds C.
+/// Makes a tiled copy that gives each thread the elements of C that it holds in `mma`.
 TiledCopy make_tiled_copy_C(const CopyAtom& atom, const TiledMma& mma, const Where& where = Where::current());
 
-/// The number of threads.
+/// The number of threads that take part in `copy`.
 inline Index size(const TiledCopy& copy) { return size<0>(copy.layout_tv().layout); }
 
 /// Copies between one thread's partitions. Throws TraceError if their layouts or alignment do not suit the atom.
@@ -177,8 +180,8 @@ void copy(const TiledCopy& tiled, const Tensor<From>& from, const Tensor<To>& to
   detail::copy_with_atom(tiled.atom(), detail::view_of(from), detail::view_of(to));
 }
 
-/// `copy`, where `predicate` is true. It has an element for each instruction, or for each value; an instruction whose
-/// values are not all wanted then gives way to single accesses.
+/// Copies between one thread's partitions where `predicate` is true. The predicate has an element for each instruction,
+/// or for each value; an instruction whose values are not all wanted then gives way to single accesses.
 template <Element To, CopyableTo<To> From>
 void copy_if(const TiledCopy& tiled, const Tensor<bool>& predicate, const Tensor<From>& from, const Tensor<To>& to,
              const Where& where = Where::current()) {

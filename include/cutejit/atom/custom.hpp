@@ -11,24 +11,24 @@ namespace cutejit {
 
 /// Which thread names which elements to one copy instruction. Each layout maps (thread, value) to an element.
 struct CopyAtomLayouts {
-  Layout source;                          ///< Of what is read.
-  Layout destination;                     ///< Of what is written.
+  Layout source;                          ///< From (thread, value) to an element of what is read.
+  Layout destination;                     ///< From (thread, value) to an element of what is written.
   CopySide reference = CopySide::Source;  ///< The side that a tiled copy's thread-value layout describes.
 };
 
 /// Which thread holds which elements in one MMA instruction, as in `MmaAtom`.
 struct MmaAtomLayouts {
-  Shape shape_mnk;  ///< Of one instruction.
+  Shape shape_mnk;  ///< The (M,N,K) of one instruction.
   Layout a;         ///< From (thread, value) to an index into the (M,K) tile, first mode fastest.
-  Layout b;         ///< Likewise into the (N,K) tile.
-  Layout c;         ///< Likewise into the (M,N) tile.
+  Layout b;         ///< From (thread, value) to an index into the (N,K) tile, first mode fastest.
+  Layout c;         ///< From (thread, value) to an index into the (M,N) tile, first mode fastest.
 };
 
 /// Which of a thread's instructions is being issued: `gemm` gives it `c(_, m, n)`, `a(_, m, k)` and `b(_, n, k)`.
 struct MmaStep {
-  int m;  ///< Along mode 1 of A and of C.
-  int n;  ///< Along mode 1 of B and mode 2 of C.
-  int k;  ///< Along mode 2 of A and of B.
+  int m;  ///< The instruction's place along mode 1 of A and of C.
+  int n;  ///< The instruction's place along mode 1 of B and mode 2 of C.
+  int k;  ///< The instruction's place along mode 2 of A and of B.
 };
 
 namespace detail {
@@ -54,8 +54,8 @@ Tensor<T> tensor_of(const View& view) {
 
 }  // namespace detail
 
-/// An atom that calls `issue(from, to)` for each instruction, with one thread's values of it. Values in memory are one
-/// vector, aligned to its size. Throws LayoutError unless the layouts describe one set of threads and elements.
+/// Makes an atom that calls `issue(from, to)` for each instruction, with one thread's values of it. Values in memory
+/// are one vector, aligned to its size. Throws LayoutError unless the layouts describe one set of threads and elements.
 template <Element T, std::invocable<Tensor<const T>, Tensor<T>> Issue>
 CopyAtom define_copy_atom(const CopyAtomLayouts& layouts, const Issue& issue, const Where& where = Where::current()) {
   detail::at(where);
@@ -65,8 +65,8 @@ CopyAtom define_copy_atom(const CopyAtomLayouts& layouts, const Issue& issue, co
                                   });
 }
 
-/// An atom that calls `issue(c, a, b)` for each instruction, with one thread's values of it, to add a product to `c`.
-/// Throws LayoutError unless the layouts have the same threads, and each covers its tile.
+/// Makes an atom that calls `issue(c, a, b)` for each instruction, with one thread's values of it, to add a product to
+/// `c`. Throws LayoutError unless the layouts have the same threads, and each covers its tile.
 template <Element A, Element B, Element C, std::invocable<Tensor<C>, Tensor<const A>, Tensor<const B>> Issue>
 MmaAtom define_mma_atom(const MmaAtomLayouts& layouts, const Issue& issue, const Where& where = Where::current()) {
   using namespace detail;
@@ -78,8 +78,8 @@ MmaAtom define_mma_atom(const MmaAtomLayouts& layouts, const Issue& issue, const
       });
 }
 
-/// For an instruction with further operands, such as scales or sparsity, whose elements are `Extras`. It calls
-/// `issue(c, a, b, step, extras...)` with the whole tensors that were given to `TiledMma::with`.
+/// Makes an MMA atom for an instruction with further operands, such as scales or sparsity, whose elements are `Extras`.
+/// It calls `issue(c, a, b, step, extras...)` with the whole tensors that were given to `TiledMma::with`.
 template <Element A, Element B, Element C, Element... Extras, class Issue>
   requires std::invocable<const Issue&, Tensor<C>, Tensor<const A>, Tensor<const B>, MmaStep, Tensor<const Extras>...>
 MmaAtom define_mma_atom(const MmaAtomLayouts& layouts, const Issue& issue, const Where& where = Where::current()) {

@@ -22,8 +22,9 @@ struct FilterWindow {
 
 /// Which tile an im2col load moves.
 struct Im2colTile {
-  Index pixel;  ///< The output pixel of its first row. They count through `output_shape()` with the last mode fastest.
-  Index tap;    ///< The tap of the filter, counted with the last mode fastest.
+  /// The output pixel of its first row. Pixels count through `output_shape()` with the last mode fastest.
+  Index pixel;
+  Index tap;      ///< The tap of the filter, counted with the last mode fastest.
   Index channel;  ///< The channel of its first column. It lies at a multiple of 16 bytes.
 };
 
@@ -65,10 +66,10 @@ class TmaIm2col {
   /// The number of images, and then the extents of each image's output.
   [[nodiscard]] const Shape& output_shape() const { return plan_.output_shape(); }
 
-  /// The taps of the whole filter.
+  /// The number of taps of the whole filter.
   [[nodiscard]] int taps() const { return plan_.taps(); }
 
-  /// A load that counts its bytes on `barrier`.
+  /// The first argument of `copy` for a load that counts its bytes on `barrier`.
   [[nodiscard]] detail::Im2colLoad<std::remove_const_t<T>> with(const Mbarrier& barrier) const {
     return {plan_, barrier};
   }
@@ -77,9 +78,10 @@ class TmaIm2col {
   detail::Im2colPlan plan_;
 };
 
-/// `images` is (N,W,C), (N,H,W,C) or (N,D,H,W,C), with contiguous channels, and meets the rules of `make_tma_copy`.
-/// `windows` has one for each mode between N and C. `tile` is a row-major (pixels, channels) layout in shared memory,
-/// of up to 1024 by 256, whose rows are as wide as its swizzle if it has one.
+/// Describes `images` to TMA for im2col loads, in the host part. `images` is (N,W,C), (N,H,W,C) or (N,D,H,W,C), with
+/// contiguous channels, and meets the rules of `make_tma_copy`. `windows` has one for each mode between N and C. `tile`
+/// is a row-major (pixels, channels) layout in shared memory, of up to 1024 by 256, whose rows are as wide as its
+/// swizzle if it has one.
 template <Element T>
 TmaIm2col<T> make_tma_im2col(const Tensor<T>& images, const ComposedLayout& tile,
                              const std::vector<FilterWindow>& windows, const Where& where = Where::current()) {
@@ -87,7 +89,7 @@ TmaIm2col<T> make_tma_im2col(const Tensor<T>& images, const ComposedLayout& tile
   return TmaIm2col<T>{{detail::view_of(images), tile, windows}};
 }
 
-/// Starts loading a tile. One thread calls it.
+/// Starts loading the tile `from` into shared memory: `copy(im2col.with(barrier), from, to)`. One thread calls it.
 template <Element T>
 void copy(const detail::Im2colLoad<T>& load, const Im2colTile& from, const Tensor<T>& to,
           const Where& where = Where::current()) {

@@ -27,24 +27,24 @@ class MmaInstruction {
   Type a_type;
   Type b_type;
   Type c_type;
-  std::vector<Type> extra_types;  ///< Of the elements of its further operands, such as scales.
+  std::vector<Type> extra_types;  ///< The element types of its further operands, such as scales.
   /// If A is sparse: from (thread, value) to an index into the (M, words) tile of its metadata.
   std::optional<Layout> metadata_layout;
 
   struct Scales {
     Layout a;  ///< From (thread, value) to an index into the (M, scales) tile of one instruction.
     Layout b;
-    int columns;  ///< Of an operand, for each scale.
+    int columns;  ///< The columns of an operand that share each scale.
   };
   std::optional<Scales> scales;
 };
 
 }  // namespace detail
 
-/// One instruction, and which of its threads holds which elements.
+/// One MMA instruction, and which of its threads holds which elements.
 struct MmaAtom {
   std::shared_ptr<const detail::MmaInstruction> detail;
-  Shape shape_mnk;  ///< Of one instruction.
+  Shape shape_mnk;  ///< The (M,N,K) of one instruction.
   Layout a_layout;  ///< From (thread, value) to an index into the tile of A as it is stored, first mode fastest.
   Layout b_layout;  ///< From (thread, value) to an index into the tile of B.
   Layout c_layout;  ///< From (thread, value) to an index into the tile of C.
@@ -58,15 +58,15 @@ enum class OperandSource : std::uint8_t {
 
 /// Which mode of an operand is contiguous in shared memory.
 enum class Major : std::uint8_t {
-  K,   ///< The mode that is summed over.
-  MN,  ///< The other one.
+  K,   ///< K, the mode that is summed over, is contiguous.
+  MN,  ///< M is contiguous in A, or N in B.
 };
 
 /// The tensors of `C += A * B`.
 enum class MmaOperand : std::uint8_t {
-  A,  ///< (M,K)
-  B,  ///< (N,K)
-  C,  ///< (M,N)
+  A,  ///< The left factor, of shape (M,K).
+  B,  ///< The right factor, of shape (N,K).
+  C,  ///< The accumulators, of shape (M,N).
 };
 
 class TiledMma;
@@ -85,30 +85,30 @@ ComposedLayout smem_layout_atom(Type element, Major major, int swizzle_bytes);
 
 }  // namespace detail
 
-/// One thread's multiply-add, 1 by 1 by 1, computed in `C`.
+/// The atom of one thread's multiply-add, 1 by 1 by 1, computed in `C`.
 template <Element A, Element B = A, Element C = A>
 MmaAtom make_fma_atom(const Where& where = Where::current()) {
   detail::at(where);
   return detail::fma_atom(detail::type_of<A>, detail::type_of<B>, detail::type_of<C>);
 }
 
-/// A warp's mma.sync: 16 by 8 by 32 bytes, or by half that if `k` says so. For `double` it is 8 by 8 by 4, or
-/// from sm_90 on 16 by 8 by a `k` of 8 or 16.
+/// The atom of a warp's mma.sync. M is 16, N is 8, and K is 32 bytes, or half that if `k`, in elements, says so. For
+/// `double` it is 8 by 8 by 4, or from sm_90 on 16 by 8 by a `k` of 8 or 16.
 template <Element A, Element B = A, Element C = float>
 MmaAtom make_mma_atom(int k = 0, const Where& where = Where::current()) {
   detail::at(where);
   return detail::mma_atom(detail::type_of<A>, detail::type_of<B>, detail::type_of<C>, k);
 }
 
-/// The mma.sync of this (M,N,K). From sm_90 on, `double` also has (16,8,4), which only this form names.
+/// The atom of the mma.sync of this (M,N,K). From sm_90 on, `double` also has (16,8,4), which only this form names.
 template <Element A, Element B = A, Element C = float>
 MmaAtom make_mma_atom(const Shape& shape_mnk, const Where& where = Where::current()) {
   detail::at(where);
   return detail::mma_atom(detail::type_of<A>, detail::type_of<B>, detail::type_of<C>, shape_mnk);
 }
 
-/// Hopper's warpgroup instruction, 64 by `n` by 32 bytes. `gemm` reads from the layouts of the operands how they lie in
-/// shared memory.
+/// The atom of Hopper's wgmma, which a warpgroup issues. M is 64, N is `n`, and K is 32 bytes. `gemm` reads from the
+/// layouts of the operands how they lie in shared memory.
 template <Element A, Element B = A, Element C = float>
 MmaAtom make_wgmma_atom(int n, OperandSource a_source = OperandSource::Shared, const Where& where = Where::current()) {
   detail::at(where);
@@ -125,12 +125,12 @@ ComposedLayout smem_layout_atom(Major major, int swizzle_bytes = 128, const Wher
 
 class ThrMma;
 
-/// An atom repeated over groups of threads.
+/// An MMA atom repeated over groups of threads.
 class TiledMma {
  public:
   TiledMma(MmaAtom atom, const Layout& atoms_mnk, const Tiler& permutation_mnk);
 
-  /// The instruction.
+  /// The atom that is repeated.
   [[nodiscard]] const MmaAtom& atom() const { return atom_; }
 
   /// From (thread in the atom, M, N, K) to the thread.
@@ -139,7 +139,7 @@ class TiledMma {
   /// The (M,N,K) that all threads cover together.
   [[nodiscard]] Shape tile_shape() const;
 
-  /// The view of the thread with this number.
+  /// The view of the thread with this number, which partitions tensors for it.
   [[nodiscard]] ThrMma get_slice(const Index& thread) const;
 
   /// From (thread, value) to an index into one operand's part of `tile_shape()`. A sparse A has half its K.
@@ -215,13 +215,13 @@ class ThrMma {
     return detail::part_of(scales, scales_slice(operand, scales.layout()));
   }
 
-  /// Registers in the shape of `partition_A(a)`.
+  /// Allocates registers in the shape of `partition_A(a)`.
   template <Element T>
   [[nodiscard]] auto partition_fragment_A(const Tensor<T>& a, const Where& where = Where::current()) const {
     return make_fragment_like(partition_A(a, where));
   }
 
-  /// Registers in the shape of `partition_B(b)`.
+  /// Allocates registers in the shape of `partition_B(b)`.
   template <Element T>
   [[nodiscard]] auto partition_fragment_B(const Tensor<T>& b, const Where& where = Where::current()) const {
     return make_fragment_like(partition_B(b, where));
@@ -237,15 +237,15 @@ class ThrMma {
   Index thread_;
 };
 
-/// `atoms_mnk` lays copies of the atom, each with its own threads, over (M,N,K). `permutation_mnk` may enlarge the
-/// tile, or reorder it, in each mode.
+/// Makes a tiled MMA. `atoms_mnk` lays copies of the atom, each with its own threads, over (M,N,K). `permutation_mnk`
+/// may enlarge the tile, or reorder it, in each mode.
 TiledMma make_tiled_mma(const MmaAtom& atom, const Layout& atoms_mnk = {}, const Tiler& permutation_mnk = _,
                         const Where& where = Where::current());
 
-/// The number of threads.
+/// The number of threads that take part in `mma`.
 inline Index size(const TiledMma& mma) { return size(mma.thread_layout()); }
 
-/// A thread's accumulators for a tile of C with this (M,N) shape.
+/// Allocates a thread's accumulators, as zeros, for a tile of C with this (M,N) shape.
 template <Element T = float>
 Tensor<T> partition_fragment_C(const TiledMma& mma, const Shape& shape, const Where& where = Where::current()) {
   detail::at(where);

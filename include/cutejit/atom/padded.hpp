@@ -8,11 +8,12 @@
 #pragma GCC visibility push(default)
 namespace cutejit {
 
-/// The types that can be padded.
+/// The floats of 4 and 6 bits, which TMA can pad as it loads them.
 template <class T>
 concept Paddable = detail::OneOf<T, float_e2m1_t, float_e2m3_t, float_e3m2_t>;
 
-/// The element of such a tile. Layouts count it as a byte. Only TMA writes it, and only a Tcgen05Mma reads it.
+/// The element of a padded tile in shared memory. Layouts count it as a byte. Only TMA writes it, and only a Tcgen05Mma
+/// reads it.
 template <Paddable T>
 struct Padded {};
 
@@ -29,9 +30,9 @@ TmaPlan padding_plan(const View& bytes, Type padded, const ComposedLayout& tile,
 
 }  // namespace detail
 
-/// As `make_tma_copy`, for loads that pad. The second mode of `bytes` is contiguous, and holds a multiple of 128
-/// elements of `T`; the coordinates count elements. Its address and its other strides are multiples of 32 bytes. `tile`
-/// is K-major, with a swizzle of 128 bytes.
+/// Makes a TMA copy, as `make_tma_copy` does, whose loads pad the elements. The second mode of `bytes` is contiguous,
+/// and holds a multiple of 128 elements of `T`; the coordinates count elements. Its address and its other strides are
+/// multiples of 32 bytes. `tile` is K-major, with a swizzle of 128 bytes.
 template <Paddable T>
 TmaCopy<Padded<T>> make_padding_tma_copy(const Tensor<const std::uint8_t>& bytes, const ComposedLayout& tile,
                                          Multicast multicast = {}, const Where& where = Where::current()) {

@@ -29,16 +29,16 @@ std::vector<std::uint16_t> sparse_metadata(const DenseMatrix& matrix, FunctionRe
 
 }  // namespace detail
 
-/// A warp's sparse mma.sync: 16 by 8 by 64 bytes, of which A stores 32. 8-bit floats are summed only in `float`.
-/// Give `gemm` the thread's metadata: `gemm(mma.with(mine.partition_metadata(metadata)), c, a, b)`.
+/// The atom of a warp's sparse mma.sync: 16 by 8 by 64 bytes, of which A stores 32. 8-bit floats are summed only in
+/// `float`. Give `gemm` the thread's metadata: `gemm(mma.with(mine.partition_metadata(metadata)), c, a, b)`.
 template <Element A, Element B = A, Element C = float>
 MmaAtom make_sparse_mma_atom(const Where& where = Where::current()) {
   detail::at(where);
   return detail::sparse_mma_atom(detail::type_of<A>, detail::type_of<B>, detail::type_of<C>);
 }
 
-/// Hopper's sparse wgmma: 64 by `n` by 64 bytes, of which A stores 32. It takes metadata as `make_sparse_mma_atom`
-/// does. `gemm` puts that in registers first, and so has a `wgmma_fence` of its own.
+/// The atom of Hopper's sparse wgmma: 64 by `n` by 64 bytes, of which A stores 32. It takes metadata as
+/// `make_sparse_mma_atom` does. `gemm` puts that in registers first, and so has a `wgmma_fence` of its own.
 template <Element A, Element B = A, Element C = float>
 MmaAtom make_sparse_wgmma_atom(int n, OperandSource a_source = OperandSource::Shared,
                                const Where& where = Where::current()) {
@@ -51,8 +51,9 @@ template <Element T>
 struct CompressedMatrix {
   /// (M, K/2): the stored elements, in their order.
   std::vector<T> values;
-  /// (M, K/16), or for tf32 (M, K/8). From its low end, a word has 4 bits for each four columns: the position of the
-  /// first stored element, and above it that of the second. For tf32 they cover two columns, and are 0x4 or 0xe.
+  /// Where the stored elements stand, as (M, K/16) words, or for tf32 (M, K/8). From its low end, a word has 4 bits for
+  /// each four columns: the position of the first stored element, and above it that of the second. For tf32 they cover
+  /// two columns, and are 0x4 or 0xe.
   std::vector<std::uint16_t> metadata;
 };
 

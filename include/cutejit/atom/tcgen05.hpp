@@ -11,20 +11,22 @@ namespace cutejit {
 
 /// The shape and the options of a Tcgen05Mma.
 struct Tcgen05Config {
-  int m = 128;  ///< 64 or 128, or for a pair 128 or 256. With scales it is the larger.
-  int n = 0;    ///< Up to 256: a multiple of 8, or for a pair of 16. Some types and layouts need twice that.
-  /// In a pair, each block has half of the rows of A and of D, and half of those of B.
+  int m = 128;  ///< The rows of D: 64 or 128, or for a pair 128 or 256. With scales it is the larger.
+  /// The columns of D, up to 256: a multiple of 8, or for a pair of 16. Some types and layouts need twice that.
+  int n = 0;
+  /// Whether one block or a pair does the MMA. In a pair, each block has half of the rows of A and of D, and half of
+  /// those of B.
   BlockGroup group = BlockGroup::One;
-  bool negate_a = false;  ///< For floats.
-  bool negate_b = false;  ///< For floats.
-  bool saturate = false;  ///< For integers: sums do not wrap round.
+  bool negate_a = false;  ///< Negates A. Only floats allow it.
+  bool negate_b = false;  ///< Negates B. Only floats allow it.
+  bool saturate = false;  ///< Makes integer sums saturate, and not wrap round.
 };
 
 /// The scales of one Tcgen05Mma, in tensor memory. Each is (rows, scales along K) as `tmem_scale_layout` has it.
 template <ScaleElement S>
 struct Tcgen05Scales {
-  Tensor<S> a;  ///< For this block's rows.
-  Tensor<S> b;  ///< For all N rows, in both blocks of a pair.
+  Tensor<S> a;  ///< The scales of this block's rows of A.
+  Tensor<S> b;  ///< The scales of all N rows of B, which both blocks of a pair hold.
 };
 
 namespace detail {
@@ -64,18 +66,19 @@ Layout tmem_scale_layout(int rows, int scales);
 
 }  // namespace detail
 
-/// `D += A * B`. A and B are both f16, bf16 or tf32; or 8-bit integers; or any two of e4m3, e5m2 and the Padded floats;
-/// or with scales both `float_e2m1_t`. D is `float`, for integers `int32_t`, and for f16 and the small floats also f16.
+/// The tcgen05 instruction for `D += A * B`, which `gemm` starts. A and B are both f16, bf16 or tf32; or 8-bit
+/// integers; or any two of e4m3, e5m2 and the Padded floats; or with scales both `float_e2m1_t`. D is `float`, for
+/// integers `int32_t`, and for f16 and the small floats also f16.
 template <Storable A, Storable B = A, Element D = float>
 class Tcgen05Mma {
  public:
-  /// Throws TraceError if the hardware has no such instruction.
+  /// Chooses the instruction. Throws TraceError if the hardware has none for these types and this config.
   explicit Tcgen05Mma(const Tcgen05Config& config, const Where& where = Where::current())
       : plan_((detail::at(where),
                detail::Tcgen05Types{detail::operand_type<A>, detail::operand_type<B>, detail::type_of<D>}),
               config) {}
 
-  /// What it was made with.
+  /// The config that this MMA was made with.
   [[nodiscard]] const Tcgen05Config& config() const { return plan_.config(); }
 
   /// How a block's (rows, N) of D lie in tensor memory. With an M of 128 for each block, row `m` is lane `m`. An f16
@@ -114,8 +117,8 @@ void gemm(const Tcgen05Mma<A, B, D>& mma, const Tensor<D>& d, const Tensor<A>& a
   Insider::inside(mma).issue(view_of(d), bytes_or_elements(a), bytes_or_elements(b), {}, options.accumulate);
 }
 
-/// The same, with each element times its scale. How many scales a row has for this K says how many elements share one:
-/// 32, or for `float_e2m1_t` also 16.
+/// Starts `d += a * b` as the form without scales does, with each element of `a` and `b` times its scale. How many
+/// scales a row has for this K says how many elements share one: 32, or for `float_e2m1_t` also 16.
 template <Storable A, Storable B, ScaleElement S>
 void gemm(const Tcgen05Mma<A, B>& mma, const Tensor<float>& d, const Tensor<A>& a, const Tensor<B>& b,
           const Tcgen05Scales<S>& scales, const GemmOptions& options = {}, const Where& where = Where::current()) {

@@ -9,8 +9,8 @@ namespace cutejit {
 
 /// The blocks along one axis of the cluster that load the same tile. Each fetches a part of it for all of them.
 struct Multicast {
-  int blocks = 1;  ///< All that the cluster has along the axis, or 1 for no multicast.
-  int axis = 0;    ///< 0 for x, 1 for y, 2 for z.
+  int blocks = 1;  ///< The blocks that share the tile: all that the cluster has along the axis, or 1 for no multicast.
+  int axis = 0;    ///< The axis of the cluster: 0 for x, 1 for y, 2 for z.
 };
 
 namespace detail {
@@ -49,7 +49,7 @@ class TmaPlan {
   Layout coordinates_;     ///< From an offset in the tile to the coordinate that it holds.
   std::vector<int> axes_;  ///< The tensor's mode for each dimension of the map, innermost first.
   std::vector<std::int64_t> box_;
-  std::int64_t box_elements_ = 1;  ///< Before it is divided for multicast.
+  std::int64_t box_elements_ = 1;  ///< The elements of a box, before it is divided for multicast.
   Ref map_;
   Ref model_;  ///< The map that the host made. It is `map_`, unless a kernel made that from it.
 };
@@ -76,14 +76,16 @@ class TmaCopy {
  public:
   explicit TmaCopy(detail::TmaPlan plan) : plan_(std::move(plan)) {}
 
-  /// Stands for the tensor in `copy`. Take tiles of it with `local_tile`.
+  /// A tensor of coordinates that stands for the global tensor in `copy`. Take tiles of it with `local_tile`.
   [[nodiscard]] Tensor<Coord> coordinates() const { return make_identity_tensor(plan_.shape()); }
 
-  /// A load that counts its bytes on `barrier`. In the sm_100 family that may lie in the other block of a pair.
+  /// The first argument of `copy` for a load that counts its bytes on `barrier`. In the sm_100 family that may lie in
+  /// the other block of a pair.
   [[nodiscard]] detail::TmaLoad<std::remove_const_t<T>> with(const Mbarrier& barrier) const { return {plan_, barrier}; }
 
-  /// A store that combines the tile with what the tensor holds, atomically for each element. All reductions take 32-bit
-  /// integers and `uint64_t`; Add, Min and Max take f16 and bf16; Add takes `float`; Min and Max take `int64_t`.
+  /// The first argument of `copy` for a store that combines the tile with what the tensor holds, atomically for each
+  /// element. All reductions take 32-bit integers and `uint64_t`; Add, Min and Max take f16 and bf16; Add takes
+  /// `float`; Min and Max take `int64_t`.
   [[nodiscard]] detail::TmaReduce<T> with(Reduction reduction) const
     requires(!std::is_const_v<T>)
   {
@@ -104,8 +106,9 @@ class TmaCopy {
   detail::TmaPlan plan_;
 };
 
-/// `tensor` has 1 to 5 modes, one of stride 1; its address and its other strides are multiples of 16 bytes, and no
-/// extent is 0. `tile` is the layout of one tile in shared memory, with a mode for each of the tensor's first modes.
+/// Describes `tensor` to TMA, in the host part. `tensor` has 1 to 5 modes, one of stride 1; its address and its other
+/// strides are multiples of 16 bytes, and no extent is 0. `tile` is the layout of one tile in shared memory, with a
+/// mode for each of the tensor's first modes.
 template <Element T>
 TmaCopy<T> make_tma_copy(const Tensor<T>& tensor, const ComposedLayout& tile, Multicast multicast = {},
                          const Where& where = Where::current()) {
@@ -113,7 +116,8 @@ TmaCopy<T> make_tma_copy(const Tensor<T>& tensor, const ComposedLayout& tile, Mu
   return TmaCopy<T>{{detail::view_of(tensor), tile, multicast}};
 }
 
-/// Starts loading a tile. One thread calls it; with multicast, one in each block that takes part.
+/// Starts loading the tile `from` into shared memory: `copy(tma.with(barrier), from, to)`. One thread calls it; with
+/// multicast, one in each block that takes part.
 template <Element T>
 void copy(const detail::TmaLoad<T>& load, const Tensor<Coord>& from, const Tensor<T>& to,
           const Where& where = Where::current()) {
@@ -121,8 +125,8 @@ void copy(const detail::TmaLoad<T>& load, const Tensor<Coord>& from, const Tenso
   load.plan.load(from, detail::view_of(to), load.barrier);
 }
 
-/// Starts storing a tile. One thread calls it, after `fence_proxy_async` in the writers and a barrier; then come
-/// `tma_store_commit` and `tma_store_wait`.
+/// Starts storing a tile from shared memory at the coordinates `to`. One thread calls it, after `fence_proxy_async` in
+/// the writers and a barrier; then come `tma_store_commit` and `tma_store_wait`.
 template <Element T>
   requires(!std::is_const_v<T>)
 void copy(const TmaCopy<T>& tma, const Tensor<T>& from, const Tensor<Coord>& to,
@@ -131,7 +135,8 @@ void copy(const TmaCopy<T>& tma, const Tensor<T>& from, const Tensor<Coord>& to,
   detail::Insider::inside(tma).store(detail::view_of(from), to);
 }
 
-/// Starts a reduction, as a store is started.
+/// Starts combining a tile of shared memory into the tensor: `copy(tma.with(reduction), from, to)`. It is fenced,
+/// committed and awaited as a store is.
 template <Element T>
 void copy(const detail::TmaReduce<T>& reduce, const Tensor<T>& from, const Tensor<Coord>& to,
           const Where& where = Where::current()) {
@@ -139,7 +144,7 @@ void copy(const detail::TmaReduce<T>& reduce, const Tensor<T>& from, const Tenso
   reduce.plan.store(detail::view_of(from), to, reduce.reduction);
 }
 
-/// Asks for a tile in the L2 cache.
+/// Starts bringing `tile` into the L2 cache.
 template <Element T>
 void prefetch(const TmaCopy<T>& tma, const Tensor<Coord>& tile, const Where& where = Where::current()) {
   detail::at(where);

@@ -17,18 +17,19 @@ enum class TmemShape : std::uint8_t {
   Accumulator,  ///< 16x256b: 16 lanes, as mma.sync holds its sums.
 };
 
-/// tcgen05.ld. The registers can be used at once. Before the cells are overwritten comes `tmem_wait_loads`.
+/// tcgen05.ld: a warp loads from tensor memory. The registers can be used at once. Call `tmem_wait_loads` before the
+/// cells are overwritten.
 struct TmemLoad {
-  TmemShape shape = TmemShape::Rows;  ///< Of one instruction.
-  int repeats = 1;                    ///< Of that shape, along the columns: a power of two, for at most 128 registers.
-  bool one_to_a_cell = false;         ///< Each element of 16 bits has a cell to itself, as the sums of an MMA have.
+  TmemShape shape = TmemShape::Rows;  ///< How the threads share the cells of one instruction.
+  int repeats = 1;  ///< How often the shape repeats along the columns: a power of two, for at most 128 registers.
+  bool one_to_a_cell = false;  ///< Each element of 16 bits has a cell to itself, as the sums of an MMA have.
 };
 
-/// tcgen05.st. Before the cells are used comes `tmem_wait_stores`.
+/// tcgen05.st: a warp stores to tensor memory. Call `tmem_wait_stores` before the cells are used.
 struct TmemStore {
-  TmemShape shape = TmemShape::Rows;  ///< See TmemLoad.
-  int repeats = 1;                    ///< See TmemLoad.
-  bool one_to_a_cell = false;         ///< See TmemLoad.
+  TmemShape shape = TmemShape::Rows;  ///< How the threads share the cells of one instruction.
+  int repeats = 1;  ///< How often the shape repeats along the columns: a power of two, for at most 128 registers.
+  bool one_to_a_cell = false;  ///< Each element of 16 bits has a cell to itself, as the sums of an MMA have.
 };
 
 /// What one copy from shared memory moves. Its source is K-major, as an operand of a Tcgen05Mma is.
@@ -40,19 +41,20 @@ enum class TmemCopyShape : std::uint8_t {
   ToQuarters,    ///< 32 rows of 16 bytes. Row `r` goes to lane `r` of each quarter.
 };
 
-/// tcgen05.cp. One thread starts it, and it is awaited as an MMA is. The thread's later MMAs need not wait for it. In a
-/// kernel of pairs, a thread of the even block starts it for both.
+/// tcgen05.cp: a copy from shared memory to tensor memory. One thread starts it, and it is awaited as an MMA is. The
+/// thread's later MMAs need not wait for it. In a kernel of pairs, a thread of the even block starts it for both.
 struct TmemCopy {
-  TmemCopyShape shape = TmemCopyShape::Wide;  ///< Of one instruction.
+  TmemCopyShape shape = TmemCopyShape::Wide;  ///< What one instruction moves.
 };
 
 namespace detail {
 void copy_scales(const View& from, const View& to);
 }  // namespace detail
 
-/// The copy by one warp, or for a TmemCopy by one thread, whose tile is the (lanes, elements of each) of one
-/// instruction of `atom`. Larger tensors take several. The side in tensor memory of its partitions names all cells of
-/// an instruction; partition an identity tensor on the other side to learn which elements a thread has.
+/// Makes the tiled copy of an atom for tensor memory, which one warp does, or for a TmemCopy one thread. Its tile is
+/// the (lanes, elements of each) of one instruction, and larger tensors take several. A partition of the side in tensor
+/// memory names all cells of an instruction; partition an identity tensor on the other side to learn which elements a
+/// thread has.
 TiledCopy make_tmem_copy(const CopyAtom& atom, const Where& where = Where::current());
 
 /// Starts copying scales from shared memory, where they lie in the blocks of `scale_layout`, to all quarters of tensor

@@ -28,10 +28,10 @@ struct StorePieces {
   }
 
   int width;          ///< The columns of all pieces together: a multiple of 8.
-  int element_bytes;  ///< 2 or 4.
+  int element_bytes;  ///< The size of an element of the output: 2 or 4 bytes.
 };
 
-/// What an output allows.
+/// How well an output is aligned, which decides how much of it TMA can store.
 enum class OutputAlignment : std::uint8_t {
   None,     ///< Any strides. Threads store single elements.
   Starts,   ///< Each contiguous run starts at a multiple of 16 bytes. TMA stores all but the pieces at ragged ends.
@@ -40,9 +40,9 @@ enum class OutputAlignment : std::uint8_t {
 
 /// How an AccumulatorStore works.
 struct AccumulatorStoreConfig {
-  int width = 0;                                         ///< The columns of a warp's accumulators: a multiple of 8.
-  int buffers = 1;                                       ///< Of each warp, of `StorePieces::buffer_bytes` each.
-  OutputAlignment alignment = OutputAlignment::Vectors;  ///< Of the output.
+  int width = 0;    ///< The columns of a warp's accumulators: a multiple of 8.
+  int buffers = 1;  ///< The buffers of each warp, of `StorePieces::buffer_bytes` each.
+  OutputAlignment alignment = OutputAlignment::Vectors;  ///< How well the output is aligned.
 };
 
 /// Where a warp's 16 rows go. What lies outside the output is left out.
@@ -50,10 +50,11 @@ struct StorePlace {
   Coord corner;                       ///< The coordinate of the first element, in all modes of the output.
   Index skipped = 0;                  ///< Columns that are left out at the start: whole pieces.
   std::optional<Index> end_row{};     ///< Rows of the output from this one on are left out too.
-  std::optional<Index> end_column{};  ///< So are its columns from this one on.
+  std::optional<Index> end_column{};  ///< Columns of the output from this one on are left out too.
 };
 
-/// Each warp has its own ring of buffers, so it waits for no other warp. The whole warp makes each call.
+/// Stores a warp's 16 rows of accumulators to global memory, through shared memory. Each warp has its own ring of
+/// buffers, so it waits for no other warp. The whole warp makes each call.
 template <Element C>
   requires(sizeof(C) == 2 || sizeof(C) == 4)
 class AccumulatorStore {
@@ -61,7 +62,8 @@ class AccumulatorStore {
   /// Gives accumulator `i` of this thread, as it is to be stored.
   using Source = std::function<Value<C>(int i)>;
 
-  /// In the host part. The first two modes of `out` are rows and columns, of which either may be contiguous.
+  /// Prepares stores into `out`, in the host part. The first two modes of `out` are rows and columns, of which either
+  /// may be contiguous.
   AccumulatorStore(const Tensor<C>& out, const AccumulatorStoreConfig& config, const Where& where = Where::current())
       : out_(out), config_(config), pieces_{config.width, sizeof(C)}, by_columns_(out.stride()[0].index().is(1)) {
     if (config.width < 8 || config.width % 8 != 0 || config.buffers < 1)
@@ -103,7 +105,7 @@ class AccumulatorStore {
                        form_of(piece).held);
   }
 
-  /// Fills `registers`, or new ones, with a piece, and returns them.
+  /// Fills `registers` with this thread's elements of a piece, which `source` gives, and returns them.
   Tensor<C> round(int piece, const Source& source, const Tensor<C>& registers) const {
     // Each few are packed before the next are computed, which frees their registers.
     const auto few = make_fragment<C>(4);
@@ -113,11 +115,13 @@ class AccumulatorStore {
     }
     return registers;
   }
+  /// Returns new registers that hold this thread's elements of a piece.
   [[nodiscard]] Tensor<C> round(int piece, const Source& source) const {
     return round(piece, source, make_registers(piece));
   }
 
-  /// Sends a piece on its way. `sent` counts the pieces that have been sent since `drain`.
+  /// Starts storing a piece from `registers`, through the next buffer of `ring`. `sent` counts the pieces that have
+  /// been sent since `drain`.
   void send(int piece, const Tensor<C>& registers, const Tensor<C>& ring, const StorePlace& to, int sent) const {
     const auto buffer = make_tensor(ring(_, sent % config_.buffers).data(), form_of(piece).buffer);
     if (sent >= config_.buffers) await(config_.buffers - 1);
@@ -172,7 +176,7 @@ class AccumulatorStore {
     TiledMma warp;
     Layout held;
     ComposedLayout buffer;
-    std::optional<TiledCopy> matrices;  ///< For elements of 16 bits.
+    std::optional<TiledCopy> matrices;  ///< The copy by stmatrix, which only elements of 16 bits have.
   };
 
   [[nodiscard]] const Form& form_of(int piece) const { return is_narrower(piece) ? forms_.back() : forms_.front(); }
@@ -235,8 +239,8 @@ class AccumulatorStore {
   AccumulatorStoreConfig config_;
   StorePieces pieces_;
   bool by_columns_;
-  std::vector<Form> forms_;       ///< Of a whole piece, and of a narrower last one.
-  std::vector<TmaCopy<C>> maps_;  ///< For each of those. Without TMA there are none.
+  std::vector<Form> forms_;       ///< The form of a whole piece, and that of a narrower last one.
+  std::vector<TmaCopy<C>> maps_;  ///< A tensor map for each form. Without TMA there are none.
 };
 
 }  // namespace cutejit

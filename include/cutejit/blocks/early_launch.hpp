@@ -6,9 +6,10 @@
 
 namespace cutejit {
 
-/// As `launch`, but from sm_90 on the kernel may start before the one ahead of it in the stream has ended. So `body`
-/// must call `await_inputs` before it touches global memory. Any `require` of host values in `body` is checked before
-/// the launch, even if it lies in a branch, so a lambda that a kernel's user supplies can check its own arguments.
+/// Launches a kernel as `launch` does, but from sm_90 on the kernel may start before the one ahead of it in the stream
+/// has ended. So `body` must call `await_inputs` before it touches global memory. Any `require` of host values in
+/// `body` is checked before the launch, even if it lies in a branch, so a lambda that a kernel's user supplies can
+/// check its own arguments.
 inline void launch_early(LaunchConfig config, const std::function<void()>& body,
                          const Where& where = Where::current()) {
   config.dependent = target_sm() >= 90;

@@ -8,7 +8,7 @@ namespace cutejit {
 /// A tile of one group. Its `m` counts the tiles of all groups.
 struct GroupedTile : TileCoord {
   Index group;      ///< The number of its group.
-  Index first_row;  ///< Among the rows of all groups.
+  Index first_row;  ///< The tile's first row, counted through all groups.
   Index end_row;    ///< Just past the last row of its group.
 };
 
@@ -31,9 +31,9 @@ class GroupedTileScheduler {
     list_tiles(sizes, rows, tile_rows);
   }
 
-  /// For the launch.
+  /// The grid to launch with.
   [[nodiscard]] Dim3 grid() const { return grid_; }
-  /// For the launch.
+  /// The cluster to launch with.
   [[nodiscard]] Dim3 cluster() const { return config_.cluster; }
 
   /// Opens a run-time loop over this block's tiles. In a kernel of `launch_early`, it comes after `await_inputs`.
@@ -44,9 +44,9 @@ class GroupedTileScheduler {
   /// Ends the loop that `begin` opens.
   [[nodiscard]] static detail::LoopEnd end() { return {}; }
 
-  /// In the host part: no sizes give more tiles of clusters than this.
+  /// In the host part: an upper bound on `count()`, whatever the groups' sizes are.
   [[nodiscard]] Index most() const { return largest_.count(); }
-  /// In a kernel: the tiles of all clusters.
+  /// In a kernel: the number of tiles, where the tiles of one cluster count as one.
   [[nodiscard]] Index count() const { return order().count(); }
   /// In a kernel: the rows of all groups.
   [[nodiscard]] Index used_rows() const { return natural(totals_(1)); }

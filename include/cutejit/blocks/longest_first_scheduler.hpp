@@ -10,7 +10,8 @@ namespace cutejit {
 /// column. So all pairs take equally long. Where each tile can have an SM to itself, there are no pairs.
 class LongestFirstTileScheduler {
  public:
-  /// The last of the `tiles_m` rows has the most work. The grid has at most one block for each SM.
+  /// Schedules `tiles_m` by `tiles_n` tiles, in the host part. The last of the `tiles_m` rows has the most work. The
+  /// grid has at most one block for each SM.
   LongestFirstTileScheduler(const Index& tiles_m, const Index& tiles_n, const Where& where = Where::current())
       : tiles_m_(max(tiles_m, 1)),
         tiles_(tiles_m * tiles_n),
@@ -21,12 +22,12 @@ class LongestFirstTileScheduler {
             "this scheduler hands out 0 to 2^30 tiles, not {} by {}.", tiles_m, tiles_n);
   }
 
-  /// For the launch. It is empty if there are no tiles.
+  /// The grid to launch with. It is empty if there are no tiles.
   [[nodiscard]] Dim3 grid() const { return blocks_; }
-  /// For the launch.
+  /// The cluster to launch with, which is a single block.
   [[nodiscard]] static Dim3 cluster() { return {}; }
 
-  /// For a range-based `for` alone.
+  /// What `begin` returns. Only a range-based `for` should use it.
   using Iterator = detail::TileIterator<LongestFirstTileScheduler>;
 
   /// Opens a run-time loop over this block's tiles.
@@ -42,7 +43,7 @@ class LongestFirstTileScheduler {
 
   static constexpr int most_tiles = 1 << 30;
 
-  /// It tells the compiler that 32 bits are enough. A producer has few registers.
+  /// Clamps `x`, which tells the compiler that 32 bits are enough for it. A producer has few registers.
   static Index bounded(const Index& x, int least = 0) { return clamp(x, least, most_tiles); }
 
   /// The tile that this block takes after `taken` others. It leaves the loop if there is none.
@@ -66,7 +67,7 @@ class LongestFirstTileScheduler {
 
   Index tiles_m_;
   Index tiles_;
-  Index is_paired_;  ///< 1 or 0.
+  Index is_paired_;  ///< 1 if tiles are handed out in pairs, and else 0.
   Index blocks_;
 };
 

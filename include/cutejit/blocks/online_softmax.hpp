@@ -12,16 +12,17 @@ struct SoftmaxStep {
   Float32 scale = 1;  ///< Multiplies the scores after `adjust`. It is positive, and the same in every step.
   /// Changes a score, given its `row_offset` and `column_offset`. Minus infinity masks it. It may be empty.
   std::function<Float32(const Float32& score, int row, int column)> adjust{};
-  bool expects_huge = false;  ///< Scores are often huge, as under a mask of -1e9. It changes only the speed.
+  bool expects_huge = false;  ///< Says that scores are often huge, as under a mask of -1e9. It changes only the speed.
   std::function<void()> before_exponentials{};  ///< Is called once the exponents are known. It may be empty.
-  /// A row keeps its earlier reference while no weight would exceed 2 to this power, so that `is_stale` is rare.
+  /// A row keeps its earlier maximum as the reference while no weight would exceed 2 to this power, so that `is_stale`
+  /// is rare.
   int slack = 0;
 };
 
 /// The running softmax of a warp's 16 rows. The first tile needs no special case.
 class OnlineSoftmax {
  public:
-  /// In a kernel.
+  /// Starts a softmax that has seen no scores. Call it in a kernel.
   OnlineSoftmax() { fill(most_, std::numeric_limits<float>::lowest()); }
 
   /// Turns a tile of `scores`, which are accumulators, into weights relative to each row's largest score so far.
@@ -66,7 +67,7 @@ class OnlineSoftmax {
 
   /// Each row's largest adjusted score so far, or one within the `slack` of it, before its scale, as (2,1).
   [[nodiscard]] TensorValue<float> most() const { return most_; }
-  /// Each row's sum of weights, which are relative to that score, as (2,1). The whole warp calls it.
+  /// Each row's sum of weights, which are relative to `most()`, as (2,1). The whole warp calls it.
   [[nodiscard]] TensorValue<float> total() const { return across_row(sum_, Plus{}); }
 
  private:
@@ -74,7 +75,8 @@ class OnlineSoftmax {
   /// rounding.
   static constexpr float largest_offset = 1024;
 
-  /// It goes a column at a time, so that what `adjust` computes for each column is in registers only briefly.
+  /// The scores after `step.adjust`. It goes a column at a time, so that what `adjust` computes for each column is in
+  /// registers only briefly.
   static Tensor<float> adjusted(const Tensor<float>& scores, const SoftmaxStep& step) {
     const auto result = make_fragment<float>({2, size<1>(scores)});
     for (int j = 0; j < size<1>(result); ++j) {

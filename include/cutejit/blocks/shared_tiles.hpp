@@ -10,8 +10,8 @@ namespace cutejit {
 /// The bytes of the widest access that one thread can make.
 inline constexpr int vector_bytes = 16;
 
-/// How to lay out in shared memory a tile of `x`, whose first two modes are (MN,K). It is as `x` lies if the tensor
-/// cores can read that, and only elements of 16 bits can be MN-major.
+/// Which mode should be contiguous when a tile of `x`, whose first two modes are (MN,K), lies in shared memory. It is
+/// MN if the elements have 16 bits and that mode is contiguous in `x`. Otherwise it is K.
 template <Element T>
 Major major_of(const Tensor<T>& x) {
   return sizeof(T) == 2 && x.stride()[0].index().is(1) ? Major::MN : Major::K;

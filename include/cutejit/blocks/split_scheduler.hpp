@@ -23,12 +23,13 @@ struct SplitPlan {
   [[nodiscard]] Number pieces() const { return whole + cut * parts; }
 
   Number part_steps;  ///< The steps of each part but the last, which may have fewer.
-  Number parts;       ///< Of each tile that is cut.
+  Number parts;       ///< The parts of each tile that is cut.
   Number cut;         ///< The tiles that are cut.
-  Number whole;       ///< The others.
+  Number whole;       ///< The tiles that are not cut.
 
  private:
-  /// A model makes thousands of plans for each shape, and on native integers `ceil_div` checks too much for that.
+  /// `whole / length`, rounded up. A model makes thousands of plans for each shape, and on native integers `ceil_div`
+  /// checks too much for that.
   static Number pieces_of(const Number& whole, const Number& length) { return (whole + length - 1) / length; }
   static Number least_of(const Number& a, const Number& b) {
     if constexpr (std::integral<Number>) {
@@ -51,9 +52,9 @@ struct SplitPlan {
 
 /// A tile, or one part of its K.
 struct SplitTile : TileCoord {
-  Index first_step;   ///< Where its K starts.
-  Index steps;        ///< Its length in K: at least 1.
-  Condition is_part;  ///< Its sums must be added to those of the tile's other parts.
+  Index first_step;   ///< The step of K at which it starts.
+  Index steps;        ///< Its length in steps of K: at least 1.
+  Condition is_part;  ///< Whether it is a part, whose sums must be added to those of the tile's other parts.
   Index slot;         ///< For a part: the number of its tile, below `cut_tiles()`.
   Index part;         ///< For a part: its number, below `parts()`.
 };
@@ -65,7 +66,8 @@ struct SplitTile : TileCoord {
 /// L2 cache; that is lost if the steps are dealt out evenly across the borders of tiles.
 class SplitTileScheduler {
  public:
-  /// Each tile has `steps` steps along K, at least 1. See SplitPlan for `waves`.
+  /// Schedules `tiles_m` by `tiles_n` tiles, in the host part. Each has `steps` steps along K, at least 1. The tiles of
+  /// the last wave are cut into as many parts as fill `waves` waves; with 0, none is cut.
   SplitTileScheduler(const Index& tiles_m, const Index& tiles_n, const Index& steps, int waves,
                      const TileSchedulerConfig& config = {}, const Where& where = Where::current())
       : order_((detail::at(where), detail::TileOrder::checked(tiles_m, tiles_n, config))),
@@ -73,9 +75,9 @@ class SplitTileScheduler {
         plan_(order_.count(), steps_, order_.resident(), checked(waves)),
         grid_(order_.grid(count())) {}
 
-  /// For the launch. It is empty if there are no tiles.
+  /// The grid to launch with. It is empty if there are no tiles.
   [[nodiscard]] Dim3 grid() const { return grid_; }
-  /// For the launch.
+  /// The cluster to launch with.
   [[nodiscard]] Dim3 cluster() const { return order_.cluster(); }
 
   /// Opens a run-time loop over this block's tiles and parts.
@@ -108,7 +110,7 @@ class SplitTileScheduler {
 
   /// How many blocks' tiles are cut. It may be 0.
   [[nodiscard]] Index cut_tiles() const { return plan_.cut * cluster_blocks(); }
-  /// The parts of each of those.
+  /// The number of parts of each tile that is cut.
   [[nodiscard]] Index parts() const { return plan_.parts; }
   /// For the kernel that adds the parts: the tile that has this slot.
   [[nodiscard]] TileCoord cut_tile(const Index& slot) const {

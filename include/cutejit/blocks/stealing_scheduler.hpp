@@ -5,26 +5,26 @@
 
 namespace cutejit {
 
-/// It launches a cluster for each tile. One that is running goes on to cancel others and do their tiles, so the kernel
-/// is persistent on whichever SMs are free, and none waits for a slow one.
+/// A scheduler that launches a cluster for each tile. One that is running goes on to cancel others and do their tiles,
+/// so the kernel is persistent on whichever SMs are free, and none waits for a slow one.
 class StealingTileScheduler {
  public:
-  /// In the host part. `blocks_per_sm` does not count.
+  /// Schedules `tiles_m` by `tiles_n` tiles, in the host part. It ignores `config.blocks_per_sm`.
   StealingTileScheduler(const Index& tiles_m, const Index& tiles_n, const TileSchedulerConfig& config = {},
                         const Where& where = Where::current())
       : order_((detail::at(where), detail::TileOrder::checked(tiles_m, tiles_n, config))) {}
 
-  /// For the launch. It is empty if there are no tiles.
+  /// The grid to launch with. It is empty if there are no tiles.
   [[nodiscard]] Dim3 grid() const { return {order_.count() * cluster().x, cluster().y}; }
-  /// For the launch.
+  /// The cluster to launch with.
   [[nodiscard]] Dim3 cluster() const { return order_.cluster(); }
 
   /// The tiles of one cluster, which each of its roles loops over: `for (auto tile : tiles)`. No role may leave that
   /// loop early. In a cluster of several blocks, end the kernel with `cluster_sync`.
   class Tiles {
    public:
-    /// Every thread of the cluster makes it, before the roles part. `readers` threads of the whole cluster run the
-    /// loop.
+    /// Every thread of the cluster constructs it, before the threads branch into their roles. `readers` threads of the
+    /// whole cluster run the loop.
     Tiles(const StealingTileScheduler& scheduler, int readers, const Where& where = Where::current())
         : order_(scheduler.order_),
           blocks_(static_cast<int>((order_.cluster().x * order_.cluster().y).value())),

@@ -7,7 +7,7 @@ namespace cutejit {
 
 /// How a block loads its tiles.
 struct TileLoaderConfig {
-  int threads = 0;  ///< All that the block has: a power of two.
+  int threads = 0;  ///< All threads of the block: a power of two.
   /// The matrix is made of whole, aligned vectors of 16 bytes, along the mode that `major_of` names. Otherwise it is
   /// read by single elements.
   bool vectors = false;
@@ -20,7 +20,7 @@ struct TileLoaderConfig {
 template <Element T>
 class TileLoader {
  public:
-  /// In a kernel.
+  /// Prepares loads of tiles of the shape `tile` from `matrix`. Call it in a kernel.
   TileLoader(const Tensor<T>& matrix, const Shape& tile, const TileLoaderConfig& config,
              const Where& where = Where::current())
       : config_(config),

@@ -44,7 +44,7 @@ void for_each_tmem_piece(const Tensor<T>& strip, const Tensor<T>& registers, int
 
 }  // namespace detail
 
-/// This thread's accumulators of a strip of 32-bit sums, as (values, 1, 1). The columns are a multiple of 8.
+/// Loads this thread's accumulators of a strip of 32-bit sums, as (values, 1, 1). The columns are a multiple of 8.
 template <Element T>
   requires(sizeof(T) == 4)
 Tensor<T> load_sums(const Tensor<T>& strip, const Where& where = Where::current()) {
@@ -55,7 +55,7 @@ Tensor<T> load_sums(const Tensor<T>& strip, const Where& where = Where::current(
   return sums;
 }
 
-/// The reverse of `load_sums`.
+/// Stores this thread's accumulators, as `load_sums` gives them, into a strip of tensor memory.
 template <Element T>
   requires(sizeof(T) == 4)
 void store_sums(const Tensor<T>& sums, const Tensor<T>& strip, const Where& where = Where::current()) {

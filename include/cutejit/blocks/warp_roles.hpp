@@ -9,7 +9,7 @@ namespace cutejit {
 inline constexpr int warp_size = 32;
 /// The warps that issue a wgmma together.
 inline constexpr int warps_per_warpgroup = 4;
-/// The threads of those warps.
+/// The threads of a warpgroup.
 inline constexpr int warpgroup_size = warps_per_warpgroup * warp_size;
 /// The rows of one wgmma.
 inline constexpr int wgmma_rows = 64;
@@ -18,7 +18,7 @@ inline constexpr int hopper_tile_bytes = (227 << 10) - 1024;
 
 /// A thread's place among those that compute.
 struct Consumer {
-  Index number;  ///< Its warpgroup, from 0.
+  Index number;  ///< The number of its warpgroup among the consumers, from 0.
   Index warp;    ///< Its warp, counted through all consumers.
   Index thread;  ///< Its place in its warpgroup.
 };
@@ -27,13 +27,13 @@ struct Consumer {
 /// `min_blocks = 1`.
 class WarpRoles {
  public:
-  /// Throws TraceError for any other number of consumers.
+  /// Plans a block with `consumers` consumer warpgroups. Throws TraceError unless that is 1 to 3.
   explicit WarpRoles(int consumers, const Where& where = Where::current()) : consumers_(consumers) {
     if (consumers < 1 || consumers > 3)
       throw TraceError("a block has 1 to 3 consumer warpgroups, not " + std::to_string(consumers) + ".", where);
   }
 
-  /// The size of the block.
+  /// The threads of the whole block, the producer's included.
   [[nodiscard]] int threads() const { return warpgroup_size + consumer_threads(); }
   /// The threads of all consumers together.
   [[nodiscard]] int consumer_threads() const { return consumers_ * warpgroup_size; }
@@ -56,8 +56,8 @@ class WarpRoles {
     run_with_helpers({produce}, consume, producer_registers, where);
   }
 
-  /// As `run`, with up to four `helpers`, each of which runs in one thread of its own warp. On Blackwell one loads, and
-  /// one starts the MMAs.
+  /// Runs the roles as `run` does, with up to four `helpers`, each of which runs in one thread of its own warp. On
+  /// Blackwell one loads, and one starts the MMAs.
   void run_with_helpers(const std::vector<std::function<void()>>& helpers,
                         const std::function<void(const Consumer&)>& consume, int producer_registers,
                         const Where& where = Where::current()) const {

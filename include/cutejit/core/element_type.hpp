@@ -46,10 +46,10 @@ using AllElements = ElementList<bool, std::int8_t, std::int16_t, std::int32_t, s
                                 std::uint16_t, std::uint32_t, std::uint64_t, float_e4m3_t, float_e5m2_t, half_t,
                                 bfloat16_t, tfloat32_t, float, double, float_e2m3_t, float_e3m2_t, float_ue8m0_t>;
 
-/// Throws ArgumentError for a number that names no type.
+/// The internal tag of `type`. Throws ArgumentError for a number that names no type.
 Type type_named(ElementType type);
 
-/// `type` must be that of an element.
+/// The public name of `type`, which must be the type of an element.
 constexpr ElementType name_of_type(Type type) {
   std::uint8_t position = 0;
   while (AllElements::types.at(position) != type) ++position;
@@ -58,21 +58,21 @@ constexpr ElementType name_of_type(Type type) {
 
 }  // namespace detail
 
-/// The name of `T`.
+/// The ElementType that names `T`.
 template <Element T>
 inline constexpr ElementType element_type_of = detail::name_of_type(detail::type_of<T>);
 
-/// As dumps and messages spell it, such as "i32" or "bf16".
+/// The name of `type` as dumps and messages spell it, such as "i32" or "bf16".
 inline std::string_view to_string(ElementType type) { return to_string(detail::type_named(type)); }
 
-/// The size of one element in memory.
+/// The bytes that one element of `type` takes in memory.
 inline int element_bytes(ElementType type) { return detail::bytes_of(detail::type_named(type)); }
 
-/// Whether it is one of the floating-point formats.
+/// Whether `type` is one of the floating-point formats.
 inline bool is_floating_point(ElementType type) { return detail::is_float(detail::type_named(type)); }
 
-/// What `f` returns for a zero of the type that is named: `visit_typed(type, []<class T>(T) { ... })`. It must return
-/// one type for all of them.
+/// Calls `f` with a zero of the C++ type that `type` names, and returns its result:
+/// `visit_typed(type, []<class T>(T) { ... })`. `f` must return the same type for every element type.
 template <std::same_as<ElementType> Named, std::invocable<bool> F>
 decltype(auto) visit_typed(Named type, F&& f) {
   detail::type_named(type);

@@ -44,12 +44,12 @@ class ArgumentError : public Error {
 /// LLVM, the PTX assembler or the linker refused the code, or an artifact could not be made.
 class CompilationError : public Error {
  public:
-  /// `what()` shows all of these. Any may be empty.
+  /// The parts of a compilation error. `what()` shows all of them, and any may be empty.
   struct Details {
-    std::string stage{};                  ///< As `stage_times` names it, or "dump" or "disassemble".
-    std::string log{};                    ///< What the tool said.
-    std::string excerpt{};                ///< The numbered lines of IR or PTX around the fault.
-    std::string settings{};               ///< The options in force, as `Options::parse` reads them.
+    std::string stage{};     ///< The stage that failed, as `stage_times` names it, or "dump" or "disassemble".
+    std::string log{};       ///< What the tool said.
+    std::string excerpt{};   ///< The numbered lines of IR or PTX around the fault.
+    std::string settings{};  ///< The options in force, as `Options::parse` reads them.
     std::vector<std::string> remedies{};  ///< What to try, a sentence each.
   };
 
@@ -75,7 +75,7 @@ class DriverUnavailable : public DriverError {
   using DriverError::DriverError;
 };
 
-/// Something was asked for that a graph cannot hold, or that would disturb its capture.
+/// A capture was asked for work that a graph cannot hold, or that would disturb the capture.
 class CaptureError : public Error {
  public:
   using Error::Error;

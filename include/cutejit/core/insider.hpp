@@ -4,7 +4,7 @@
 #pragma GCC visibility push(default)
 namespace cutejit::detail {
 
-/// Their friend. Each function calls the private member of its name.
+/// The public classes name this struct as a friend. Each of its functions calls the private member of the same name.
 struct Insider {
   // clang-format off
   template <class X> static auto ref(const X& x) -> decltype(x.ref()) { return x.ref(); }

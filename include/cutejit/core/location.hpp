@@ -8,7 +8,8 @@
 #pragma GCC visibility push(default)
 namespace cutejit {
 
-/// The last parameter of most functions here. Its default is the caller's line; pass one only to forward it.
+/// A place in the source, which most of the library's functions take as their last parameter. Its default is the
+/// caller's line; pass one only to forward it.
 using Where = std::source_location;
 
 namespace detail {

@@ -16,11 +16,11 @@ constexpr bool is_spelled_with(const char* text) {
   return std::string_view{__PRETTY_FUNCTION__}.find(text) != std::string_view::npos;
 }
 
-/// Whether it is a class of the standard library itself. One that derives from such a class may hold more.
+/// Whether `P` is a class of the standard library itself. One that derives from such a class may hold more.
 template <class P>
 inline constexpr bool is_standard = is_spelled_with<P>("P = std::");
 
-/// A structured binding takes such a type apart by `get`, not by its members.
+/// A type that a structured binding takes apart by `get`, and not by its members.
 template <class P>
 concept HasTupleSize = requires { sizeof(std::tuple_size<P>); };
 
@@ -52,7 +52,7 @@ struct AnyAnonymous {
   }
 };
 
-/// A plain alias would lose its parameter when nvcc writes the code out again.
+/// AnyMember, once for each position. A plain alias would lose its parameter when nvcc writes the code out again.
 template <std::size_t>
 struct InitialiserAt : std::type_identity<AnyMember> {};
 template <std::size_t i>

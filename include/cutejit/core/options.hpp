@@ -1,4 +1,7 @@
 // Compile options. `cutejit options` lists them with their flags and environment variables.
+//
+// An option that is a type takes its value in braces, as in `OptLevel{2}` and `GPUArch{"sm_90a"}`. One that is a
+// constant is a switch: `KeepPTX` turns it on, and `KeepPTX(false)` off.
 #pragma once
 
 #include <concepts>
@@ -13,7 +16,7 @@
 namespace cutejit {
 namespace detail {
 
-/// `src/core/option_table.cpp` has a row for each.
+/// Names an option. `src/core/option_table.cpp` has a row for each.
 enum class OptionId : std::uint8_t {
   // clang-format off
   None,
@@ -41,7 +44,7 @@ struct NumberOption {
   [[nodiscard]] std::string text() const { return std::to_string(value); }
 };
 
-/// On when named; `KeepPTX(false)` turns it off.
+/// An option that is on when it is named. `KeepPTX(false)` turns it off.
 template <OptionId Id>
 struct Switch {
   static constexpr OptionId id = Id;
@@ -70,7 +73,7 @@ struct Settings;
 
 /// How hard LLVM and the assembler optimise: 0 to 3, by default 3.
 using OptLevel = detail::NumberOption<detail::OptionId::OptLevel>;
-/// The target, such as "sm_90a". By default the device's own.
+/// The target to compile for, such as "sm_90a". By default it is the device's own.
 using GPUArch = detail::TextOption<detail::OptionId::GPUArch>;
 /// More options for the assembler, such as "-v --maxrregcount=64".
 using PtxasOptions = detail::TextOption<detail::OptionId::PtxasOptions>;
@@ -90,20 +93,21 @@ inline constexpr detail::Switch<detail::OptionId::DryRun> DryRun;
 /// Neither reads nor writes the disk cache.
 inline constexpr detail::Switch<detail::OptionId::NoCache> NoCache;
 
-/// Writes `{function}.{arch}.graph` and `.ll`.
+/// Writes the graph and the LLVM IR into DumpDir, as `{function}.{arch}.graph` and `.ll`.
 inline constexpr detail::Switch<detail::OptionId::KeepIR> KeepIR;
-/// Writes `{function}.{arch}.ptx`.
+/// Writes the PTX into DumpDir, as `{function}.{arch}.ptx`.
 inline constexpr detail::Switch<detail::OptionId::KeepPTX> KeepPTX;
-/// Writes `{function}.{arch}.cubin`.
+/// Writes the cubin into DumpDir, as `{function}.{arch}.cubin`.
 inline constexpr detail::Switch<detail::OptionId::KeepCUBIN> KeepCUBIN;
-/// Writes `{function}.{arch}.sass`. It needs nvdisasm.
+/// Writes the disassembly into DumpDir, as `{function}.{arch}.sass`. It needs nvdisasm.
 inline constexpr detail::Switch<detail::OptionId::KeepSASS> KeepSASS;
 /// Where the `Keep` options and the debug trace write. By default the current folder.
 using DumpDir = detail::TextOption<detail::OptionId::DumpDir>;
 
-/// Writes a folder here with every stage of the function and its `report.html`, as `cutejit dump` does.
+/// A folder for reports. Each function gets a folder in it, with every stage and a `report.html`, as from
+/// `cutejit dump`.
 using ReportDir = detail::TextOption<detail::OptionId::ReportDir>;
-/// Reports only on the function of this name.
+/// Limits the reports of ReportDir to the function of this name.
 using ReportFunction = detail::TextOption<detail::OptionId::ReportFunction>;
 /// Adds the IR after each of LLVM's passes to the report's folder.
 inline constexpr detail::Switch<detail::OptionId::ReportPasses> ReportPasses;
@@ -125,15 +129,15 @@ inline constexpr detail::Switch<detail::OptionId::CountAccesses> CountAccesses;
 /// Makes kernels record a timeline of their waits and of each `profile_range`, as `cutejit profile` does. Each launch
 /// that is recorded becomes a trace in this folder. An empty name turns it off.
 using ProfileDir = detail::TextOption<detail::OptionId::ProfileDir>;
-/// Records only the kernel of this name, or the kernels of the function of this name.
+/// Limits the timeline to the kernel of this name, or the kernels of the function of this name.
 using ProfileKernel = detail::TextOption<detail::OptionId::ProfileKernel>;
-/// The blocks that are recorded, such as "0,4-7" or "all". They count from 0, with x fastest. By default block 0.
+/// The blocks that a timeline records, such as "0,4-7" or "all". They count from 0, with x fastest. By default block 0.
 using ProfileBlocks = detail::TextOption<detail::OptionId::ProfileBlocks>;
-/// The launches of each kernel that are recorded, such as "10-12" or "all". By default "0-2".
+/// The launches of each kernel that a timeline records, such as "10-12" or "all". By default "0-2".
 using ProfileLaunches = detail::TextOption<detail::OptionId::ProfileLaunches>;
-/// The lane that records for its warp. By default 0, which is the one that `elect_one` picks.
+/// The lane that records its warp's timeline. By default 0, which is the one that `elect_one` picks.
 using ProfileLane = detail::NumberOption<detail::OptionId::ProfileLane>;
-/// Each warp has room for at least this many events. A wait is one, and a range two. By default 16000.
+/// Each warp has room for at least this many events in a timeline. A wait is one, and a range two. By default 16000.
 using ProfileEvents = detail::NumberOption<detail::OptionId::ProfileEvents>;
 /// Gives each warp a track in the timeline, and not only the first warp of each role.
 inline constexpr detail::Switch<detail::OptionId::ProfileAllWarps> ProfileAllWarps;
@@ -142,8 +146,8 @@ inline constexpr detail::Switch<detail::OptionId::ProfileAllWarps> ProfileAllWar
 /// objects and `.a` archives of relocatable device code, which go through the CUDA linker.
 using LinkLibraries = detail::PathsOption;
 
-/// What CUTE_DEBUG=1 does: compiles afresh, prints these sections to stderr, and saves them in the dump folder as
-/// `debug_trace_{function}.json`.
+/// The option that CUTE_DEBUG=1 sets. It compiles afresh, prints the sections that its members choose to stderr, and
+/// saves them in the dump folder as `debug_trace_{function}.json`.
 struct DebugTrace {
   bool args = true;        ///< Each argument's type, shape, strides, device and first values.
   bool graph = true;       ///< Each node with its source line, inputs and users.
@@ -155,7 +159,7 @@ struct DebugTrace {
   int indent = 2;          ///< Spaces for each level of nesting.
 };
 
-/// One of the options above.
+/// Any compile option, such as OptLevel, KeepPTX or DebugTrace.
 template <class T>
 concept Option = std::same_as<T, DebugTrace> || requires(const T& option) {
   { T::id } -> std::convertible_to<detail::OptionId>;
@@ -165,7 +169,7 @@ concept Option = std::same_as<T, DebugTrace> || requires(const T& option) {
 /// A set of options. What it leaves unset comes from the environment, and else has its default.
 class Options {
  public:
-  /// Throws ArgumentError for a bad value, as `set` and `parse` do.
+  /// Makes a set of `options`. Throws ArgumentError for a bad value, as `set` and `parse` do.
   template <Option... Os>
   Options(const Os&... options) {
     (set(options), ...);
@@ -180,6 +184,7 @@ class Options {
     assign(O::id, option.text());
     return *this;
   }
+  /// Turns the debug trace on, with the sections that `trace` chooses.
   Options& set(const DebugTrace& trace);
 
  private:

@@ -1,4 +1,7 @@
 // Element types: their C++ forms and their run-time tags.
+//
+// Each narrow float is made from any number explicitly, with one rounding, and converts to `float` implicitly. Its
+// member `bits` holds its encoding, and its static function `from_bits` makes one from that.
 #pragma once
 
 #include <array>
@@ -47,9 +50,9 @@ struct TypeInfo {
   Type type;
   std::string_view name;
   Category category;
-  int bits;                ///< Of all lanes together.
+  int bits;                ///< The width of a value, with all its lanes.
   int lanes = 1;           ///< The numbers that one value packs.
-  Type lane = Type::Void;  ///< Their type, if there are several; or the type that is padded.
+  Type lane = Type::Void;  ///< The type of each lane, if there are several; or the type that is padded.
 };
 
 inline constexpr auto type_table = std::to_array<TypeInfo>({
@@ -97,7 +100,7 @@ constexpr bool is_integer(Type t) { return is_signed(t) || is_unsigned(t); }
 constexpr bool is_narrow_float(Type t) { return info(t).category == Category::NarrowFloat; }
 constexpr bool is_float(Type t) { return is_narrow_float(t) || info(t).category == Category::Float; }
 constexpr bool is_pointer(Type t) { return info(t).category == Category::Pointer; }
-/// Sixteen such elements lie side by side at the start of 16 bytes.
+/// Whether `t` is a padded float, sixteen of which lie side by side at the start of 16 bytes.
 constexpr bool is_padded(Type t) { return info(t).lanes == 1 && info(t).lane != Type::Void; }
 
 // A concept cannot compare types itself: nvcc would try our operators, whose constraints lead back to it.
@@ -172,32 +175,33 @@ inline constexpr Type type_of<double> = Type::F64;
 
 }  // namespace detail
 
-/// IEEE half precision. Like the types below, it is made from any number explicitly, with one rounding. It
-/// converts to `float` implicitly, and has the members `bits` and `from_bits`.
+/// IEEE half precision: 5 bits of exponent and 10 of fraction.
 struct half_t : detail::NarrowFloat<half_t, detail::Type::F16, std::uint16_t> {
   using NarrowFloat::NarrowFloat;
 };
-/// 8 bits of exponent and 7 of fraction.
+/// A 16-bit float with 8 bits of exponent and 7 of fraction.
 struct bfloat16_t : detail::NarrowFloat<bfloat16_t, detail::Type::BF16, std::uint16_t> {
   using NarrowFloat::NarrowFloat;
 };
-/// 8 bits of exponent and 10 of fraction, in 4 bytes.
+/// The tensor cores' tf32: 8 bits of exponent and 10 of fraction, stored in 4 bytes.
 struct tfloat32_t : detail::NarrowFloat<tfloat32_t, detail::Type::TF32, std::uint32_t> {
   using NarrowFloat::NarrowFloat;
 };
-/// 4 bits of exponent and 3 of fraction. It has no infinity, and saturates at 448.
+/// An 8-bit float with 4 bits of exponent and 3 of fraction. It has no infinity, and saturates at 448.
 struct float_e4m3_t : detail::NarrowFloat<float_e4m3_t, detail::Type::E4M3, std::uint8_t> {
   using NarrowFloat::NarrowFloat;
 };
-/// 5 bits of exponent and 2 of fraction. Rounding saturates at 57344.
+/// An 8-bit float with 5 bits of exponent and 2 of fraction. Rounding saturates at 57344.
 struct float_e5m2_t : detail::NarrowFloat<float_e5m2_t, detail::Type::E5M2, std::uint8_t> {
   using NarrowFloat::NarrowFloat;
 };
-/// 2 bits of exponent and 3 of fraction, in a byte of its own. It saturates at 7.5, which NaN becomes too.
+/// A 6-bit float with 2 bits of exponent and 3 of fraction, in a byte of its own. It saturates at 7.5, which NaN
+/// becomes too.
 struct float_e2m3_t : detail::NarrowFloat<float_e2m3_t, detail::Type::E2M3, std::uint8_t> {
   using NarrowFloat::NarrowFloat;
 };
-/// 3 bits of exponent and 2 of fraction, in a byte of its own. It saturates at 28, which NaN becomes too.
+/// A 6-bit float with 3 bits of exponent and 2 of fraction, in a byte of its own. It saturates at 28, which NaN becomes
+/// too.
 struct float_e3m2_t : detail::NarrowFloat<float_e3m2_t, detail::Type::E3M2, std::uint8_t> {
   using NarrowFloat::NarrowFloat;
 };
@@ -226,7 +230,7 @@ template <>
 inline constexpr Type type_of<float_e5m2_t> = float_e5m2_t::format;
 }  // namespace detail
 
-/// What arrays, tensors and values hold: `bool`, the integers, `float`, `double` and the narrow formats above.
+/// What arrays, tensors and values hold: `bool`, the integers, `float`, `double` and the narrow floats, such as half_t.
 template <class T>
 concept Element = detail::is_element(detail::type_of<T>);
 

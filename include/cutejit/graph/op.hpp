@@ -1,4 +1,4 @@
-// What the installed headers name of the kernel graph. Its instructions are described inside the library.
+// Cache hints, memory orders, scopes and reductions, and the tags of the graph's operations that headers need.
 #pragma once
 
 #include <cstdint>
@@ -16,20 +16,20 @@ enum class CacheHint : std::uint8_t {
   ReadOnly,    ///< Nothing writes it while the kernel runs.
 };
 
-/// As `std::memory_order`.
+/// Which other accesses an atomic operation or a fence keeps in order, as for `std::memory_order`.
 enum class MemoryOrder : std::uint8_t {
   Relaxed,  ///< Orders nothing else.
   Acquire,  ///< Later accesses stay after it.
   Release,  ///< Earlier accesses stay before it.
-  AcqRel,   ///< Both.
-  SeqCst,   ///< Both, and all such operations have one order.
+  AcqRel,   ///< Both `Acquire` and `Release`.
+  SeqCst,   ///< As `AcqRel`, and all such operations have one total order.
 };
 /// The threads that an atomic operation or a fence is ordered for.
 enum class ThreadScope : std::uint8_t {
-  Block,    ///< Those of this block.
-  Cluster,  ///< Those of this cluster.
-  Device,   ///< All on this GPU.
-  System,   ///< Those of other GPUs and of the host too.
+  Block,    ///< The threads of this block.
+  Cluster,  ///< The threads of this cluster.
+  Device,   ///< All threads on this GPU.
+  System,   ///< The threads of all GPUs, and of the host.
 };
 /// The ways in which hardware can combine two values.
 enum class Reduction : std::uint8_t {
@@ -41,7 +41,7 @@ enum class Reduction : std::uint8_t {
   Xor,  ///< `^` of the bits.
 };
 
-/// PTX's name for it.
+/// PTX's name for `reduction`, such as "add".
 std::string_view to_string(Reduction reduction);
 
 }  // namespace cutejit
@@ -57,8 +57,8 @@ constexpr bool is_comparison(Op op) { return op == Op::Eq || op == Op::Ne || op 
 
 /// When the condition of a `require` is checked. The emulator checks every kind.
 enum class Requirement : std::uint8_t {
-  Always,     ///< Wherever a thread reaches it.
-  Assertion,  ///< Likewise if host values decide its condition. Otherwise a GPU checks it only with EnableAssertions.
+  Always,     ///< It is checked wherever a thread reaches it.
+  Assertion,  ///< As `Always` if host values decide it. Otherwise a GPU checks it only with EnableAssertions.
   /// What an instruction asks of the function's arguments, such as aligned strides. It is checked as `Always` is, and
   /// also before a launch of which the host cannot tell whether any thread will reach it.
   OnArguments,

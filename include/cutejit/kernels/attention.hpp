@@ -19,15 +19,16 @@ concept AttentionElement = std::same_as<T, bfloat16_t> || std::same_as<T, half_t
 template <class KV, class T>
 concept AttentionCache = detail::OneOf<KV, T, float_e4m3_t>;
 
-/// How the work is cut up. The default serves any arrays on any GPU; `choose_attention` gives a fast one.
+/// How attention's work is cut up. The default serves any arrays on any GPU; `choose_attention` gives a fast one.
 struct AttentionConfig {
-  bool causal = false;   ///< The last query sees all keys, and each one before it sees one fewer.
-  bool tma = false;      ///< Hopper's TMA and wgmma, for K and V of 16 bits. Otherwise mma.sync, with 64 keys a step.
+  bool causal = false;  ///< The last query sees all keys, and each one before it sees one fewer.
+  /// Uses Hopper's TMA and wgmma, for K and V of 16 bits. Otherwise the kernel uses mma.sync, with 64 keys a step.
+  bool tma = false;
   bool aligned = false;  ///< Each head's vector is contiguous, and in whole multiples of 16 bytes. `tma` needs it.
   /// The head size, rounded up to 32. With mma.sync: 64, 128 or 256, and larger heads go in parts if `tile_rows` is 64.
   int size = 128;
-  int consumers = 2;    ///< With `tma`: warpgroups, of 64 queries each: 1 to 3.
-  int tile_keys = 128;  ///< With `tma`: those of each step: a multiple of 16, up to 256.
+  int consumers = 2;    ///< With `tma`: the consumer warpgroups, 1 to 3, of 64 queries each.
+  int tile_keys = 128;  ///< With `tma`: the keys of each step, a multiple of 16 up to 256.
   int stages = 2;       ///< Tiles of K, and of V, in shared memory: at least 2. With mma.sync, at most 4 are used.
   /// With mma.sync: the rows of a tile, which are the queries of all heads of a group: 16, 32 or 64.
   int tile_rows = 64;
@@ -48,10 +49,11 @@ inline int consumer_queries(const AttentionConfig& config) { return config.tcgen
 /// them. A number that leads outside its array fails the launch, as a `require` in a kernel does. Memory beyond a
 /// sequence's keys may hold anything.
 struct Sequences {
-  /// Q and O have a batch of 1, and sequence `s` has its rows from element `s` to just before element `s + 1`. Other
-  /// rows of O are left as they are.
+  /// Packs the queries of all sequences: Q and O have a batch of 1, and sequence `s` has its rows from element `s` to
+  /// just before element `s + 1`. Other rows of O are left as they are.
   std::optional<Array<const std::int32_t>> query_starts{};
-  /// As `query_starts`, for K and V. It goes with neither of the next two.
+  /// Packs the keys of all sequences in K and V, as `query_starts` packs the queries. It goes with neither
+  /// `key_lengths` nor `pages`.
   std::optional<Array<const std::int32_t>> key_starts{};
   /// How many keys each sequence has, of those that there is room for.
   std::optional<Array<const std::int32_t>> key_lengths{};
@@ -60,17 +62,17 @@ struct Sequences {
   std::optional<Array<const std::int32_t>> pages{};
 };
 
-/// What the choice of a config depends on.
+/// What `choose_attention` needs to know of a call.
 struct AttentionProblem {
   OperandFacts q;         ///< The queries.
   OperandFacts k;         ///< The keys.
   OperandFacts v;         ///< The values.
   OperandFacts o;         ///< The output.
-  bool causal = false;    ///< See AttentionConfig.
+  bool causal = false;    ///< The last query sees all keys, and each one before it sees one fewer.
   bool modified = false;  ///< There is a modifier of scores.
   bool hopper = true;     ///< The target is sm_90a.
-  int sm_count = 132;     ///< Of the device.
-  Sequences sequences{};  ///< Only their shapes count.
+  int sm_count = 132;     ///< The SMs of the device.
+  Sequences sequences{};  ///< Where the sequences lie. Only the shapes of these arrays count.
   bool masked = false;    ///< There is an AttentionMask.
   bool windowed = false;  ///< The call has `keys_before`.
   bool tcgen05 = false;   ///< The target has tcgen05.mma.
@@ -84,38 +86,45 @@ using ScoreModifier = std::function<Float32(const Float32& score, const ScorePla
 
 /// Sequences, as a jit function sees them.
 struct SequenceTensors {
-  std::optional<Tensor<const std::int32_t>> query_starts{};  ///< See Sequences.
-  std::optional<Tensor<const std::int32_t>> key_starts{};    ///< See Sequences.
-  std::optional<Tensor<const std::int32_t>> key_lengths{};   ///< See Sequences.
-  std::optional<Tensor<const std::int32_t>> pages{};         ///< See Sequences.
+  /// Where each packed sequence's queries start: see Sequences::query_starts.
+  std::optional<Tensor<const std::int32_t>> query_starts{};
+  /// Where each packed sequence's keys start: see Sequences::key_starts.
+  std::optional<Tensor<const std::int32_t>> key_starts{};
+  /// How many keys each sequence has: see Sequences::key_lengths.
+  std::optional<Tensor<const std::int32_t>> key_lengths{};
+  std::optional<Tensor<const std::int32_t>> pages{};  ///< The pages of each sequence: see Sequences::pages.
 };
 
 /// The optional parts of an AttentionCall, as a jit function sees them.
 struct AttentionExtras {
-  SequenceTensors sequences{};              ///< See AttentionCall.
-  std::optional<Int64> keys_before{};       ///< See AttentionCall.
-  std::optional<Int64> keys_after{};        ///< See AttentionCall.
-  std::optional<MaskTensors> mask{};        ///< See AttentionCall.
-  std::optional<Tensor<float>> log_sums{};  ///< See AttentionCall.
-  std::optional<Float32> value_scale{};     ///< See AttentionCall.
+  SequenceTensors sequences{};              ///< Where the sequences lie, if they differ in length.
+  std::optional<Int64> keys_before{};       ///< A query sees at most this many keys before its own.
+  std::optional<Int64> keys_after{};        ///< A query sees at most this many keys after its own.
+  std::optional<MaskTensors> mask{};        ///< A mask that hides further keys.
+  std::optional<Tensor<float>> log_sums{};  ///< An output: see AttentionCall::log_sums.
+  std::optional<Float32> value_scale{};     ///< Multiplies V, as a quantised cache needs.
 };
 
-/// Launches the kernels from a jit function of your own. `scale` must be positive and finite.
+/// Launches attention's kernels from a jit function of your own. `scale` must be positive and finite.
 template <AttentionElement T, AttentionCache<T> KV = T>
 void attention(const Tensor<T>& q, const Tensor<KV>& k, const Tensor<KV>& v, const Tensor<T>& o, const Float32& scale,
                const AttentionConfig& config, const ScoreModifier& modifier = {}, const AttentionExtras& extras = {});
 
-/// The last argument of a call on arrays. The last query of a sequence stands at its last key, and the others before.
+/// The last argument of `attention` on arrays. The last query of a sequence stands at its last key, and the others
+/// before.
 struct AttentionCall {
-  bool causal = false;  ///< See AttentionConfig.
-  /// By default one over the root of the head size. If K is quantised, multiply it by the scale of K.
+  bool causal = false;  ///< The last query sees all keys, and each one before it sees one fewer.
+  /// Multiplies the scores. By default it is one over the root of the head size. If K is quantised, multiply it by the
+  /// scale of K.
   std::optional<float> scale{};
-  Stream stream{};                            ///< To launch on.
-  std::optional<AttentionConfig> config{};    ///< By default `choose_attention`'s. Its `causal` is overridden.
-  Sequences sequences{};                      ///< By default each batch is one sequence, with all of its keys.
+  Stream stream{};  ///< The stream to launch on.
+  /// How to cut up the work: by default `choose_attention`'s choice. Its `causal` is overridden.
+  std::optional<AttentionConfig> config{};
+  Sequences sequences{};  ///< Where the sequences lie. By default each batch is one sequence, with all of its keys.
   std::optional<std::int64_t> keys_before{};  ///< A window: a query sees at most this many keys before its own.
   std::optional<std::int64_t> keys_after{};   ///< A query sees at most this many keys after its own.
-  std::optional<AttentionMask> mask{};        ///< It hides keys too. The kernels are fastest if nothing else does.
+  /// A mask that hides further keys. The kernels are fastest if nothing else hides any.
+  std::optional<AttentionMask> mask{};
   /// An output, of (batch, heads, queries): the natural logarithm of each query's sum of exponentials.
   std::optional<Array<float>> log_sums{};
   std::optional<float> value_scale{};  ///< Multiplies V, as a quantised cache needs.
@@ -144,7 +153,8 @@ inline auto extras_of(const kernels::AttentionCall& call) {
 
 namespace cutejit::kernels {
 
-/// For `fuse(f, inputs...)` where `f` takes `(Float32 score, ScorePlace place, inputs...)`.
+/// Attention on arrays, with each scaled score changed by a lambda. `modifier` is `fuse(f, inputs...)`, where `f` takes
+/// `(Float32 score, ScorePlace place, inputs...)` and returns the new score.
 template <AttentionElement T, AttentionCache<T> KV = T, class F, class... Inputs>
 void attention(const Array<const T>& q, const Array<const KV>& k, const Array<const KV>& v, const Array<T>& o,
                const Fused<F, Inputs...>& modifier, const AttentionCall& call = {}) {
@@ -170,6 +180,7 @@ void attention(const Array<const T>& q, const Array<const KV>& k, const Array<co
       modifier.inputs);
 }
 
+/// O = softmax(scale * Q * K^T) * V, on arrays.
 template <AttentionElement T, AttentionCache<T> KV = T>
 void attention(const Array<const T>& q, const Array<const KV>& k, const Array<const KV>& v, const Array<T>& o,
                const AttentionCall& call = {}) {

@@ -13,18 +13,20 @@ namespace cutejit::kernels {
 /// One array or tensor for each input of attention.
 template <class X>
 struct Qkv {
-  X q;  ///< For the queries.
-  X k;  ///< For the keys.
-  X v;  ///< For the values.
+  X q;  ///< The one for the queries.
+  X k;  ///< The one for the keys.
+  X v;  ///< The one for the values.
 };
 
-/// How the work is cut up. The default serves any arrays on any GPU; `choose_attention_backward` gives a fast one.
+/// How the backward pass is cut up. The default serves any arrays on any GPU; `choose_attention_backward` gives a fast
+/// one.
 struct AttentionBackwardConfig {
-  bool causal = false;   ///< See AttentionConfig.
-  bool tma = false;      ///< Hopper's TMA and wgmma. Otherwise mma.sync.
+  bool causal = false;   ///< The last query sees all keys, and each one before it sees one fewer.
+  bool tma = false;      ///< Uses Hopper's TMA and wgmma. Otherwise the kernels use mma.sync.
   bool aligned = false;  ///< Each head's vector is contiguous, and in whole multiples of 16 bytes. `tma` needs it.
   int size = 128;        ///< The head size, rounded up to 64 or 128. With mma.sync, larger heads go in parts.
-  /// With `tma`: each step takes half as much, which leaves registers for a modifier, a mask or lengths on the device.
+  /// With `tma`: each step takes half as many keys or queries, which leaves registers for a modifier, a mask or lengths
+  /// on the device.
   bool narrow = false;
   /// With `tma`, and not `narrow`: one kernel makes all gradients, and adds up that of Q in an order that varies.
   /// Otherwise a second kernel makes the gradient of Q, and the bits are the same on every run.
@@ -33,12 +35,12 @@ struct AttentionBackwardConfig {
   friend bool operator==(const AttentionBackwardConfig&, const AttentionBackwardConfig&) = default;
 };
 
-/// What the choice of a config depends on.
+/// What `choose_attention_backward` needs to know of a call.
 struct AttentionBackwardProblem {
   std::vector<OperandFacts> operands;  ///< Q first, and then K, V, O and the four gradients, in any order.
-  AttentionCall forward{};             ///< Of its arrays, only their presence counts.
+  AttentionCall forward{};             ///< The call of the forward pass. Of its arrays, only their presence counts.
   bool modified = false;               ///< There is a modifier of scores.
-  bool repeatable = false;             ///< See AttentionBackwardCall.
+  bool repeatable = false;             ///< The gradient of Q must have the same bits on every run.
   bool hopper = true;                  ///< The target is sm_90a.
 };
 
@@ -48,23 +50,23 @@ AttentionBackwardConfig choose_attention_backward(const AttentionBackwardProblem
 /// What a ScoreModifier gives, and its derivative by the score.
 struct ScoreWithSlope {
   Float32 score;      ///< The changed score.
-  Float32 slope = 1;  ///< It must be finite.
+  Float32 slope = 1;  ///< The derivative of the changed score by the original one. It must be finite.
 };
 
 /// The forward pass's ScoreModifier, with its derivative.
 using DifferentiableModifier = std::function<ScoreWithSlope(const Float32& score, const ScorePlace& place)>;
 
-/// Launches the kernels from a jit function of your own. `extras` has `log_sums`, which are only read.
+/// Launches the backward pass from a jit function of your own. `extras` has `log_sums`, which are only read.
 template <AttentionElement T>
 void attention_backward(const Qkv<Tensor<T>>& inputs, const Tensor<T>& o, const Tensor<T>& o_gradient,
                         const Qkv<Tensor<T>>& gradients, const Float32& scale, const AttentionBackwardConfig& config,
                         const AttentionExtras& extras, const DifferentiableModifier& modifier = {});
 
-/// The last argument of a call on arrays.
+/// The last argument of `attention_backward` on arrays.
 struct AttentionBackwardCall {
   /// The gradient of Q has the same bits on every run, as the others always do. It is slower.
   bool repeatable = false;
-  /// By default `choose_attention_backward`'s. Its `causal` is overridden.
+  /// How to cut up the work: by default `choose_attention_backward`'s choice. Its `causal` is overridden.
   std::optional<AttentionBackwardConfig> config{};
 };
 
@@ -83,8 +85,8 @@ std::pair<kernels::AttentionBackwardConfig, float> plan_attention_backward(kerne
 
 namespace cutejit::kernels {
 
-/// For `fuse(f, inputs...)` where `f` takes `(Float32 score, ScorePlace place, inputs...)` and gives a ScoreWithSlope.
-/// The inputs of `f` get no gradients.
+/// The backward pass of attention with a modifier of scores. `modifier` is `fuse(f, inputs...)`, where `f` takes
+/// `(Float32 score, ScorePlace place, inputs...)` and gives a ScoreWithSlope. The inputs of `f` get no gradients.
 template <AttentionElement T, class F, class... Inputs>
 void attention_backward(const Qkv<Array<const T>>& inputs, const Array<const T>& o, const Array<const T>& o_gradient,
                         const Qkv<Array<T>>& gradients, const Fused<F, Inputs...>& modifier,
@@ -122,6 +124,7 @@ void attention_backward(const Qkv<Array<const T>>& inputs, const Array<const T>&
       modifier.inputs);
 }
 
+/// Writes the `gradients` of Q, K and V from `o_gradient`. `forward` is the forward pass's call, with its `log_sums`.
 template <AttentionElement T>
 void attention_backward(const Qkv<Array<const T>>& inputs, const Array<const T>& o, const Array<const T>& o_gradient,
                         const Qkv<Array<T>>& gradients, const AttentionCall& forward,

@@ -9,10 +9,10 @@
 #pragma GCC visibility push(default)
 namespace cutejit::kernels {
 
-/// The score that a lambda is called for, which always exists.
+/// The place of the score that a modifier or a mask's lambda is called for. It always lies inside its sequence.
 struct ScorePlace {
   Index batch;  ///< The number of the sequence.
-  Index head;   ///< Among those of Q, not of K.
+  Index head;   ///< The head, counted among those of Q, not of K.
   Index query;  ///< The score's row, counted within its sequence.
   Index key;    ///< The score's column, counted within its sequence.
 };
@@ -31,27 +31,27 @@ struct MaskLines {
   Array<const std::uint32_t> bits;
 };
 
-/// What `make_attention_mask` returns.
+/// Which keys each query sees, in the form that the kernels read. `make_attention_mask` makes it.
 struct AttentionMask {
   MaskLines by_queries;  ///< For each 128 queries, the cells of their keys.
   MaskLines by_keys;     ///< For each 128 keys, the cells of their queries.
-  std::int64_t queries;  ///< The most that a sequence may have.
-  std::int64_t keys;     ///< The most that a sequence may have.
+  std::int64_t queries;  ///< The most queries that a sequence may have.
+  std::int64_t keys;     ///< The most keys that a sequence may have.
 };
 
 /// MaskLines, as a jit function sees them.
 struct MaskLineTensors {
-  Tensor<const std::int32_t> counts;  ///< See MaskLines.
-  Tensor<const std::int32_t> cells;   ///< See MaskLines.
-  Tensor<const std::uint32_t> bits;   ///< See MaskLines.
+  Tensor<const std::int32_t> counts;  ///< How many cells each line lists: see MaskLines::counts.
+  Tensor<const std::int32_t> cells;   ///< The cells of each line: see MaskLines::cells.
+  Tensor<const std::uint32_t> bits;   ///< The bits of the stored cells: see MaskLines::bits.
 };
 
 /// An AttentionMask, as a jit function sees it.
 struct MaskTensors {
-  MaskLineTensors by_queries;  ///< See AttentionMask.
-  MaskLineTensors by_keys;     ///< See AttentionMask.
-  Int64 queries;               ///< See AttentionMask.
-  Int64 keys;                  ///< See AttentionMask.
+  MaskLineTensors by_queries;  ///< For each 128 queries, the cells of their keys.
+  MaskLineTensors by_keys;     ///< For each 128 keys, the cells of their queries.
+  Int64 queries;               ///< The most queries that a sequence may have.
+  Int64 keys;                  ///< The most keys that a sequence may have.
 };
 
 }  // namespace cutejit::kernels
@@ -61,7 +61,7 @@ namespace cutejit::detail {
 /// The arrays of a mask while it is being made.
 struct MaskCells {
   Tensor<std::int32_t> stored;            ///< (batch, heads, rows, columns): each cell's place among the bits.
-  Tensor<std::int32_t> count;             ///< Of the cells that are stored.
+  Tensor<std::int32_t> count;             ///< The number of cells that are stored.
   Tensor<std::uint32_t> bits_by_queries;  ///< It is empty in the first pass, which fills `stored`.
   Tensor<std::uint32_t> bits_by_keys;
   Int64 queries;
@@ -82,9 +82,10 @@ kernels::AttentionMask make_attention_mask(const Extents& shape, Stream stream,
 
 namespace cutejit::kernels {
 
-/// For `fuse(f, inputs...)` where `f` takes `(ScorePlace place, inputs...)`, and is true if the query sees the key.
-/// `shape` is (batch, heads, queries, keys), with 1 for a batch or heads that share the mask. It calls `f` for every
-/// place, on the current device, and waits for the stream. So make a mask once, for all layers.
+/// Works out a mask from `is_visible`, which is `fuse(f, inputs...)`, where `f` takes `(ScorePlace place, inputs...)`,
+/// and is true if the query sees the key. `shape` is (batch, heads, queries, keys), with 1 for a batch or heads that
+/// share the mask. It calls `f` for every place, on the current device, and waits for the stream. So make a mask once,
+/// for all layers.
 template <class F, class... Inputs>
 AttentionMask make_attention_mask(const Fused<F, Inputs...>& is_visible, const Extents& shape, Stream stream = {}) {
   static const auto& function = detail::lasting_jit(

@@ -23,20 +23,21 @@ template <Quantizable T>
 void quantize_blocks(const Array<const T>& x, const Array<float_e4m3_t>& rounded, const Array<float>& scales,
                      Stream stream = {});
 
-/// Launches the kernel from a jit function of your own. A block has `block_rows` rows: 1 or 128.
+/// Launches the kernel of `quantize_blocks` from a jit function of your own. A block has `block_rows` rows: 1 or 128.
 template <Quantizable T>
 void quantize_blocks(const Tensor<T>& x, const Tensor<float_e4m3_t>& rounded, const Tensor<float>& scales,
                      int block_rows);
 
-/// Launches the kernels from a jit function of your own. `a_scales` is (M, K/128), and `b_scales` is (N/128, K/128),
-/// rounded up. With `tma`, the config has no `swap_ab`, its `tile_k_bytes` is 128, and its `tile_n` divides 128.
+/// Launches the block-scaled GEMM from a jit function of your own. `a_scales` is (M, K/128), and `b_scales` is (N/128,
+/// K/128), rounded up. With `tma`, the config has no `swap_ab`, its `tile_k_bytes` is 128, and its `tile_n` divides
+/// 128.
 template <GemmOutput C>
   requires GemmTypes<float_e4m3_t, C>
 void block_scaled_gemm(const Tensor<float_e4m3_t>& a, const Tensor<const float>& a_scales,
                        const Tensor<float_e4m3_t>& b, const Tensor<const float>& b_scales, const Tensor<C>& c,
                        const GemmConfig& config, const Epilogue& epilogue = {});
 
-/// C = f((A times its scales) * (B times its scales)^T), where `f` is as for `gemm`.
+/// C = f((A times its scales) * (B times its scales)^T), where `epilogue` is `fuse(f, inputs...)`, as for `gemm`.
 template <GemmOutput C, class F, class... Inputs>
   requires GemmTypes<float_e4m3_t, C>
 void block_scaled_gemm(const Array<const float_e4m3_t>& a, const Array<const float>& a_scales,
@@ -65,6 +66,7 @@ void block_scaled_gemm(const Array<const float_e4m3_t>& a, const Array<const flo
       epilogue.inputs);
 }
 
+/// C = (A times its scales) * (B times its scales)^T, on arrays.
 template <GemmOutput C>
   requires GemmTypes<float_e4m3_t, C>
 void block_scaled_gemm(const Array<const float_e4m3_t>& a, const Array<const float>& a_scales,

@@ -33,17 +33,18 @@ namespace cutejit::kernels {
 template <class F>
 concept Stateless = std::is_empty_v<F> && std::default_initializable<F>;
 
-/// An array or a number.
+/// What `fuse` can pass to a lambda: an array or a number.
 template <class X>
 concept Input = Element<X> || detail::is_array<X>;
 
-/// What `fuse` returns.
+/// A lambda and its further arguments, for a ready kernel to call. `fuse` makes it.
 template <Stateless F, Input... Inputs>
 struct Fused {
   std::tuple<Inputs...> inputs;  ///< The last arguments of `F`.
 };
 
-/// `f`, with `inputs` as its last arguments: arrays arrive as tensors, and numbers as run-time values.
+/// Prepares `f` to be called inside a ready kernel, with `inputs` as its last arguments: arrays arrive as tensors, and
+/// numbers as run-time values.
 template <Stateless F, Input... Inputs>
 Fused<F, Inputs...> fuse(F /*f*/, const Inputs&... inputs) {
   return {{inputs...}};

@@ -14,17 +14,17 @@
 #pragma GCC visibility push(default)
 namespace cutejit::kernels {
 
-/// The types of A and B. `int8_t` is summed in `int32_t`, `double` in `double`, and the others in `float`; but where K
-/// is cut, the parts are added in the SumFor the type of C. All but `float` are multiplied by the tensor cores, which
-/// ignore the 13 lowest bits of a `tfloat32_t`.
+/// The element types that a GEMM's A and B can have. `int8_t` is summed in `int32_t`, `double` in `double`, and the
+/// others in `float`; but where K is cut, the parts are added in the SumFor the type of C. All but `float` are
+/// multiplied by the tensor cores, which ignore the 13 lowest bits of a `tfloat32_t`.
 template <class T>
 concept GemmInput = detail::OneOf<T, bfloat16_t, half_t, float_e4m3_t, std::int8_t, tfloat32_t, float, double>;
-/// The types of C.
+/// The element types that a GEMM's C can have.
 template <class T>
 concept GemmOutput = detail::OneOf<T, bfloat16_t, half_t, float, std::int32_t, double>;
 
-/// The pairs that go together. Inputs of up to 16 bits give bf16, f16 or `float`, and `int8_t` also `int32_t`.
-/// `tfloat32_t` and `float` give `float`, and `double` gives `double`.
+/// The pairs of input and output types that go together. Inputs of up to 16 bits give bf16, f16 or `float`, and
+/// `int8_t` also `int32_t`. `tfloat32_t` and `float` give `float`, and `double` gives `double`.
 template <class T, class C>
 concept GemmTypes = GemmInput<T> && GemmOutput<C> &&
                     (sizeof(T) <= 2 ? detail::OneOf<C, bfloat16_t, half_t, float> ||
@@ -35,25 +35,27 @@ concept GemmTypes = GemmInput<T> && GemmOutput<C> &&
 template <GemmOutput C>
 using SumFor = std::conditional_t<detail::OneOf<C, std::int32_t, double>, C, float>;
 
-/// How the work is cut up. The default serves any arrays on any GPU; `choose_gemm` gives a fast one.
+/// How a GEMM's work is cut up. The default serves any arrays on any GPU; `choose_gemm` gives a fast one.
 struct GemmConfig {
-  /// Hopper's TMA and wgmma. Otherwise the portable kernel, which rounds `tile_m`, `tile_n` and `tile_k_bytes` to a
-  /// tile that it has, and of the other fields heeds only `aligned`, `split_waves`, `pad_a` and `pad_b`.
+  /// Uses Hopper's TMA and wgmma. Otherwise the portable kernel runs, which rounds `tile_m`, `tile_n` and
+  /// `tile_k_bytes` to a tile that it has, and of the other fields heeds only `aligned`, `split_waves`, `pad_a` and
+  /// `pad_b`.
   bool tma = false;
   bool aligned = false;  ///< Contiguous runs are whole 16 bytes: with `tma` those of C, else of A and B.
   /// For unscaled 8-bit floats: leave all summing to the tensor cores, which drop bits.
   bool fast_accumulation = false;
   int tile_m = 128;        ///< Rows of a block's tile: 64 or 128 for each consumer that shares it.
-  int tile_n = 256;        ///< Its columns, a multiple of 8. A gated GEMM has half for each product.
-  int tile_k_bytes = 128;  ///< Its depth in each stage: with `tma`, a multiple of 128.
+  int tile_n = 256;        ///< Columns of a block's tile, a multiple of 8. A gated GEMM has half for each product.
+  int tile_k_bytes = 128;  ///< The bytes of K in each stage: with `tma`, a multiple of 128.
   int consumers = 2;       ///< Warpgroups that multiply.
   bool pingpong = false;   ///< Two consumers take turns at whole tiles, so that one's epilogue is hidden.
   int cluster_m = 1;       ///< Blocks that share a tile of B.
   int cluster_n = 1;       ///< Blocks that share a tile of A.
   int split_k = 1;         ///< Blocks of a cluster that share a tile's K.
-  int group = 8;           ///< See TileSchedulerConfig.
-  bool trim_k = false;     ///< Skips the zeros that fill the last stage of K, unless it has `split_k` or sums in steps.
-  bool swap_ab = false;    ///< Computes C^T = B * A^T, so M takes the finer steps of `tile_n`. Not if gated.
+  /// Clusters go down this many rows of tiles before the next column, to share operands in the L2 cache.
+  int group = 8;
+  bool trim_k = false;   ///< Skips the zeros that fill the last stage of K, unless it has `split_k` or sums in steps.
+  bool swap_ab = false;  ///< Computes C^T = B * A^T, so M takes the finer steps of `tile_n`. Not if gated.
   /// Cuts the tiles of the last wave along K, into as many parts as fill this many waves. The parts go through scratch
   /// memory, and a second kernel adds them in a fixed order. Not with `split_k`.
   int split_waves = 0;
@@ -69,7 +71,7 @@ struct GemmConfig {
   friend bool operator==(const GemmConfig&, const GemmConfig&) = default;
 };
 
-/// Such as "128x256x128B by 2, cluster 2x1, split 1, group 8".
+/// The config as text, such as "128x256x128B by 2, cluster 2x1, split 1, group 8".
 std::string to_string(const GemmConfig& config);
 
 /// The functions that take a GemmConfig.
@@ -82,17 +84,18 @@ enum class GemmKind : std::uint8_t {
   Microscaled,        ///< `microscaled_gemm`. The facts of A and B are those of their `numbers`.
 };
 
-/// What the choice of a config depends on.
+/// What `choose_gemm` needs to know of a call.
 struct GemmProblem {
-  OperandFacts a;                   ///< (M,K), after any batches.
-  OperandFacts b;                   ///< (N,K). If gated, it stands for both.
-  OperandFacts c;                   ///< (M,N).
-  bool gated = false;               ///< It is for `gated_gemm`.
-  bool fused = false;               ///< There is an epilogue, other than the scales of 8-bit operands.
-  bool fast_accumulation = false;   ///< See GemmConfig.
+  OperandFacts a;      ///< A, which is (M,K) after any batches.
+  OperandFacts b;      ///< B, which is (N,K). In a gated GEMM it stands for both matrices.
+  OperandFacts c;      ///< C, which is (M,N).
+  bool gated = false;  ///< The call is to a gated GEMM.
+  bool fused = false;  ///< There is an epilogue, other than the scales of 8-bit operands.
+  /// Lets the tensor cores do all the summing of unscaled 8-bit floats, which drops bits.
+  bool fast_accumulation = false;
   bool hopper = true;               ///< The target is sm_90a.
-  int sm_count = 132;               ///< Of the device.
-  bool batch_invariant = false;     ///< See GemmCall.
+  int sm_count = 132;               ///< The SMs of the device.
+  bool batch_invariant = false;     ///< A row's bits must not depend on M, or on the number of batches.
   GemmKind kind = GemmKind::Dense;  ///< The function that is called.
   bool tcgen05 = false;             ///< The target has tcgen05.mma for the type of A.
 
@@ -101,17 +104,17 @@ struct GemmProblem {
 
 /// The configs that can run `problem`, the likeliest to be fastest first, by a model of waves and bandwidths.
 std::vector<GemmConfig> gemm_candidates(const GemmProblem& problem);
-/// The first of those.
+/// The config that is likeliest to be fastest for `problem`: the first of `gemm_candidates`.
 GemmConfig choose_gemm(const GemmProblem& problem);
 
 /// The element that an epilogue is called for, and the size of C. It is always inside C. Near the edges there are also
 /// calls whose result is dropped, so an epilogue should have no other effect.
 struct GemmPlace {
-  Index m;        ///< The row.
-  Index n;        ///< The column.
-  Index batch;    ///< 0 if there are no batches. In a grouped GEMM it is the group.
-  Index rows;     ///< M.
-  Index columns;  ///< N.
+  Index m;        ///< The element's row in C.
+  Index n;        ///< The element's column in C.
+  Index batch;    ///< The element's batch, or 0 if there are no batches. In a grouped GEMM it is the group.
+  Index rows;     ///< M, the rows of C.
+  Index columns;  ///< N, the columns of C.
 };
 
 /// Gives the element of C for a sum.
@@ -125,23 +128,25 @@ using Epilogue = EpilogueOf<float>;
 /// The gated epilogue for a C of bf16, f16 or `float`.
 using GatedEpilogue = GatedEpilogueOf<float>;
 
-/// Launches the kernels from a jit function of your own.
+/// Launches C = epilogue(A * B^T) from a jit function of your own.
 template <GemmInput T, GemmOutput C>
   requires GemmTypes<T, C>
 void gemm(const Tensor<T>& a, const Tensor<T>& b, const Tensor<C>& c, const GemmConfig& config,
           const EpilogueOf<SumFor<C>>& epilogue = {});
 
-/// C = epilogue(A * gate^T, A * up^T), in one pass. `gate` and `up` have one shape and one order of strides.
+/// Launches C = epilogue(A * gate^T, A * up^T), in one pass, from a jit function of your own. `gate` and `up` have one
+/// shape and one order of strides.
 template <GemmInput T, GemmOutput C>
   requires GemmTypes<T, C>
 void gated_gemm(const Tensor<T>& a, const Tensor<T>& gate, const Tensor<T>& up, const Tensor<C>& c,
                 const GemmConfig& config, const GatedEpilogueOf<SumFor<C>>& epilogue);
 
-/// The last argument of a call on arrays.
+/// The last argument of a GEMM on arrays.
 struct GemmCall {
-  bool fast_accumulation = false;      ///< See GemmConfig.
-  Stream stream{};                     ///< To launch on.
-  std::optional<GemmConfig> config{};  ///< By default `choose_gemm`'s.
+  /// Lets the tensor cores do all the summing of unscaled 8-bit floats, which drops bits.
+  bool fast_accumulation = false;
+  Stream stream{};                     ///< The stream to launch on.
+  std::optional<GemmConfig> config{};  ///< How to cut up the work: by default `choose_gemm`'s choice.
   bool autotune = false;  ///< Times the likeliest configs the first time that a shape is met, and keeps the winner.
   /// Chooses only among configs that sum K in one order, so a row's bits do not depend on M or on the number of
   /// batches. It is slower where C is small and K is long.
@@ -155,7 +160,7 @@ namespace cutejit::detail {
 struct PlainEpilogue {};
 
 struct ScaledEpilogue {
-  /// In the host part, so that a wrong number of scales throws before the launch.
+  /// Checks the number of scales. It runs in the host part, so that a wrong number throws before the launch.
   static void check(const Shape& c, const Tensor<const float>& a, const Tensor<const float>& b);
 
   Float32 operator()(const Float32& sum, const kernels::GemmPlace& place, const Tensor<const float>& a,
@@ -198,7 +203,7 @@ const auto& gemm_function() {
   return function;
 }
 
-/// For `GemmProblem::fused`.
+/// Whether the epilogue `F` on operands of type `T` sets `GemmProblem::fused`.
 template <class F, class T = void>
 inline constexpr bool counts_as_fused =
     !std::same_as<F, PlainEpilogue> && !(std::same_as<F, ScaledEpilogue> && OneOf<T, float_e4m3_t, std::int8_t>);
@@ -248,13 +253,15 @@ void gemm(const Array<const T>& a, const Array<const T>& b, const Array<C>& c, c
       epilogue.inputs);
 }
 
+/// C = A * B^T, on arrays.
 template <GemmInput T, GemmOutput C>
   requires GemmTypes<T, C>
 void gemm(const Array<const T>& a, const Array<const T>& b, const Array<C>& c, const GemmCall& call = {}) {
   gemm(a, b, c, fuse(detail::PlainEpilogue{}), call);
 }
 
-/// For `fuse(f, inputs...)` where `f` takes `(Float32 gate, Float32 up, GemmPlace place, inputs...)`.
+/// C = f(A * gate^T, A * up^T), in one pass, for `fuse(f, inputs...)` where `f` takes
+/// `(Float32 gate, Float32 up, GemmPlace place, inputs...)`.
 template <GemmInput T, GemmOutput C, class F, class... Inputs>
   requires GemmTypes<T, C>
 void gated_gemm(const Array<const T>& a, const Array<const T>& gate, const Array<const T>& up, const Array<C>& c,
@@ -288,7 +295,7 @@ inline auto scaled(const Array<const float>& a_scale, const Array<const float>& 
 
 /// GELU in its tanh form, from the GPU's approximate functions.
 Float32 gelu(const Float32& x);
-/// x * sigmoid(x), likewise.
+/// SiLU, which is x * sigmoid(x), from the GPU's approximate functions.
 Float32 silu(const Float32& x);
 
 }  // namespace cutejit::kernels

@@ -4,6 +4,9 @@
 // A is (rows,K) and C is (M,N). The groups follow each other from row 0 of C, and may be empty. Rows of C beyond them
 // are left as they are. The host never reads the sizes, so a captured graph follows them. If one is negative, or they
 // add up to more than M, or a row to gather is outside A, the launch fails as a `require` in a kernel does.
+//
+// A config has no `cluster_m`, `split_k` or `split_waves`, and `swap_ab` only for a stacked B without clusters. The
+// epilogue's `batch` is the group, and its `m` is the row of C.
 #pragma once
 
 #include <cutejit/kernels/gemm.hpp>
@@ -11,13 +14,13 @@
 #pragma GCC visibility push(default)
 namespace cutejit::kernels {
 
-/// The types of A and B, and of C.
+/// The types of a grouped GEMM: A and B are bf16 or f16, and C has their type or is `float`.
 template <class T, class C>
 concept GroupedGemmTypes = detail::OneOf<T, bfloat16_t, half_t> && detail::OneOf<C, T, float>;
 
 /// The groups of a call on arrays.
 struct Groups {
-  Array<const std::int32_t> sizes;  ///< The rows of each.
+  Array<const std::int32_t> sizes;  ///< The number of rows in each group.
   /// For each row of C, the row of A that it is made from. They are gathered into scratch memory first. Without it, A
   /// has the rows of C.
   std::optional<Array<const std::int32_t>> rows{};
@@ -25,27 +28,25 @@ struct Groups {
 
 /// Groups, as a jit function sees them.
 struct GroupTensors {
-  Tensor<const std::int32_t> sizes;                  ///< See Groups.
-  std::optional<Tensor<const std::int32_t>> rows{};  ///< See Groups.
+  Tensor<const std::int32_t> sizes;  ///< The number of rows in each group.
+  /// For each row of C, the row of A that it is made from: see Groups::rows.
+  std::optional<Tensor<const std::int32_t>> rows{};
 };
 
-// On tensors, these launch the kernels from a jit function of your own. The config has no `cluster_m`, `split_k` or
-// `split_waves`, and `swap_ab` only for a stacked B without clusters. The epilogue's `batch` is the group, and its `m`
-// is the row of C.
-
-/// For a B of (groups,N,K).
+/// Launches a grouped GEMM from a jit function of your own, for a B of (groups,N,K).
 template <GemmInput T, GemmOutput C>
   requires GroupedGemmTypes<T, C>
 void grouped_gemm(const Tensor<T>& a, const Tensor<T>& b, const Tensor<C>& c, const GroupTensors& groups,
                   const GemmConfig& config, const Epilogue& epilogue = {});
 
-/// For a table of matrices, each of which is (N,K), row-major and without gaps.
+/// Launches a grouped GEMM from a jit function of your own, for a table of matrices, each of which is (N,K), row-major
+/// and without gaps.
 template <GemmInput T, GemmOutput C>
   requires GroupedGemmTypes<T, C>
 void grouped_gemm(const Tensor<T>& a, const PointerTable<const T>& b, const Tensor<C>& c, const GroupTensors& groups,
                   const GemmConfig& config, const Epilogue& epilogue = {});
 
-/// As `gated_gemm`, for a `gate` and an `up` of (groups,N,K).
+/// Launches a grouped `gated_gemm` from a jit function of your own, for a `gate` and an `up` of (groups,N,K).
 template <GemmInput T, GemmOutput C>
   requires GroupedGemmTypes<T, C>
 void grouped_gated_gemm(const Tensor<T>& a, const Tensor<T>& gate, const Tensor<T>& up, const Tensor<C>& c,
@@ -66,7 +67,8 @@ kernels::OperandFacts stacked_facts(const AddressTable& table, kernels::OperandF
 
 namespace cutejit::kernels {
 
-/// For a B of (groups,N,K), and `fuse(f, inputs...)` as for `gemm`.
+/// Each group's rows of C = f(its rows of A * its B^T), for a B of (groups,N,K). `epilogue` is `fuse(f, inputs...)`, as
+/// for `gemm`.
 template <GemmInput T, GemmOutput C, class F, class... Inputs>
   requires GroupedGemmTypes<T, C>
 void grouped_gemm(const Array<const T>& a, const Array<const T>& b, const Array<C>& c, const Groups& groups,
@@ -90,7 +92,8 @@ void grouped_gemm(const Array<const T>& a, const Array<const T>& b, const Array<
       epilogue.inputs);
 }
 
-/// For a matrix of (N,K) for each group, row-major and without gaps. None may overlap C; that is not checked.
+/// Each group's rows of C = f(its rows of A * its B^T), for a separate matrix B for each group. Each is (N,K),
+/// row-major and without gaps. None may overlap C; that is not checked.
 template <GemmInput T, detail::OneOf<T, const T> B, GemmOutput C, class F, class... Inputs>
   requires GroupedGemmTypes<T, C>
 void grouped_gemm(const Array<const T>& a, const PointerArray<B>& b, const Array<C>& c, const Groups& groups,
@@ -116,6 +119,7 @@ void grouped_gemm(const Array<const T>& a, const PointerArray<B>& b, const Array
       epilogue.inputs);
 }
 
+/// Each group's rows of C = its rows of A * its B^T. `b` is an array of (groups,N,K), or a PointerArray of matrices.
 template <GemmInput T, class B, GemmOutput C>
   requires GroupedGemmTypes<T, C>
 void grouped_gemm(const Array<const T>& a, const B& b, const Array<C>& c, const Groups& groups,
@@ -123,7 +127,8 @@ void grouped_gemm(const Array<const T>& a, const B& b, const Array<C>& c, const 
   grouped_gemm(a, b, c, groups, fuse(detail::PlainEpilogue{}), call);
 }
 
-/// For `fuse(f, inputs...)` as for `gated_gemm`.
+/// Each group's rows of C = f(A * gate^T, A * up^T), for a `gate` and an `up` of (groups,N,K). `epilogue` is
+/// `fuse(f, inputs...)`, as for `gated_gemm`.
 template <GemmInput T, GemmOutput C, class F, class... Inputs>
   requires GroupedGemmTypes<T, C>
 void grouped_gated_gemm(const Array<const T>& a, const Array<const T>& gate, const Array<const T>& up,

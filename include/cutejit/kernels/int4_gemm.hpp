@@ -11,7 +11,7 @@ namespace cutejit::kernels {
 template <class T>
 concept Int4Activation = detail::OneOf<T, bfloat16_t, half_t>;
 
-/// The types of A, and of C.
+/// The types of an `int4_gemm`: A is bf16 or f16, and C has that type or is `float`.
 template <class T, class C>
 concept Int4GemmTypes = Int4Activation<T> && detail::OneOf<C, T, float>;
 
@@ -20,8 +20,8 @@ template <Int4Activation T>
 struct Int4Weights {
   /// About half a byte for each weight. Its layout may change with a release, so keep what you packed it from.
   Array<const std::uint32_t> packed;
-  std::int64_t rows;     ///< N.
-  std::int64_t columns;  ///< K.
+  std::int64_t rows;     ///< N, the rows of W.
+  std::int64_t columns;  ///< K, the columns of W.
   int group;             ///< The weights that share a scale.
 };
 
@@ -31,7 +31,7 @@ template <Int4Activation T>
 Int4Weights<T> pack_int4(const Array<const std::int8_t>& weights, const Array<const T>& scales, int group = 128,
                          Stream stream = {});
 
-/// Launches the kernels from a jit function of your own, for the `packed` and the `group` of some Int4Weights. The
+/// Launches the GEMM from a jit function of your own, for the `packed` and the `group` of some Int4Weights. The
 /// config's `tile_m` counts rows of W and its `tile_n` rows of A, whatever `swap_ab` says. With `tma`, its
 /// `tile_k_bytes` is a multiple of 256.
 template <Int4Activation T, GemmOutput C>
@@ -50,7 +50,7 @@ void check_int4_shapes(const Extents& a, std::int64_t n, std::int64_t k, const E
 
 namespace cutejit::kernels {
 
-/// C = f(A * W^T), where `f` is as for `gemm`.
+/// C = f(A * W^T), where `epilogue` is `fuse(f, inputs...)`, as for `gemm`.
 template <Int4Activation T, GemmOutput C, class F, class... Inputs>
   requires Int4GemmTypes<T, C>
 void int4_gemm(const Array<const T>& a, const Int4Weights<T>& w, const Array<C>& c, const Fused<F, Inputs...>& epilogue,
@@ -75,6 +75,7 @@ void int4_gemm(const Array<const T>& a, const Int4Weights<T>& w, const Array<C>&
       epilogue.inputs);
 }
 
+/// C = A * W^T, on arrays.
 template <Int4Activation T, GemmOutput C>
   requires Int4GemmTypes<T, C>
 void int4_gemm(const Array<const T>& a, const Int4Weights<T>& w, const Array<C>& c, const GemmCall& call = {}) {

@@ -9,29 +9,29 @@
 #pragma GCC visibility push(default)
 namespace cutejit::kernels {
 
-/// Floats of 8 bits, with a power of two for each 32.
+/// The format MXFP8: floats of 8 bits, with a power of two as the scale of each 32.
 struct Mxfp8 {
   /// The type of each element.
   using Number = float_e4m3_t;
-  /// The type of an array of them.
+  /// The element type of the array that holds the numbers.
   using Stored = float_e4m3_t;
   /// The type of each run's scale.
   using Scale = float_ue8m0_t;
-  static constexpr float largest = 448;  ///< Of the numbers.
+  static constexpr float largest = 448;  ///< The largest magnitude of a number, before its scale.
 };
 
-/// Floats of 4 bits, with an e4m3 for each 16.
+/// The format NVFP4: floats of 4 bits, with an e4m3 as the scale of each 16.
 struct Nvfp4 {
   /// The type of each element.
   using Number = float_e2m1_t;
-  /// Two of them, the first in its lower half.
+  /// The element type of the array that holds the numbers: a byte of two, with the first in its lower half.
   using Stored = std::uint8_t;
   /// The type of each run's scale.
   using Scale = float_e4m3_t;
-  static constexpr float largest = 6;  ///< Of the numbers.
+  static constexpr float largest = 6;  ///< The largest magnitude of a number, before its scale.
 };
 
-/// The formats.
+/// The formats of `microscaled_gemm`: Mxfp8 and Nvfp4.
 template <class F>
 concept Microscaling = detail::OneOf<F, Mxfp8, Nvfp4>;
 
@@ -39,7 +39,7 @@ concept Microscaling = detail::OneOf<F, Mxfp8, Nvfp4>;
 inline constexpr int microscaled_row_unit = 32;
 /// The bytes of a block of `scale_layout`.
 inline constexpr int scale_block_bytes = scale_block_rows * scale_block_columns;
-/// The elements in each `Stored`.
+/// The numbers in each element of the format's `Stored` type.
 template <Microscaling F>
 inline constexpr int numbers_per_stored = Packed<typename F::Number> ? 2 : 1;
 /// The elements of a row whose scales lie in one block.
@@ -49,22 +49,24 @@ inline constexpr int numbers_per_scale_block = scale_block_columns * usual_scale
 /// A quantised matrix. Each element is its number, times the scale of its run, times `tensor_scale`.
 template <Microscaling F>
 struct MicroscaledMatrix {
-  /// Arrays on the current device for a matrix of `rows` by `k`, for `quantize` to fill.
+  /// Allocates arrays on the current device for a matrix of `rows` by `k`, for `quantize` to fill.
   static MicroscaledMatrix allocate(std::int64_t rows, std::int64_t k, float tensor_scale = 1);
 
-  Array<typename F::Stored> numbers;  ///< Row-major. Each row starts at a multiple of 16 bytes.
-  /// (blocks of rows, blocks along K, 512), as `scale_layout` and cuBLAS have them. Those beyond K must not be NaN.
+  Array<typename F::Stored> numbers;  ///< The numbers, row-major. Each row starts at a multiple of 16 bytes.
+  /// The scales, in (blocks of rows, blocks along K, 512), as `scale_layout` and cuBLAS have them. Those beyond K must
+  /// not be NaN.
   Array<typename F::Scale> scales;
-  /// NVFP4's scales reach only from 2^-9 to 448. So give it about the matrix's largest magnitude over 2688.
+  /// Multiplies the whole matrix. NVFP4's scales reach only from 2^-9 to 448, so for that format make it about the
+  /// matrix's largest magnitude over 2688.
   float tensor_scale = 1;
 };
 
 /// A MicroscaledMatrix, as a jit function sees it.
 template <Microscaling F>
 struct MicroscaledTensors {
-  Tensor<typename F::Stored> numbers;  ///< See MicroscaledMatrix.
-  Tensor<typename F::Scale> scales;    ///< See MicroscaledMatrix.
-  Float32 tensor_scale;                ///< See MicroscaledMatrix.
+  Tensor<typename F::Stored> numbers;  ///< The numbers, row-major.
+  Tensor<typename F::Scale> scales;    ///< The scales, in the blocks of `scale_layout`.
+  Float32 tensor_scale;                ///< Multiplies the whole matrix.
 };
 
 /// Rounds the matrix `x` into `to`, whose `tensor_scale` must be positive and finite. A run's scale is its largest
@@ -73,18 +75,18 @@ struct MicroscaledTensors {
 template <Microscaling F, Quantizable T>
 void quantize(const Array<const T>& x, const MicroscaledMatrix<F>& to, Stream stream = {});
 
-/// Launches the kernel from a jit function of your own.
+/// Launches the kernel of `quantize` from a jit function of your own.
 template <Microscaling F, Quantizable T>
 void quantize(const Tensor<T>& x, const MicroscaledTensors<F>& to);
 
-/// Launches the kernels from a jit function of your own. With `tcgen05`, the config has a `tile_n` of 128 or 256, a
-/// `tile_k_bytes` of 128, and no `swap_ab`. Without `tma` it is for sm_120, and only its `split_waves` counts.
+/// Launches the microscaled GEMM from a jit function of your own. With `tcgen05`, the config has a `tile_n` of 128 or
+/// 256, a `tile_k_bytes` of 128, and no `swap_ab`. Without `tma` it is for sm_120, and only its `split_waves` counts.
 template <Microscaling F, GemmOutput C>
   requires GemmTypes<float_e4m3_t, C>
 void microscaled_gemm(const MicroscaledTensors<F>& a, const MicroscaledTensors<F>& b, const Tensor<C>& c,
                       const GemmConfig& config, const Epilogue& epilogue = {});
 
-/// C = f(A * B^T), where `f` is as for `gemm`.
+/// C = f(A * B^T), where `epilogue` is `fuse(f, inputs...)`, as for `gemm`.
 template <Microscaling F, GemmOutput C, class Function, class... Inputs>
   requires GemmTypes<float_e4m3_t, C>
 void microscaled_gemm(const MicroscaledMatrix<F>& a, const MicroscaledMatrix<F>& b, const Array<C>& c,
@@ -119,6 +121,7 @@ void microscaled_gemm(const MicroscaledMatrix<F>& a, const MicroscaledMatrix<F>&
       epilogue.inputs);
 }
 
+/// C = A * B^T, for quantised matrices A and B.
 template <Microscaling F, GemmOutput C>
   requires GemmTypes<float_e4m3_t, C>
 void microscaled_gemm(const MicroscaledMatrix<F>& a, const MicroscaledMatrix<F>& b, const Array<C>& c,

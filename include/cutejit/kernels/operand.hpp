@@ -7,7 +7,7 @@
 #pragma GCC visibility push(default)
 namespace cutejit::detail {
 
-/// For an input, which the kernel only reads. So one compiled function serves arrays with and without `const`.
+/// An input without its `const`. The kernel only reads it, and so one compiled function serves arrays of both kinds.
 template <class T>
 Array<T> without_const(const Array<const T>& array) {
   return Array<T>{{nullptr, info_of(array)}};
@@ -20,7 +20,7 @@ inline bool starts_on_vector(const ArrayInfo& array) {
 
 /// Whether calls on `device` are compiled for Hopper's own instructions.
 inline bool targets_hopper(Device device) { return default_arch(device) == "sm_90a"; }
-/// Whether they are compiled for a target whose tcgen05.mma multiplies this type.
+/// Whether calls on `device` are compiled for a target whose tcgen05.mma multiplies this type.
 bool targets_tcgen05(Device device, ElementType operands);
 
 }  // namespace cutejit::detail
@@ -39,11 +39,11 @@ struct OperandFacts {
 
   friend bool operator==(const OperandFacts&, const OperandFacts&) = default;
 
-  Extents shape;      ///< As the array has it.
-  Extents strides;    ///< In elements.
-  int element_bytes;  ///< The size of its type.
+  Extents shape;      ///< The array's extents.
+  Extents strides;    ///< The array's strides, in elements.
+  int element_bytes;  ///< The size of one element.
   bool aligned;       ///< Its address is a multiple of 16 bytes, and `assume_aligned` has not said less.
-  ElementType type;   ///< Of its elements.
+  ElementType type;   ///< The type of the elements.
 };
 
 }  // namespace cutejit::kernels

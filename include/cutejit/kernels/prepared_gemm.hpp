@@ -19,10 +19,11 @@ class GemmRange {
  private:
   kernels::GemmProblem largest_;
   std::vector<kernels::GemmConfig> configs_;
-  std::vector<std::pair<std::int64_t, std::size_t>> best_up_to_;  ///< By rising M.
+  /// Each limit of M with the number of its config, by rising M.
+  std::vector<std::pair<std::int64_t, std::size_t>> best_up_to_;
 };
 
-/// Compiles them on all cores.
+/// Compiles all of `traced`, on all cores.
 void compile_all(std::span<const std::shared_ptr<const Specialisation>> traced);
 
 /// `x`, with its last extent marked as a multiple of 16 bytes if it is one, as are its strides. `compile` then makes
@@ -38,12 +39,13 @@ Array<T> with_any_rows(const Array<T>& x) {
 
 namespace cutejit::kernels {
 
-/// What `prepare_gemm` returns. It never compiles. Copies share their code, and any thread may call it.
+/// A GEMM that has been compiled for every M up to a limit, by `prepare_gemm`. It never compiles. Copies share their
+/// code, and any thread may call it.
 template <GemmInput T, GemmOutput C, Stateless F = detail::PlainEpilogue, Input... Inputs>
   requires GemmTypes<T, C>
 class PreparedGemm {
  public:
-  /// See `prepare_gemm`.
+  /// Compiles for every M from 0 to that of `a` and `c`, as `prepare_gemm` does.
   PreparedGemm(const Array<const T>& a, const Array<const T>& b, const Array<C>& c, const Fused<F, Inputs...>& epilogue,
                const GemmCall& call)
       : range_(detail::gemm_problem({a, b, c, false, detail::counts_as_fused<F, T>}, call, c.device()), call,
@@ -61,9 +63,9 @@ class PreparedGemm {
     detail::compile_all(traced);
   }
 
-  /// As `gemm`, for arrays like those that it was prepared for, but with fewer rows in A and C. If those are contiguous
-  /// along their rows, pass slices of the largest. An array that its code does not suit throws ArgumentError. The
-  /// epilogue is the lambda that it was prepared for, and may have other inputs.
+  /// Multiplies as `gemm` does, for arrays like those that it was prepared for, which may have fewer rows in A and C.
+  /// If those are contiguous along their rows, pass slices of the largest. An array that its code does not suit throws
+  /// ArgumentError. The epilogue is the lambda that it was prepared for, and may have other inputs.
   void operator()(const Array<const T>& a, const Array<const T>& b, const Array<C>& c,
                   const Fused<F, Inputs...>& epilogue, Stream stream = {}) const {
     const std::size_t which = range_.choose(c.shape());
@@ -75,17 +77,18 @@ class PreparedGemm {
     std::apply(run, epilogue.inputs);
   }
 
+  /// C = A * B^T, for a GEMM that was prepared without an epilogue.
   void operator()(const Array<const T>& a, const Array<const T>& b, const Array<C>& c, Stream stream = {}) const
     requires std::same_as<F, detail::PlainEpilogue>
   {
     (*this)(a, b, c, {}, stream);
   }
 
-  /// Those that were compiled.
+  /// The configs that were compiled.
   [[nodiscard]] const std::vector<GemmConfig>& configs() const { return range_.configs(); }
 
  private:
-  /// Where an epilogue has inputs, `compile` may make two forms of each.
+  /// Where an epilogue has inputs, `compile` may make two forms of each config, so there are half as many.
   static constexpr int most_configs = sizeof...(Inputs) == 0 ? 16 : 8;
 
   detail::GemmRange range_;
@@ -101,6 +104,7 @@ PreparedGemm<T, C, F, Inputs...> prepare_gemm(const Array<const T>& a, const Arr
   return {a, b, c, epilogue, call};
 }
 
+/// Compiles a GEMM without an epilogue for every M from 0 to that of `a` and `c`.
 template <GemmInput T, GemmOutput C>
   requires GemmTypes<T, C>
 PreparedGemm<T, C> prepare_gemm(const Array<const T>& a, const Array<const T>& b, const Array<C>& c,

@@ -69,7 +69,7 @@ class AnyValue : public detail::Name, public detail::AnyOperators<AnyValue> {
  public:
   AnyValue(const AnyValue& other, const Where& where = Where::current()) : Name(detail::ref_of(other), where) {}
   AnyValue(const AnyVar& variable, const Where& where = Where::current());
-  /// It keeps the type of `x`. An `Index` becomes an `int64_t`.
+  /// Holds `x` with its own type. An `Index` becomes an `int64_t`.
   template <Scalar X>
   AnyValue(const X& x, const Where& where = Where::current()) : AnyValue(detail::Operand{x, where}.ref, where) {}
   explicit AnyValue(detail::Ref ref, const Where& where = {});
@@ -81,7 +81,7 @@ class AnyValue : public detail::Name, public detail::AnyOperators<AnyValue> {
     return *this;
   }
 
-  /// The type that it has.
+  /// The element type of the value that it holds now.
   [[nodiscard]] ElementType type() const { return detail::name_of_type(ref().type); }
 
   /// The same value with its type restored. Throws TraceError if that is not `T`; `cast<T>` converts.
@@ -96,10 +96,10 @@ class AnyValue : public detail::Name, public detail::AnyOperators<AnyValue> {
 /// A `Var` of any element type, which is fixed when it is declared. What is assigned converts as it does for a `Var`.
 class AnyVar : public detail::AnyOperators<AnyValue> {
  public:
-  /// Zero.
+  /// Declares a variable of `type` that starts as zero.
   explicit AnyVar(ElementType type, const Where& where = Where::current())
       : register_(detail::type_named(type), where) {}
-  /// It takes the type of `initial`.
+  /// Declares a variable with the type and the value of `initial`.
   explicit AnyVar(const AnyValue& initial, const Where& where = Where::current()) : AnyVar(initial.type(), where) {
     *this = initial;
   }
@@ -119,10 +119,10 @@ class AnyVar : public detail::AnyOperators<AnyValue> {
   AnyVar& operator*=(const detail::AnyOperand& x) { return *this = *this * x; }
   AnyVar& operator/=(const detail::AnyOperand& x) { return *this = *this / x; }
 
-  /// The type that it was declared with.
+  /// The element type that the variable was declared with.
   [[nodiscard]] ElementType type() const { return detail::name_of_type(detail::element_of(register_.variable())); }
 
-  /// Its value now.
+  /// Reads the variable. Later assignments do not change the result.
   [[nodiscard]] AnyValue get(const Where& where = Where::current()) const {
     detail::at(where);
     return AnyValue{register_.read()};
@@ -132,7 +132,7 @@ class AnyVar : public detail::AnyOperators<AnyValue> {
   detail::Register register_;
 };
 
-/// `static_cast`, as for a `Value`.
+/// Converts `x` to `T`, as `cast` converts a `Value`.
 template <class T>
   requires Element<T> || std::same_as<T, Index>
 detail::ValueFor<T> cast(const AnyValue& x, const Where& where = Where::current()) {
@@ -140,10 +140,11 @@ detail::ValueFor<T> cast(const AnyValue& x, const Where& where = Where::current(
   return detail::ValueFor<T>{detail::convert(detail::ref_of(x), detail::type_of<T>)};
 }
 
-/// The same, to a type that is chosen while tracing.
+/// Converts `x` to the type `to`, which is chosen while tracing.
 AnyValue cast(const AnyValue& x, ElementType to, const Where& where = Where::current());
 
-/// What `f` returns for `x` as the `Value<T>` that it is. It must return one type for every `T`.
+/// Calls `f` with `x` as the `Value<T>` that it is, and returns the result. `f` must return the same type for every
+/// `T`.
 template <std::derived_from<AnyValue> X, std::invocable<Boolean> F>
 decltype(auto) visit_typed(const X& x, F&& f) {
   return visit_typed(x.type(),

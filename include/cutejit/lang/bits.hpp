@@ -32,20 +32,20 @@ struct Rotation {
 
 }  // namespace detail
 
-/// The number of ones, as an `Int32`.
+/// The number of one bits in `x`, as an `Int32`.
 auto popcount(const ComputedInteger auto& x, const Where& where = Where::current()) {
   return detail::lift(where, detail::BitCount<detail::Fn::PopCount>{}, x);
 }
-/// The zeros above the highest one; for 0, the width.
+/// The number of zero bits above the highest one bit of `x`, as an `Int32`. For 0 it is the width of the type.
 auto countl_zero(const ComputedInteger auto& x, const Where& where = Where::current()) {
   return detail::lift(where, detail::BitCount<detail::Fn::LeadingZeros>{}, x);
 }
-/// The zeros below the lowest one; for 0, the width.
+/// The number of zero bits below the lowest one bit of `x`, as an `Int32`. For 0 it is the width of the type.
 auto countr_zero(const ComputedInteger auto& x, const Where& where = Where::current()) {
   return detail::lift(where, detail::BitCount<detail::Fn::TrailingZeros>{}, x);
 }
 
-/// The bits in the opposite order.
+/// `x` with its bits in the opposite order.
 template <ComputedInteger X>
 auto bit_reverse(const X& x, const Where& where = Where::current()) {
   using Result = detail::ValueFor<typename X::value_type>;
@@ -54,16 +54,16 @@ auto bit_reverse(const X& x, const Where& where = Where::current()) {
       x);
 }
 
-/// Rotated left, by `count` modulo the width.
+/// `x` rotated left by `count` bits, modulo its width.
 auto rotl(const ComputedInteger auto& x, const Numeric auto& count, const Where& where = Where::current()) {
   return detail::lift(where, detail::Rotation<true>{}, x, count);
 }
-/// Rotated right, likewise.
+/// `x` rotated right by `count` bits, modulo its width.
 auto rotr(const ComputedInteger auto& x, const Numeric auto& count, const Where& where = Where::current()) {
   return detail::lift(where, detail::Rotation<false>{}, x, count);
 }
 
-/// The upper half of the double-width product.
+/// The upper half of the double-width product of `a` and `b`, in the type of `a`.
 template <ComputedInteger A, Numeric B>
 auto mul_high(const A& a, const B& b, const Where& where = Where::current()) {
   using Result = detail::ValueFor<typename A::value_type>;
@@ -73,7 +73,8 @@ auto mul_high(const A& a, const B& b, const Where& where = Where::current()) {
   return detail::lift(where, high, a, b);
 }
 
-/// Four bytes out of the eight of `low` and `high`. Each 4 bits of `selector` pick one by their lower 3.
+/// Picks four bytes out of the eight of `low` (0 to 3) and `high` (4 to 7). Byte `i` of the result is the one that the
+/// lower 3 bits of nibble `i` of `selector` name.
 UInt32 byte_perm(const UInt32& low, const UInt32& high, const UInt32& selector, const Where& where = Where::current());
 
 /// Any bitwise function of three words, as one instruction, in a kernel. `table` is that function of 0xf0, 0xcc and

@@ -20,21 +20,23 @@ struct Message {
 
 }  // namespace detail
 
-/// Checked wherever a thread reaches it. If host values decide the condition, and the host can tell that it is reached,
-/// the call throws ArgumentError before the launch. Otherwise the kernel stops, with EmulationError or DriverError.
+/// Checks `condition` wherever a thread reaches this call. If host values decide the condition, and the host can tell
+/// that it is reached, the call throws ArgumentError before the launch. Otherwise the kernel stops, with EmulationError
+/// or DriverError.
 template <Integer... Xs>
 void require(const Boolean& condition, const detail::Message& message, const Xs&... values) {
   detail::at(message.where);
   detail::require(detail::ref_of(condition), message.text, {detail::ref_of(Index{values})...});
 }
 
-/// As `require`, except that a GPU checks it only with EnableAssertions.
+/// Checks `condition` as `require` does, except that a GPU checks it in a kernel only with EnableAssertions.
 template <Integer... Xs>
 void assert_(const Boolean& condition, const detail::Message& message, const Xs&... values) {
   detail::at(message.where);
   detail::require(detail::ref_of(condition), "assertion failed: " + message.text, {detail::ref_of(Index{values})...},
                   detail::Requirement::Assertion);
 }
+/// Asserts `condition`, with a standard message.
 inline void assert_(const Boolean& condition, const Where& where = Where::current()) {
   assert_(condition, {"the condition is false.", where});
 }

@@ -76,10 +76,11 @@ class Compound {
   static constexpr std::size_t count = std::tuple_size_v<Parts>;
 
  public:
-  /// All zeros.
+  /// Makes a compound whose numbers are all zero.
   Compound() = default;
+  /// Makes a constant from a native `T`.
   Compound(const T& native) : Compound(constants_of(native)) {}
-  /// From its parts, in their order.
+  /// Makes a compound from its parts, in the order of their declarations.
   template <class... Xs>
     requires(sizeof...(Xs) == count && (count > 1 || (Scalar<Xs> && ...)))
   Compound(const Xs&... parts) : parts_{parts...} {}
@@ -96,6 +97,7 @@ class Compound {
     return std::get<i>(parts_);
   }
 
+  /// The part that stands for a member of the struct, as in `p[&T::mass]`. Assigning to it rebinds that part.
   template <class M, std::same_as<T> Owner>
   detail::TracedFor<M>& operator[](M Owner::* member) & {
     return *find<M>(parts_, member);
@@ -105,6 +107,7 @@ class Compound {
     return *find<M>(parts_, member);
   }
 
+  /// Item `i` of an array or a complex number. Throws TraceError if there is no such item.
   auto& operator[](std::int64_t i) &
     requires detail::IsRow<T>
   {
@@ -118,7 +121,7 @@ class Compound {
     return parts_[i];
   }
 
-  /// Of a complex number.
+  /// The real part of a complex number.
   [[nodiscard]] auto real() const
     requires detail::ComplexNumber<T>
   {
@@ -164,7 +167,7 @@ class Compound {
   Parts parts_;
 };
 
-/// `condition ? a : b`.
+/// `condition ? a : b` for compounds, number by number, with both sides evaluated.
 template <class T>
 Compound<T> select(const Boolean& condition, const Compound<T>& a, const std::type_identity_t<Compound<T>>& b,
                    const Where& where = Where::current()) {
@@ -187,7 +190,7 @@ class Var<T> {
     registers_.reserve(numbers.size());
     for (const detail::Ref number : numbers) registers_.emplace_back(number.type, where).write(number);
   }
-  /// Moving one copies it too, so that the source can be assigned again.
+  /// Copies a variable. Moving one copies it too, so that the source can be assigned again.
   Var(const Var& other, const Where& where = Where::current()) : Var(other.get(where), where) {}
   ~Var() = default;
 
@@ -202,7 +205,7 @@ class Var<T> {
   Var& operator-=(const auto& x) { return *this = get({}) - x; }
   Var& operator*=(const auto& x) { return *this = get({}) * x; }
 
-  /// Its value now.
+  /// Reads the variable. Later assignments do not change the result.
   [[nodiscard]] Compound<T> get(const Where& where = Where::current()) const {
     detail::at(where);
     detail::Refs numbers;

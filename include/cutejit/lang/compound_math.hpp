@@ -34,7 +34,7 @@ template <detail::SmallArray T> Compound<T> operator*(const Compound<T>& a, deta
 template <detail::SmallArray T> Compound<T> operator/(const Compound<T>& a, detail::SameCompound<T> b) { return detail::item_by_item<T>([&](int i) { return a[i] / b[i]; }); }
 // clang-format on
 
-/// By the plain formula, as in cuBLAS: an infinite operand gives NaN.
+/// The product of two complex numbers, by the plain formula, as in cuBLAS: an infinite operand gives NaN.
 template <detail::ComplexNumber T>
 Compound<T> operator*(const Compound<T>& a, detail::SameCompound<T> b) {
   return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
@@ -52,12 +52,13 @@ auto norm(const Compound<T>& z) {
   return z.real() * z.real() + z.imag() * z.imag();
 }
 
+/// The magnitude of a complex number, computed without overflow on the way.
 template <detail::ComplexNumber T>
 auto abs(const Compound<T>& z) {
   return hypot(z.real(), z.imag());
 }
 
-/// The divisor is scaled first, so that its square neither overflows nor vanishes.
+/// The quotient of two complex numbers. The divisor is scaled first, so that its square neither overflows nor vanishes.
 template <detail::ComplexNumber T>
 Compound<T> operator/(const Compound<T>& a, detail::SameCompound<T> b) {
   const auto scale = max(abs(b.real()), abs(b.imag()));

@@ -17,7 +17,8 @@ namespace detail {
 
 using Trace = FunctionRef<void()>;
 
-/// As a default argument it lives to the end of the caller's statement, and so tells whether that is still running.
+/// A token that, as a default argument, lives to the end of the caller's statement, and so tells whether that is still
+/// running.
 struct Statement {
   std::shared_ptr<const void> is_running = std::make_shared<char>();
 };
@@ -30,7 +31,7 @@ class Branches {
   Branches& operator=(const Branches&) = delete;
   ~Branches() noexcept(false);
 
-  /// `condition` is evaluated only where the earlier ones are false.
+  /// Adds a branch. `condition` is evaluated only where the earlier ones are false.
   Branches&& else_if(const Boolean& condition, Body auto&& body, const Where& where = Where::current(),
                      const Statement& statement = {}) && {
     add_else_if(condition, [&] { body(); }, where, statement);
@@ -102,7 +103,7 @@ class Range {
   /// Takes `times` steps in each pass, from 1 to 1024; 1 keeps the loop rolled. By default the assembler decides.
   [[nodiscard]] Range unroll(int times) const;
 
-  /// For a range-based `for` alone: it opens the loop.
+  /// Opens the run-time loop. Only a range-based `for` should call it.
   [[nodiscard]] detail::LoopIterator begin() const;
   /// Ends the loop that `begin` opens.
   [[nodiscard]] static detail::LoopEnd end() { return {}; }
@@ -111,12 +112,13 @@ class Range {
   detail::RangeBounds bounds_;
   int unroll_ = 0;
   Where where_;
-  std::string counter_name_;  ///< For a debugger. Mostly it is empty.
+  std::string counter_name_;  ///< The name that a debugger shows for the counter. Usually it is empty.
 };
 
+/// The bounds of a run-time loop from 0 to just before `stop`: `for (auto i : range(n))`.
 inline Range range(const Index& stop, const Where& where = Where::current()) { return {0, stop, 1, where}; }
 
-/// From `start` towards `stop`, which is left out. `step` may be negative, but not zero.
+/// The bounds of a run-time loop from `start` towards `stop`, which is left out. `step` may be negative, but not zero.
 inline Range range(const Index& start, const Index& stop, const Index& step = 1,
                    const Where& where = Where::current()) {
   return {start, stop, step, where};
@@ -136,7 +138,7 @@ void continue_(const Where& where = Where::current());
 /// Ends the thread; in the host part, ends the call.
 void return_(const Where& where = Where::current());
 
-/// `load()` where `condition` holds, and elsewhere `otherwise`, without running `load`.
+/// Gives `load()` where `condition` holds. Elsewhere it gives `otherwise`, and does not run `load`.
 template <class Load, Scalar Otherwise = int>
   requires Traced<std::invoke_result_t<Load&>>
 auto load_if(const Boolean& condition, Load&& load, const Otherwise& otherwise = 0,

@@ -7,10 +7,10 @@
 namespace cutejit {
 namespace detail {
 
-/// Knows shapes, which this layer does not. The layer of tensors defines it.
+/// Pairs the shapes of an expression's operands. The layer of tensors defines it, since this one knows no shapes.
 class Pairing;
 
-/// Names it only once an expression is made, when it is complete.
+/// Names Pairing only once an expression is made, by when that class is complete.
 template <class...>
 struct PairingFor : std::type_identity<Pairing> {};
 
@@ -56,7 +56,7 @@ class Expression : public Operators<Expression<F, Operands...>> {
 
 }  // namespace detail
 
-/// Comparisons of tensors give a tensor of `bool`, for `where`.
+/// Compares element by element, and gives a tensor of `bool`, which `where` takes. So do the other comparisons.
 template <Numeric A, Numeric B>
   requires(Elementwise<A> || Elementwise<B>)
 auto operator==(const A& a, const B& b) {

@@ -17,35 +17,35 @@ concept Approximable = Computed<X> && detail::is_float(detail::type_of<typename 
 // clang-format off
 /// 2 to the power `x`, with a relative error below 2^-21.
 auto exp2(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastExp2>(w, x); }
-/// The square root, with that error.
+/// The square root of `x`, with a relative error below 2^-21.
 auto sqrt(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastSqrt>(w, x); }
-/// One over the square root, with that error.
+/// One over the square root of `x`, with a relative error below 2^-21.
 auto rsqrt(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastRsqrt>(w, x); }
-/// One over `x`, with that error.
+/// One over `x`, with a relative error below 2^-21.
 auto rcp(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastRcp>(w, x); }
-/// Error below 2^-21, times the result if that is beyond 1.
+/// The logarithm of `x` to base 2. The error is below 2^-21, or that share of the result if its magnitude exceeds 1.
 auto log2(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastLog2>(w, x); }
-/// Absolute error below 2^-20 between -pi and pi.
+/// The sine of `x` radians, with an absolute error below 2^-20 between -pi and pi.
 auto sin(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastSin>(w, x); }
-/// As `sin`.
+/// The cosine of `x` radians, with an absolute error below 2^-20 between -pi and pi.
 auto cos(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastCos>(w, x); }
-/// Relative error below 2^-10.
+/// The hyperbolic tangent of `x`, with a relative error below 2^-10.
 auto tanh(const Approximable auto& x, Where w = Where::current()) { return detail::call<detail::Fn::FastTanh>(w, x); }
 // clang-format on
 
-/// `exp2(x * log2(e))`, whose error grows with `x`.
+/// e to the power `x`, computed as `exp2(x * log2(e))`. Its error grows with `x`.
 template <Approximable X>
 auto exp(const X& x, const Where& where = Where::current()) {
   return cast<typename X::value_type>(fast::exp2(cast<float>(x, where) * std::numbers::log2e_v<float>));
 }
 
-/// `log2(x) * ln(2)`.
+/// The natural logarithm of `x`, computed as `log2(x) * ln(2)`.
 template <Approximable X>
 auto log(const X& x, const Where& where = Where::current()) {
   return cast<typename X::value_type>(fast::log2(cast<float>(x, where)) * std::numbers::ln2_v<float>);
 }
 
-/// `a * rcp(b)`, which is 0 where `b` is beyond 2^126.
+/// `a / b`, computed as `a * rcp(b)`, which is 0 where `b` is beyond 2^126.
 template <Numeric A, Approximable B>
 auto divide(const A& a, const B& b, const Where& where = Where::current()) {
   return a * fast::rcp(b, where);

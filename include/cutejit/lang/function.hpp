@@ -53,12 +53,13 @@ struct Returned<std::tuple<Rs...>> {
 
 }  // namespace detail
 
-/// What `noinline` returns.
+/// A function that kernels call without inlining it. `noinline` makes one.
 template <class F, class Result, class... Params>
 class Subroutine {
  public:
   Subroutine(std::string name, F body) : name_(std::move(name)), body_(std::move(body)) {}
 
+  /// Records a call of the function, and returns its result.
   auto operator()(Params... args, const Where& where = Where::current()) const {
     const auto run = [&] { return body_(detail::received<Params>(args)...); };
     detail::at(where);
@@ -83,10 +84,10 @@ Subroutine<F, Result, Params...> subroutine_for(Result (F::*)(Params...) const);
 
 }  // namespace detail
 
-/// A function that a kernel calls, and does not inline. `body` is a lambda that names the type of each parameter, and
-/// returns nothing, a traced scalar, or a `std::tuple` of those. It is traced at each call, and the calls that give the
-/// same code share one copy of it: they do if they differ only in the `Value`s and `Index`es that they pass. It may use
-/// whatever the kernel can, except wgmma, and jumps that would leave it.
+/// Makes a function that a kernel calls, and does not inline. `body` is a lambda that names the type of each parameter,
+/// and returns nothing, a traced scalar, or a `std::tuple` of those. It is traced at each call, and the calls that give
+/// the same code share one copy of it: they do if they differ only in the `Value`s and `Index`es that they pass. It may
+/// use whatever the kernel can, except wgmma, and jumps that would leave it.
 template <std::copy_constructible F>
 auto noinline(std::string name, F body) -> decltype(detail::subroutine_for(&F::operator())) {
   return {std::move(name), std::move(body)};

@@ -13,9 +13,9 @@ namespace cutejit {
 
 /// Three indices. A side that is not given is 1.
 struct Dim3 {
-  Index x = 1;  ///< The fastest.
-  Index y = 1;  ///< The next.
-  Index z = 1;  ///< The slowest.
+  Index x = 1;  ///< The side along which indices change fastest.
+  Index y = 1;  ///< The middle side.
+  Index z = 1;  ///< The side along which indices change slowest.
 
   Dim3() = default;
   template <Integer X>
@@ -51,13 +51,13 @@ class Stream {
 
 /// How a kernel is launched. The numbers may be run-time values, except those of `cluster`.
 struct LaunchConfig {
-  Dim3 grid{};      ///< Blocks. A grid with a side of 0 launches nothing.
+  Dim3 grid{};      ///< The blocks of the grid. A grid with a side of 0 launches nothing.
   Dim3 block{};     ///< Threads in a block.
   Dim3 cluster{};   ///< Blocks in a cluster: constants that divide the grid.
   Index smem = 0;   ///< Bytes of shared memory to reserve. The default is the sum of what the kernel allocates.
-  Stream stream{};  ///< By default that of the call.
-  bool cooperative = false;  ///< All blocks are resident at once.
-  bool dependent = false;    ///< The kernel may start before the one ahead of it in the stream has ended.
+  Stream stream{};  ///< The stream to launch on. By default it is that of the call.
+  bool cooperative = false;  ///< Makes all blocks resident at once, as `grid_sync` needs.
+  bool dependent = false;    ///< Lets the kernel start before the one ahead of it in the stream has ended.
   int min_blocks = 0;        ///< Blocks that must fit on one SM, which caps the registers.
 };
 
@@ -101,6 +101,7 @@ class Kernel {
   Kernel(std::string name, F body, const Where& where = Where::current())
       : name_(std::move(name)), body_(std::move(body)), where_(where) {}
 
+  /// Binds the kernel's arguments. Nothing runs until `.launch(config)` is called on the result.
   template <class... Args>
     requires std::invocable<const F&, const std::decay_t<Args>&...>
   detail::KernelCall<F, std::decay_t<Args>...> operator()(Args&&... args) const {
@@ -119,12 +120,13 @@ class Kernel {
   Where where_;
 };
 
+/// Makes a kernel called `name` from a lambda with parameters. Launch it as `k(args...).launch(config)`.
 template <std::copy_constructible F>
 Kernel<F> kernel(std::string name, F body, const Where& where = Where::current()) {
   return {std::move(name), std::move(body), where};
 }
 
-/// A kernel that takes the name of the jit function that launches it.
+/// Makes a kernel that takes the name of the jit function that launches it.
 template <std::copy_constructible F>
 Kernel<F> kernel(F body, const Where& where = Where::current()) {
   return {{}, std::move(body), where};

@@ -1,4 +1,5 @@
-// Conversions and math functions. Each takes scalars, and works elementwise on tensors.
+// Conversions and math functions. Each takes scalars, and works elementwise on tensors. Those of `<cmath>` come from
+// libdevice on a GPU, and from the C library on the CPU.
 #pragma once
 
 #include <cutejit/lang/expression.hpp>
@@ -8,7 +9,7 @@
 namespace cutejit {
 namespace detail {
 
-/// Leaves calls on native numbers to `std`.
+/// Operands of which at least one is not a native number. Calls on native numbers alone are left to `std`.
 template <class... Xs>
 concept AnyTraced = (Numeric<Xs> && ...) && !(Element<Xs> && ...);
 
@@ -102,14 +103,15 @@ auto divide(const A& a, const B& b, const Where& where) {
 template <class X>
 concept Computed = detail::AnyTraced<X>;
 
-/// `static_cast`. Floating-point values truncate and saturate on their way to integers, and NaN becomes 0.
+/// Converts `x` to `T`, as `static_cast` does. Floating-point values truncate and saturate on their way to integers,
+/// and NaN becomes 0.
 template <class T, Numeric X>
   requires Element<T> || std::same_as<T, Index>
 auto cast(const X& x, const Where& where = Where::current()) {
   return detail::lift(where, detail::Cast<T>{}, x);
 }
 
-/// The same bits as a `T`, which has the same size. Of a 64-bit integer, a 4-byte `T` takes the low half, and warns.
+/// The bits of `x` as a `T`, which has the same size. Of a 64-bit integer, a 4-byte `T` takes the low half, and warns.
 template <Element T, Numeric X>
 auto bit_cast(const X& x, const Where& where = Where::current()) {
   return detail::lift(where, detail::BitCast<T>{}, x);
@@ -127,13 +129,13 @@ auto where(const C& condition, const A& a, const B& b, const Where& line = Where
   return select(condition, a, b, line);
 }
 
-/// The quotient rounded up. On native integers the result is native too.
+/// `a / b`, rounded up. On native integers the result is native too.
 template <Integer A, Integer B>
 auto ceil_div(const A& a, const B& b, const Where& where = Where::current()) {
   return detail::divide<true>(a, b, where);
 }
 
-/// The quotient rounded down.
+/// `a / b`, rounded down. On native integers the result is native too.
 template <Integer A, Integer B>
 auto floor_div(const A& a, const B& b, const Where& where = Where::current()) {
   return detail::divide<false>(a, b, where);
@@ -149,21 +151,21 @@ auto round_up(const A& a, const B& b, const Where& where = Where::current()) {
 /// it, and otherwise on the emulator.
 Index assume(const Index& x, std::int64_t divisor, const Where& where = Where::current());
 
-/// The lesser. For floating-point values it ignores a NaN, and orders -0 below +0.
+/// The lesser of `a` and `b`. For floating-point values it ignores a NaN, and orders -0 below +0.
 template <class A, class B>
   requires detail::AnyTraced<A, B>
 auto min(const A& a, const B& b, const Where& where = Where::current()) {
   return detail::lift(where, detail::Arithmetic<detail::Op::Min>{}, a, b);
 }
 
-/// The greater, likewise.
+/// The greater of `a` and `b`. For floating-point values it ignores a NaN, and orders -0 below +0.
 template <class A, class B>
   requires detail::AnyTraced<A, B>
 auto max(const A& a, const B& b, const Where& where = Where::current()) {
   return detail::lift(where, detail::Arithmetic<detail::Op::Max>{}, a, b);
 }
 
-/// The magnitude. That of the least signed integer wraps round to itself.
+/// The magnitude of `x`. That of the least signed integer wraps round to itself.
 template <Computed X>
 auto abs(const X& x, const Where& where = Where::current()) {
   return detail::lift(where, detail::Magnitude{}, x);
@@ -176,26 +178,25 @@ auto fma(const A& a, const B& b, const C& c, const Where& where = Where::current
   return detail::lift(where, detail::FusedMultiplyAdd{}, a, b, c);
 }
 
-/// `min(max(x, low), high)`.
+/// `x` limited to the range from `low` to `high`: `min(max(x, low), high)`.
 template <Computed X, Numeric Low, Numeric High>
 auto clamp(const X& x, const Low& low, const High& high, const Where& where = Where::current()) {
   return min(cutejit::max(x, low, where), high);
 }
 
-/// Whether it is not a number.
+/// Whether `x` is NaN.
 auto isnan(const Computed auto& x, const Where& where = Where::current()) {
   return detail::lift(where, detail::Comparison<detail::Op::Ne>{}, x, x);
 }
-/// Whether it is an infinity, of either sign.
+/// Whether `x` is an infinity, of either sign.
 auto isinf(const Computed auto& x, const Where& where = Where::current()) {
   return cast<double>(abs(x, where)) == std::numeric_limits<double>::infinity();
 }
-/// Whether it is neither.
+/// Whether `x` is neither NaN nor an infinity.
 auto isfinite(const Computed auto& x, const Where& where = Where::current()) {
   return cast<double>(abs(x, where)) < std::numeric_limits<double>::infinity();
 }
 
-// The functions of <cmath>, from libdevice on a GPU and from the C library on the CPU.
 // clang-format off
 /// The square root.
 auto sqrt(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Sqrt>(w, x); }
@@ -217,11 +218,11 @@ auto log2(const Computed auto& x, Where w = Where::current()) { return detail::c
 auto log10(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Log10>(w, x); }
 /// `log(1 + x)`, accurate near 0.
 auto log1p(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Log1p>(w, x); }
-/// The sine, of radians.
+/// The sine of `x` radians.
 auto sin(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Sin>(w, x); }
-/// The cosine, of radians.
+/// The cosine of `x` radians.
 auto cos(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Cos>(w, x); }
-/// The tangent, of radians.
+/// The tangent of `x` radians.
 auto tan(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Tan>(w, x); }
 /// The inverse sine, from -pi/2 to pi/2.
 auto asin(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Asin>(w, x); }
@@ -243,26 +244,26 @@ auto acosh(const Computed auto& x, Where w = Where::current()) { return detail::
 auto atanh(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Atanh>(w, x); }
 /// The gamma function.
 auto tgamma(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Tgamma>(w, x); }
-/// The logarithm of its magnitude.
+/// The natural logarithm of the magnitude of the gamma function.
 auto lgamma(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Lgamma>(w, x); }
 /// The error function.
 auto erf(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Erf>(w, x); }
 /// `1 - erf(x)`, accurate for large `x`.
 auto erfc(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Erfc>(w, x); }
-/// Rounded down.
+/// `x` rounded down to a whole number.
 auto floor(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Floor>(w, x); }
-/// Rounded up.
+/// `x` rounded up to a whole number.
 auto ceil(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Ceil>(w, x); }
-/// Rounded towards zero.
+/// `x` rounded towards zero, to a whole number.
 auto trunc(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Trunc>(w, x); }
-/// Rounded to the nearest whole number, with ties away from zero.
+/// `x` rounded to the nearest whole number, with ties away from zero.
 auto round(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Round>(w, x); }
-/// The same, with ties to even.
+/// `x` rounded to the nearest whole number, with ties to even.
 auto rint(const Computed auto& x, Where w = Where::current()) { return detail::call<detail::Fn::Rint>(w, x); }
 /// `x` to the power `y`.
 template <Numeric X, detail::AnyTraced<X> Y>
 auto pow(const X& x, const Y& y, Where w = Where::current()) { return detail::call<detail::Fn::Pow>(w, x, y); }
-/// The inverse tangent of `x / y`, from -pi to pi.
+/// The inverse tangent of `x / y`, from -pi to pi, in the quadrant that the signs of both give.
 template <Numeric X, detail::AnyTraced<X> Y>
 auto atan2(const X& x, const Y& y, Where w = Where::current()) { return detail::call<detail::Fn::Atan2>(w, x, y); }
 /// What is left of `x / y` once the quotient is truncated.

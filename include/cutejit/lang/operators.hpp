@@ -1,4 +1,7 @@
 // The operators. On scalars they record at once; on tensors they build expression templates.
+//
+// Values, variables, tensors and expressions have the arithmetic, bitwise, shift and comparison operators of C++, with
+// each other and with native numbers. Scalars also have `++`, `--` and the compound assignments.
 #pragma once
 
 #include <cutejit/lang/scalar.hpp>
@@ -186,7 +189,8 @@ class ScalarOperators : public Operators<Self> {
 template <class X>
 concept Assignable = Traced<std::remove_reference_t<X>>;
 
-/// Forwarding keeps the difference between a name, which is rebound, and a tensor's element, which is stored.
+/// Does `x op= change`. Forwarding keeps the difference between a name, which is rebound, and a tensor's element, which
+/// is stored.
 template <Op op, Assignable X>
 void update(X&& x, const Operand& change) {
   using T = std::remove_reference_t<X>::value_type;

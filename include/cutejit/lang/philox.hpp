@@ -16,7 +16,8 @@ std::array<UInt32, 4> philox4x32(const std::array<UInt32, 4>& counter, const std
 /// own number, so threads may make draws in any order. Give each use a draw or a sequence of its own.
 class Philox {
  public:
-  /// The seed is the key. `sequence` is the upper half of the counter, and the number of a draw is its lower half.
+  /// Chooses a sequence. The seed is Philox's key. `sequence` is the upper half of the counter, and the number of a
+  /// draw is its lower half.
   explicit Philox(const UInt64& seed, const UInt64& sequence = 0) : seed_(seed), sequence_(sequence) {}
 
   /// The four words of a draw.

@@ -53,7 +53,7 @@ struct Anything {
   Anything(const X& /*ignored*/) {}
 };
 
-/// The same, for a floating-point number where an integer belongs.
+/// A parameter like Anything, which takes only a floating-point number, where an integer belongs.
 struct SomeFloat {
   template <Scalar X>
     requires(is_float(kind_of<X>().type))

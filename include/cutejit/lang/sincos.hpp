@@ -27,7 +27,7 @@ struct PartOfSinCos {
 
 }  // namespace detail
 
-/// The sine and the cosine, of radians: `auto [s, c] = sincos(x)`. On a GPU they share the reduction of the angle.
+/// The sine and the cosine of `x` radians: `auto [s, c] = sincos(x)`. On a GPU they share the reduction of the angle.
 auto sincos(const Computed auto& x, const Where& where = Where::current()) {
   detail::at(where);
   const auto angle = detail::snapshot(x);

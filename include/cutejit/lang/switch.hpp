@@ -23,8 +23,8 @@ struct Label {
 
 }  // namespace detail
 
-/// The cases of a `switch_`. It is complete at its `default_`, or when it is destroyed. Until then, nothing but its
-/// cases may have an effect.
+/// The cases of a `switch_`. The switch is complete at its `default_`, or when this is destroyed. Until then, nothing
+/// but its cases may have an effect.
 class SwitchCases {
  public:
   SwitchCases(const Index& selector, const Where& where);

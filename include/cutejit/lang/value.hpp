@@ -47,12 +47,13 @@ concept Converts = Scalar<From> && (is_float(type_of<To>) || !is_float(kind_of<F
 template <Element T>
 class Value : public detail::Name, public detail::ScalarOperators<Value<T>, Value<bool>> {
  public:
-  /// The native type.
+  /// The native type of the value.
   using value_type = T;
 
-  /// Zero.
+  /// Makes the constant zero.
   Value(const Where& where = Where::current()) : Name({0, 0, detail::type_of<T>}, where) {}
   Value(const Value& other, const Where& where = Where::current()) : Name(detail::ref_of(other), where) {}
+  /// Converts a traced scalar or a native number. Throws TraceError for a native number that `T` cannot hold.
   template <detail::Converts<T> X>
   Value(const X& x, const Where& where = Where::current())
       : Name(detail::coerce({x, where}, detail::type_of<T>), where) {}
@@ -78,7 +79,7 @@ class Value : public detail::Name, public detail::ScalarOperators<Value<T>, Valu
   operator Native() const;
 };
 
-/// A run-time truth.
+/// A run-time `bool`.
 using Boolean = Value<bool>;
 /// A run-time `int8_t`.
 using Int8 = Value<std::int8_t>;
@@ -116,13 +117,13 @@ class Condition : public Boolean {
  public:
   using Boolean::Boolean;
 
-  /// Whether the trace knows it.
+  /// Whether the condition is a constant, which native control flow can test while tracing.
   [[nodiscard]] bool is_constant() const { return ref().is_constant(); }
 
-  /// Whether it holds on every run.
+  /// Whether the condition is known, while tracing, to hold on every run.
   [[nodiscard]] bool is_certain() const { return is_constant() && ref().bits != 0; }
 
-  /// Throws TraceError unless it is constant.
+  /// Lets a native `if` test the condition. Throws TraceError unless it is a constant.
   explicit operator bool() const {
     if (!is_constant()) {
       detail::fail_not_constant("this condition",
@@ -136,12 +137,13 @@ class Condition : public Boolean {
 /// tracked. It means a 64-bit integer, and is computed in 32 bits wherever its range allows.
 class Index : public detail::Name, public detail::ScalarOperators<Index, Condition> {
  public:
-  /// It has no native type.
+  /// An `Index` has no native type, so it stands as its own element type.
   using value_type = Index;
 
-  /// Zero.
+  /// Makes the constant zero.
   Index(const Where& where = Where::current()) : Name(detail::index_constant(0), where) {}
   Index(const Index& other, const Where& where = Where::current()) : Name(detail::ref_of(other), where) {}
+  /// Converts a traced or a native integer.
   template <Integer X>
   Index(const X& x, const Where& where = Where::current())
       : Name(detail::coerce({x, where}, detail::Type::Index), where) {}
@@ -154,13 +156,13 @@ class Index : public detail::Name, public detail::ScalarOperators<Index, Conditi
     return *this;
   }
 
-  /// Whether the trace knows it.
+  /// Whether the index is a constant, which `value` can read while tracing.
   [[nodiscard]] bool is_constant() const { return ref().is_constant(); }
 
-  /// Whether it is the constant `number`.
+  /// Whether the index is the constant `number`. It is false for a run-time value.
   [[nodiscard]] bool is(std::int64_t number) const { return is_constant() && ref().integer() == number; }
 
-  /// The constant. Throws TraceError for a run-time value.
+  /// The constant as a native number. Throws TraceError for a run-time value.
   [[nodiscard]] std::int64_t value(const Where& where = Where::current()) const {
     if (!is_constant()) {
       detail::at(where);
@@ -171,7 +173,7 @@ class Index : public detail::Name, public detail::ScalarOperators<Index, Conditi
   }
 };
 
-/// The number, or "?" for a run-time value.
+/// The index as text: its number, or "?" for a run-time value.
 std::string to_string(const Index& index);
 
 namespace detail {
@@ -188,19 +190,21 @@ using LogicOf = std::conditional_t<(Decidable<Xs> && ...), Condition, Boolean>;
 
 }  // namespace detail
 
-/// Both sides are always evaluated; `load_if` guards a load.
+/// The logical and. Both sides are always evaluated, so guard a load with `load_if`.
 template <Truth A, Truth B>
   requires(Traced<A> || Traced<B>)
 detail::LogicOf<A, B> operator&&(const A& a, const B& b) {
   return detail::LogicOf<A, B>{detail::ref_of(Boolean{a} & b)};
 }
 
+/// The logical or. Both sides are always evaluated.
 template <Truth A, Truth B>
   requires(Traced<A> || Traced<B>)
 detail::LogicOf<A, B> operator||(const A& a, const B& b) {
   return detail::LogicOf<A, B>{detail::ref_of(Boolean{a} | b)};
 }
 
+/// The logical not.
 template <Truth X>
   requires Traced<X>
 detail::LogicOf<X> operator!(const X& x) {

@@ -32,7 +32,7 @@ class Register {
   [[nodiscard]] Ref variable() const { return variable_; }
   [[nodiscard]] Ref read() const;
   void write(const Operand& value);
-  /// `value` has the variable's type.
+  /// Stores `value`, which already has the variable's type.
   void write(Ref value);
 
  private:
@@ -52,19 +52,21 @@ template <class T>
   requires Element<T> || std::same_as<T, Index> || detail::is_element_pointer<T> || CompoundElement<T>
 class Var : public detail::ScalarOperators<Var<T>, Boolean> {
  public:
-  /// What it holds.
+  /// The type of the value that the variable holds.
   using value_type = T;
 
-  /// Zero.
+  /// Declares a variable that starts as zero.
   Var(const Where& where = Where::current()) : register_(detail::type_of<T>, where) {}
   Var(const Var& other, const Where& where = Where::current()) : Var(where) { *this = other; }
   Var(Var&& other) noexcept = default;
+  /// Declares a variable that starts as `x`.
   template <detail::Converts<T> X>
   Var(const X& x, const Where& where = Where::current()) : Var(where) {
     *this = detail::Operand{x};
   }
   ~Var() = default;
 
+  /// Stores `value` in the variable. Unlike rebinding a `Value`, this works inside run-time loops and branches.
   Var& operator=(const detail::Operand& value) {
     register_.write(value);
     return *this;
@@ -74,7 +76,7 @@ class Var : public detail::ScalarOperators<Var<T>, Boolean> {
   // NOLINTNEXTLINE(misc-unconventional-assign-operator, bugprone-unhandled-self-assignment)
   Var& operator=(Var& other) { return *this = detail::Operand{other}; }
 
-  /// Its value now.
+  /// Reads the variable. Later assignments do not change the result.
   [[nodiscard]] detail::ValueFor<T> get(const Where& where = Where::current()) const {
     detail::at(where);
     return detail::ValueFor<T>{ref()};

@@ -32,9 +32,9 @@ class Tuple {
   /// Reads text such as `(4,(2,3))`. Throws LayoutError.
   static Tuple parse(std::string_view text, const Where& where = Where::current());
 
-  /// Whether it is a number or `_`, not a list.
+  /// Whether this is a number or `_`, and not a list.
   [[nodiscard]] bool is_leaf() const { return kind_ != Kind::List; }
-  /// Whether it is `_`.
+  /// Whether this is `_`.
   [[nodiscard]] bool is_underscore() const { return kind_ == Kind::Underscore; }
 
   /// The axis of a basis stride; -1 for anything else.
@@ -46,7 +46,7 @@ class Tuple {
   /// The modes of a list. A leaf is its own only mode.
   [[nodiscard]] std::span<const Tuple> modes() const { return is_leaf() ? std::span{this, 1} : std::span{modes_}; }
 
-  /// Throws LayoutError if there is no such mode.
+  /// The mode with this number. Throws LayoutError if there is no such mode.
   const Tuple& operator[](int mode) const;
 
   /// Whether both have the same nesting, and certainly the same numbers.
@@ -102,13 +102,13 @@ Shape make_shape(const Xs&... modes) {
   return Shape(std::vector<Tuple>{Tuple(modes)...});
 }
 
-/// As `make_shape`.
+/// The list of `modes` as a stride, even if there is only one.
 template <TupleLike... Xs>
 Stride make_stride(const Xs&... modes) {
   return make_shape(modes...);
 }
 
-/// As `make_shape`. With a `_` among the modes, the result selects a slice.
+/// The list of `modes` as a coordinate. With a `_` among the modes, the result selects a slice.
 template <TupleLike... Xs>
 auto make_coord(const Xs&... modes) {
   return std::conditional_t<detail::slices<Xs...>, SliceCoord, Coord>(make_shape(modes...));
@@ -126,34 +126,34 @@ Index size(const Tuple& tuple) {
   return detail::product(detail::descend<Path...>(tuple));
 }
 
-/// The number of modes.
+/// The number of modes of the mode at `Path`, or with no path of the whole tuple. A leaf has one.
 template <int... Path>
 int rank(const Tuple& tuple) {
   return static_cast<int>(detail::descend<Path...>(tuple).modes().size());
 }
 
-/// The levels of nesting; 0 for a leaf.
+/// The levels of nesting in `tuple`; 0 for a leaf.
 int depth(const Tuple& tuple);
 
-/// Whether both have the same nesting.
+/// Whether `a` and `b` have the same nesting.
 bool congruent(const Tuple& a, const Tuple& b);
 
-/// Whether every number in it is a constant.
+/// Whether every number in `tuple` is a constant.
 bool is_static(const Tuple& tuple);
 
-/// The leaves as one list. A leaf stays a leaf.
+/// The leaves of `tuple` as one list. A leaf stays a leaf.
 Tuple flatten(const Tuple& tuple);
 
-/// The size of each mode.
+/// The list that has the size of each mode of `tuple`.
 Tuple product_each(const Tuple& tuple);
 
-/// The modes named, in that order.
+/// The modes of `tuple` that `modes` names, in that order.
 Tuple select(const Tuple& tuple, std::initializer_list<int> modes, const Where& where = Where::current());
-/// Nests the modes from `begin` up to `end` as one.
+/// Nests the modes from `begin` to just before `end` as one mode.
 Tuple group_modes(const Tuple& tuple, int begin, int end, const Where& where = Where::current());
-/// With one more mode, at the end.
+/// `tuple` with `mode` added as its last mode.
 Tuple append(const Tuple& tuple, const Tuple& mode);
-/// With one more mode, at the start.
+/// `tuple` with `mode` added as its first mode.
 Tuple prepend(const Tuple& tuple, const Tuple& mode);
 /// How many tiles cover each mode of `shape`. Modes that `tile` does not reach keep their size.
 Shape count_tiles(const Shape& shape, const Shape& tile, const Where& where = Where::current());
@@ -164,7 +164,7 @@ Coord idx2crd(const Coord& index, const Shape& shape, const Where& where = Where
 /// Whether each leaf of `a` is below the same leaf of `b`: the test that a coordinate lies inside a shape.
 Condition elem_less(const Coord& a, const Shape& b, const Where& where = Where::current());
 
-/// CuTe's notation without spaces; a run-time number is `?`.
+/// The tuple in CuTe's notation, without spaces. A run-time number is `?`.
 std::string to_string(const Tuple& tuple);
 
 }  // namespace cutejit

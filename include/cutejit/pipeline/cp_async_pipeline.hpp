@@ -6,15 +6,16 @@
 #pragma GCC visibility push(default)
 namespace cutejit {
 
-/// Produce `stages - 1` times before the main loop. Then, in each step, wait, produce once, and use the stage that the
-/// wait gave. Past the end of the data, produce all the same, and copy nothing.
+/// Tracks a ring of stages that are filled by cp.async. Produce `stages - 1` times before the main loop. Then, in each
+/// step, wait, produce once, and use the stage that the wait gave. Past the end of the data, produce all the same, and
+/// copy nothing.
 class CpAsyncPipeline {
  public:
   explicit CpAsyncPipeline(int stages, const Where& where = Where::current());
 
-  /// The stage to copy into.
+  /// The number of the stage to copy into next.
   [[nodiscard]] Index producer_acquire(const Where& where = Where::current()) const;
-  /// Closes that stage's copies.
+  /// Commits the copies into the stage that `producer_acquire` gave, and moves on to the next.
   void producer_commit(const Where& where = Where::current());
   /// Waits until the oldest stage has landed for the whole block, and returns it. This frees the stage before it.
   Index consumer_wait(const Where& where = Where::current());

@@ -7,10 +7,11 @@
 #pragma GCC visibility push(default)
 namespace cutejit {
 
-/// Group 0 goes first, and each passes the turn to the next, round and round.
+/// Makes groups of threads take turns. Group 0 goes first, and each passes the turn to the next, round and round.
 class OrderedPipeline {
  public:
-  /// Every thread of the block makes it, before the roles part. Each group has `threads` threads.
+  /// Every thread of the block constructs it, before the threads branch into their roles. Each group has `threads`
+  /// threads.
   OrderedPipeline(int groups, int threads, const Where& where = Where::current());
 
   /// Waits for the turn of `group`, this thread's own, and sees all that the group before it did.

@@ -35,20 +35,21 @@ auto reduce_threads(Among among, const X& x, const F& combine, int threads, cons
 
 }  // namespace detail
 
-/// Within each group of `lanes` neighbouring lanes: a power of two.
+/// Combines `x` within each group of `lanes` neighbouring lanes, and gives every lane its group's result. `lanes` is a
+/// power of two.
 template <Computed X, Combiner<typename X::value_type> F>
 auto warp_reduce(const X& x, const F& combine, int lanes = 32, const Where& where = Where::current()) {
   return detail::reduce_threads(detail::Among::Warp, x, combine, lanes, where);
 }
 
-/// Over the block, whose size is a constant number of whole warps; or within each group of `threads` neighbours in it.
-/// It allocates its own shared memory, and has a `sync_threads`.
+/// Combines `x` over the block, whose size is a constant number of whole warps, or within each group of `threads`
+/// neighbours in it. Every thread gets the result. It allocates its own shared memory, and has a `sync_threads`.
 template <Computed X, Combiner<typename X::value_type> F>
 auto block_reduce(const X& x, const F& combine, int threads = 0, const Where& where = Where::current()) {
   return detail::reduce_threads(detail::Among::Block, x, combine, threads, where);
 }
 
-/// As `block_reduce`, over the same threads of every block of the cluster.
+/// Combines `x` as `block_reduce` does, and also across the same threads of every block of the cluster.
 template <Computed X, Combiner<typename X::value_type> F>
 auto cluster_reduce(const X& x, const F& combine, int threads = 0, const Where& where = Where::current()) {
   return detail::reduce_threads(detail::Among::Cluster, x, combine, threads, where);

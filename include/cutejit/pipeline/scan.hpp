@@ -8,12 +8,12 @@
 #pragma GCC visibility push(default)
 namespace cutejit {
 
-/// What `block_scan` gives a thread. Each starts from the initial value.
+/// What `block_scan` gives a thread. Each of the three results starts from the initial value.
 template <class X>
 struct BlockScan {
-  X exclusive;  ///< Over the threads before this one.
-  X inclusive;  ///< Over those and this one.
-  X total;      ///< Over all threads.
+  X exclusive;  ///< The combination of the threads before this one.
+  X inclusive;  ///< The combination of the threads up to and including this one.
+  X total;      ///< The combination of all threads.
 };
 
 namespace detail {
@@ -23,7 +23,7 @@ struct ScanRequest {
   Among among;
   int threads;
   bool needs_total = false;
-  std::optional<Refs> initial{};  ///< With it, there is an exclusive result too.
+  std::optional<Refs> initial{};  ///< The initial value. With it, there is an exclusive result too.
 };
 
 BlockScan<Refs> scan_threads(const ScanRequest& request, const Refs& values,
@@ -87,7 +87,8 @@ auto block_exclusive_scan(const X& x, const Initial& initial, const F& combine, 
   return detail::exclusive_scan_among(detail::Among::Block, x, initial, combine, threads, where);
 }
 
-/// Both scans of a block and their total, for the cost of one. The total is the initial value of the next tile.
+/// The exclusive scan, the inclusive scan and the total of a block, for the cost of one scan. The total can serve as
+/// the initial value of the next tile.
 template <Scannable X, class Initial, AssociativeOn<X> F>
 auto block_scan(const X& x, const Initial& initial, const F& combine, int threads = 0,
                 const Where& where = Where::current()) {

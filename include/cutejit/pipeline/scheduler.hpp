@@ -13,14 +13,14 @@ struct TileSchedulerConfig {
   int blocks_per_sm = 1;  ///< The grid has at most this many blocks for each SM.
 };
 
-/// One block's next tile. In a cluster it may lie past the last row or column, and the block still takes part.
+/// The place of a block's tile. In a cluster it may lie past the last row or column, and the block still takes part.
 struct TileCoord {
   Index m;  ///< The row, in tiles.
   Index n;  ///< The column, in tiles.
 };
 
-/// Something that is made in the host part, whose `grid()` and `cluster()` are launched, and over whose tiles the
-/// kernel loops: `for (auto tile : scheduler)`. A tile may say more than its TileCoord does.
+/// What hands tiles out to blocks. Make it in the host part, launch with its `grid()` and `cluster()`, and loop over
+/// its tiles in the kernel: `for (auto tile : scheduler)`. A tile may say more than its TileCoord does.
 template <class S>
 concept TileScheduler = requires(const S& scheduler) {
   { scheduler.grid() } -> std::same_as<Dim3>;
@@ -41,7 +41,7 @@ Number usable_sms(const Number& sm_count, int blocks) {
 /// Numbers the tiles of clusters, so that those which run at the same time share operands in the L2 cache.
 class TileOrder {
  public:
-  /// It checks nothing, so a kernel can make one too.
+  /// Unlike `checked`, this checks nothing, so a kernel can call it too.
   TileOrder(const Index& tiles_m, const Index& tiles_n, const TileSchedulerConfig& config);
   /// Refuses a bad config, and more tiles than 31 bits can count.
   static TileOrder checked(const Index& tiles_m, const Index& tiles_n, const TileSchedulerConfig& config);
@@ -85,15 +85,16 @@ class TileIterator {
 /// The simplest TileScheduler: each block takes whole tiles, in turn with the others.
 class PersistentTileScheduler {
  public:
+  /// Schedules `tiles_m` by `tiles_n` tiles. Call it in the host part.
   PersistentTileScheduler(const Index& tiles_m, const Index& tiles_n, const TileSchedulerConfig& config = {},
                           const Where& where = Where::current());
 
-  /// For the launch. It is empty if there are no tiles.
+  /// The grid to launch with. It is empty if there are no tiles.
   [[nodiscard]] Dim3 grid() const { return grid_; }
-  /// For the launch.
+  /// The cluster to launch with.
   [[nodiscard]] Dim3 cluster() const { return order_.cluster(); }
 
-  /// For a range-based `for` alone.
+  /// What `begin` returns. Only a range-based `for` should use it.
   using Iterator = detail::TileIterator<PersistentTileScheduler>;
 
   /// Opens a run-time loop over this block's tiles.

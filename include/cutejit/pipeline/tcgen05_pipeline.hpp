@@ -1,7 +1,8 @@
 // The rings on either side of a Tcgen05Mma: stages that TMA loads for it, and stages of its sums.
 //
 // Make them after the kernel's TensorMemory, which says whether the blocks work in pairs. Every thread of the cluster
-// makes them, before the roles part. In a pair, only a thread of the even block is the issuer.
+// makes them, before the threads branch into their roles. The issuer is the thread that starts the MMAs. In a pair, it
+// is a thread of the even block.
 #pragma once
 
 #include <cutejit/pipeline/tma_pipeline.hpp>
@@ -42,21 +43,21 @@ class PairRing {
 
 }  // namespace detail
 
-/// Says which thread starts the MMAs, among those that one block has for that: true unless it is the odd block of a
-/// pair.
+/// Whether this block starts the MMAs. It is true except in the odd block of a pair.
 Condition is_issuing_block(const Where& where = Where::current());
 
 /// One producer thread in each block fills stages with TMA loads, and the issuer's MMAs use them.
 class Tcgen05LoadPipeline {
  public:
-  /// The last mode of each buffer counts the stages, and each acquired stage of each must be loaded whole.
+  /// Sets up the barriers for `buffers`, which lie in shared memory. The last mode of each buffer counts the stages,
+  /// and each acquired stage of each must be loaded whole.
   template <Element... Ts>
     requires(sizeof...(Ts) > 0)
   explicit Tcgen05LoadPipeline(const Tensor<Ts>&... buffers)
       : Tcgen05LoadPipeline(detail::StageSizes{{detail::view_of(buffers)...}, detail::here()}) {}
 
-  /// Waits until the next stage is free. In a pair, the barrier is that of the even block, which counts the bytes of
-  /// both.
+  /// For the producer: waits until the next stage is free, and returns it with the barrier for its loads. In a pair,
+  /// the barrier is that of the even block, which counts the bytes of both.
   TmaLoadPipeline::Slot producer_acquire(const Where& where = Where::current());
   /// For the issuer: waits until the next stage is loaded, in both blocks of a pair, and returns it.
   Index consumer_wait(const Where& where = Where::current());
@@ -73,14 +74,14 @@ class Tcgen05LoadPipeline {
 /// The issuer's MMAs fill stages of tensor memory, and consumer warps use them. With one stage the two take turns.
 class AccumulatorPipeline {
  public:
-  /// `consumer_threads` are those of each block: whole warps.
+  /// Sets up the barriers of `stages` stages. `consumer_threads` counts the consumers of each block, in whole warps.
   AccumulatorPipeline(int stages, int consumer_threads, const Where& where = Where::current());
 
   /// For the issuer: waits until the consumers have released the next stage, and returns it.
   Index producer_acquire(const Where& where = Where::current());
   /// For the issuer: hands the oldest stage that it holds to the consumers, once its MMAs are complete.
   void producer_commit(const Where& where = Where::current());
-  /// Waits until the next stage is complete, and returns it.
+  /// For a consumer: waits until the next stage is complete, and returns it.
   Index consumer_wait(const Where& where = Where::current());
   /// Waits for this warp's loads and stores of tensor memory, and frees its oldest stage. The whole warp calls it.
   void consumer_release(const Where& where = Where::current());

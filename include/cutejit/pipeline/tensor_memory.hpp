@@ -10,8 +10,8 @@ namespace cutejit {
 /// Allocates columns of tensor memory, and hands them out as tensors.
 class TensorMemory {
  public:
-  /// Every thread of the cluster makes it, before the roles part: the first warp allocates, and all wait for that.
-  /// `columns` is rounded up to what the hardware can allocate.
+  /// Allocates `columns` columns. Every thread of the cluster calls it, before the threads branch into their roles: the
+  /// first warp allocates, and all wait for that. `columns` is rounded up to what the hardware can allocate.
   explicit TensorMemory(int columns = tmem_columns, BlockGroup group = BlockGroup::One,
                         const Where& where = Where::current());
 
@@ -27,7 +27,7 @@ class TensorMemory {
     return {make_tmem_ptr<T>(take(columns_of<T>(layout, where), where), where), layout};
   }
 
-  /// `stages` such tensors side by side, which a further mode counts.
+  /// `stages` tensors of `layout` side by side in the next free columns, with a further mode that counts them.
   template <Element T>
   [[nodiscard]] Tensor<T> make_tensor(const Layout& layout, int stages, const Where& where = Where::current()) {
     const int columns = rounded(columns_of<T>(layout, where));
@@ -35,8 +35,8 @@ class TensorMemory {
                           where);
   }
 
-  /// Every thread of the cluster calls it at the end of the kernel. It waits for all, and frees the memory. Some thread
-  /// must have waited for each MMA by then, and each warp for its own loads and stores.
+  /// Waits for all threads of the cluster, and frees the memory. Each of them calls it at the end of the kernel. Some
+  /// thread must have waited for each MMA by then, and each warp for its own loads and stores.
   void release(const Where& where = Where::current()) const;
 
  private:

@@ -22,8 +22,9 @@ struct StageSizes {
 
 /// Who uses a TmaLoadPipeline.
 struct TmaLoadPipelineConfig {
-  int consumer_threads = 0;        ///< In each block: whole warps.
-  bool multicast = true;           ///< If no load does, the blocks of a cluster need not wait for each other.
+  int consumer_threads = 0;  ///< The consumer threads of each block, in whole warps.
+  /// Whether any load multicasts. If none does, the blocks of a cluster need not wait for each other.
+  bool multicast = true;
   Where where = Where::current();  ///< The line that errors name.
 };
 
@@ -31,8 +32,9 @@ struct TmaLoadPipelineConfig {
 /// the consumers of every block have released it, so loads may multicast; end such a kernel with `cluster_sync`.
 class TmaLoadPipeline {
  public:
-  /// Every thread of the cluster makes it, before the roles part: it sets up its barriers and waits for all.
-  /// The last mode of each buffer counts the stages, and each acquired stage of each must be loaded whole.
+  /// Sets up the barriers for `buffers`, and waits for all threads of the cluster. Each of them calls it, before the
+  /// threads branch into their roles. The last mode of each buffer counts the stages, and each acquired stage of each
+  /// must be loaded whole.
   template <Element... Ts>
     requires(sizeof...(Ts) > 0)
   explicit TmaLoadPipeline(const TmaLoadPipelineConfig& config, const Tensor<Ts>&... buffers)
@@ -41,20 +43,20 @@ class TmaLoadPipeline {
   /// A stage that is free to be loaded.
   struct Slot {
     Index stage;       ///< The index into the buffers' last mode.
-    Mbarrier barrier;  ///< For the loads into this stage.
+    Mbarrier barrier;  ///< The barrier on which the loads into this stage count their bytes.
   };
 
-  /// Waits until the next stage is free.
+  /// For the producer: waits until the next stage is free, and returns it with the barrier for its loads.
   Slot producer_acquire(const Where& where = Where::current());
 
-  /// Waits until the next stage is loaded, and returns it.
+  /// For a consumer: waits until the next stage is loaded, and returns it.
   Index consumer_wait(const Where& where = Where::current());
 
   /// Frees the oldest stage that this warp still holds. The whole warp calls it.
   void consumer_release(const Where& where = Where::current());
 
-  /// Passes over `count` stages that other consumers use. It must hold none, and must not wait again before they have
-  /// waited for all of those.
+  /// Passes over `count` stages that other consumers use. The caller must hold no stage, and must not wait again before
+  /// they have waited for all of those.
   void consumer_skip(const Index& count, const Where& where = Where::current());
 
  private:
@@ -75,7 +77,7 @@ class TmaLoadPipeline {
 /// A group of warps writes stages that TMA then stores, each while the next is being written.
 class TmaStorePipeline {
  public:
-  /// The group synchronises on `barrier`. `leader` is true in one of its threads.
+  /// Tracks `stages` stages. The group of warps synchronises on `barrier`. `leader` is true in one of its threads.
   TmaStorePipeline(int stages, NamedBarrier barrier, const Boolean& leader, const Where& where = Where::current());
 
   /// Waits until the stage that was committed `stages` commits ago may be written again.

@@ -15,7 +15,7 @@ class AnyArray : public detail::ArrayStorage {
 
   /// The type of its elements.
   [[nodiscard]] ElementType type() const { return detail::name_of_type(info_.element); }
-  /// Whether it was made from an array of `const` elements.
+  /// Whether this was made from an array of `const` elements.
   [[nodiscard]] bool is_read_only() const { return read_only_; }
   /// The extent of each mode.
   [[nodiscard]] const Extents& shape() const { return info_.shape; }
@@ -23,7 +23,7 @@ class AnyArray : public detail::ArrayStorage {
   [[nodiscard]] const Extents& strides() const { return info_.strides; }
   /// The number of elements.
   [[nodiscard]] std::int64_t size() const { return info_.size; }
-  /// Where the memory is.
+  /// The device that holds the memory.
   [[nodiscard]] Device device() const { return info_.device; }
 
   /// The same array with its type restored. Throws ArgumentError if its elements are of another type, or if it is
@@ -44,10 +44,10 @@ class AnyArray : public detail::ArrayStorage {
   bool read_only_;
 };
 
-/// A row-major array on the current device, not initialised.
+/// Allocates a row-major array of `type` on the current device, and does not initialise it.
 AnyArray empty(ElementType type, const Extents& shape, const Where& where = Where::current());
 
-/// A row-major array of zeros on the current device.
+/// Allocates a row-major array of zeros of `type` on the current device.
 AnyArray zeros(ElementType type, const Extents& shape, const Where& where = Where::current());
 
 /// A row-major copy on the current device of the elements whose bytes are `host`.

@@ -13,7 +13,8 @@ namespace cutejit::detail {
 /// How to keep and compare a trace-time constant whose type is erased.
 struct ConstantType {
   void (*identify)(const void*, Identity&);
-  /// By the type's own operator==, or else its bytes; true if it has neither. This never proves two values the same.
+  /// Compares by the type's own operator==, or else by its bytes; true if it has neither. This never proves two values
+  /// the same.
   bool (*equal)(const void*, const void*);
   std::shared_ptr<const void> (*copy)(const void*);
 };
@@ -33,9 +34,9 @@ struct Argument {
   };
 
   Kind kind;
-  Type type = Type::Void;  ///< The parameter's.
+  Type type = Type::Void;  ///< The parameter's type, or that of its elements.
   bool any_type = false;   ///< The parameter takes its type from this argument.
-  bool read_only = false;  ///< Of an array for such a parameter.
+  bool read_only = false;  ///< For a parameter of any type: the array has `const` elements.
   const ArrayInfo* array = nullptr;
   std::uint64_t bits = 0;  ///< A scalar, or the number of parts.
   const void* constant = nullptr;
@@ -74,7 +75,7 @@ Ref host_value(Ref value);
 /// The bits of `number` as a `type`. Throws ArgumentError if it does not fit.
 std::uint64_t scalar_argument(const Operand& number, Type type, const Where& where);
 
-/// Whether `==` compiles for it. A standard container offers that operator even if its elements do not.
+/// Whether `==` compiles for `P`. A standard container offers that operator even if its elements do not.
 template <class P>
 constexpr bool has_equality() {
   if constexpr (is_standard<P> && std::ranges::range<P>) {
@@ -122,7 +123,8 @@ class Binding {
   static constexpr ConstantType type{identify, equal, copy};
 };
 
-/// The element type is checked at the call, so that a mismatch is an ArgumentError like any other.
+/// The binding of a parameter that takes an array. The element type is checked at the call, so that a mismatch is an
+/// ArgumentError like any other.
 template <Argument::Kind kind, class T>
 struct ArrayBinding {
   struct Passed {

@@ -11,15 +11,15 @@
 #pragma GCC visibility push(default)
 namespace cutejit {
 
-/// Extents or strides, in elements: `{rows, columns}`. At most 8.
+/// A list of at most 8 extents or strides, in elements: `{rows, columns}`.
 class Extents {
  public:
-  /// More modes throw ArgumentError.
+  /// The most modes that an array can have. More throw ArgumentError.
   static constexpr std::size_t max_rank = 8;
 
   /// Any integer, so that braces take `size_t` and `int` alike.
   struct Number {
-    std::int64_t value;  ///< Widened.
+    std::int64_t value;  ///< The integer, widened to 64 bits.
     Number(std::integral auto n) : value(static_cast<std::int64_t>(n)) {}
   };
 
@@ -35,9 +35,9 @@ class Extents {
 
   /// The number of modes.
   [[nodiscard]] std::size_t size() const { return size_; }
-  /// The first mode's number.
+  /// Points to the first mode's number.
   [[nodiscard]] const std::int64_t* begin() const { return numbers_.data(); }
-  /// Just past the last.
+  /// Points just past the last mode's number.
   [[nodiscard]] const std::int64_t* end() const { return begin() + size_; }
   std::int64_t operator[](std::size_t i) const { return numbers_.at(i); }
 
@@ -50,7 +50,7 @@ class Extents {
   std::size_t size_ = 0;
 };
 
-/// What an array can hold.
+/// What an array can hold: an Element, or a struct, small array or complex number made of those.
 template <class T>
 concept ArrayElement = Element<T> || CompoundElement<T>;
 
@@ -90,13 +90,13 @@ struct ArrayInfo {
   /// Throws ArgumentError for negative numbers, ranks that differ, and sizes that overflow.
   ArrayInfo(const void* pointer, Type type, const Extents& extents, const Extents& steps, Device owner);
 
-  /// The first `count` elements, last mode fastest.
+  /// Copies the first `count` elements to `host`, last mode fastest.
   void download(void* host, std::int64_t count) const;
 
   /// `data`, for someone outside the library. From now on the memory counts as used by every stream.
   [[nodiscard]] const void* exposed_data() const noexcept;
 
-  /// Each throws ArgumentError unless it holds for this array.
+  /// These give the array with one more assumption, and throw ArgumentError unless it holds.
   [[nodiscard]] ArrayInfo with_static(std::optional<int> mode) const;
   [[nodiscard]] ArrayInfo with_dynamic(int mode, int divisibility) const;
   [[nodiscard]] ArrayInfo with_alignment(int bytes) const;
@@ -111,12 +111,12 @@ struct ArrayInfo {
   std::int64_t span = 1;  ///< The elements from the first to the last in memory.
   LayoutTraits traits{};
   Steering steering{};
-  bool described = false;  ///< It has no memory.
+  bool described = false;  ///< The array is only described, and has no memory.
 };
 
 Extents row_major(const Extents& shape);
 
-/// Such as "(2,3)", for messages.
+/// The numbers as text for messages, such as "(2,3)".
 std::string text_of(const Extents& numbers);
 
 /// Throws ArgumentError unless `array`'s device can use its pointer.
@@ -137,7 +137,7 @@ struct Allocation {
   ArrayInfo array;
 };
 
-/// If `contents` is given, it must have as many elements as `shape`.
+/// Allocates a row-major array. If `contents` is given, it must have as many elements as `shape`.
 Allocation allocate_array(Type element, const Extents& shape, const std::span<const std::byte>* contents, bool clear);
 
 /// `count` zeros in pinned host memory, as an array of the current device.
@@ -184,9 +184,17 @@ using ArrayBase = std::conditional_t<std::is_const_v<T>, ArrayStorage, Array<con
 
 }  // namespace detail
 
-/// Device memory with a shape and strides. Copies share the memory. If the library allocated it, it is reused only
-/// after the last copy has gone and every stream has finished with it, so a temporary may be passed to a call. Dropping
-/// an array never waits. An `Array<T>` is also an `Array<const T>`.
+/// Memory on a device, with a shape and strides. Copies share the memory. If the library allocated it, it is reused
+/// only after the last copy has gone and every stream has finished with it, so a temporary may be passed to a call.
+/// Dropping an array never waits. An `Array<T>` is also an `Array<const T>`.
+///
+/// A view shares its array's memory and keeps it alive. It never copies: where no such view exists, the function that
+/// would make it throws ArgumentError. `mark_static`, `mark_dynamic` and `assume_aligned` tell `jit` and `compile` what
+/// to assume, and every call is still checked against that. A view has none of those marks.
+///
+/// Like a launch, a copy or a fill takes its turn on its stream, and keeps the memory that it uses from being reused.
+/// Its arrays may have any strides. It throws ArgumentError if the sizes or devices differ, or if the destination
+/// overlaps itself or the source.
 template <ArrayElement T>
 class Array : public detail::ArrayBase<T> {
  public:
@@ -201,13 +209,10 @@ class Array : public detail::ArrayBase<T> {
   [[nodiscard]] const Extents& strides() const { return info_.strides; }
   /// The number of elements.
   [[nodiscard]] std::int64_t size() const { return info_.size; }
-  /// Where the memory is.
+  /// The device that holds the memory.
   [[nodiscard]] Device device() const { return info_.device; }
 
-  // A view shares this array's memory and keeps it alive. It never copies: where no such view exists, these functions
-  // throw ArgumentError. A view has none of the marks below.
-
-  /// The same memory with another shape and strides, starting `offset` elements in.
+  /// A view of the same memory with another shape and strides, starting `offset` elements in.
   [[nodiscard]] Array view(const Extents& shape, const Extents& strides, std::int64_t offset = 0,
                            const Where& where = Where::current()) const {
     detail::at(where);
@@ -250,30 +255,25 @@ class Array : public detail::ArrayBase<T> {
     return Array<Viewed>{{owner_, detail::retyped(info_, detail::type_of<U>)}};
   }
 
-  // The same array, telling `jit` and `compile` what to assume. Every call is still checked.
-
-  /// The extent and stride of `mode`, or of all modes, become constants.
+  /// The same array, marked so that the extent and stride of `mode`, or of all modes, are constants in compiled code.
   [[nodiscard]] Array mark_static(std::optional<int> mode = {}, const Where& where = Where::current()) const {
     detail::at(where);
     return Array{{owner_, info_.with_static(mode)}};
   }
 
-  /// The extent of `mode` is a run-time multiple of `divisibility`. So are those strides that are such multiples now.
+  /// The same array, marked so that the extent of `mode` is a run-time multiple of `divisibility`. So are those strides
+  /// that are such multiples now.
   [[nodiscard]] Array mark_dynamic(int mode, int divisibility = 1, const Where& where = Where::current()) const {
     detail::at(where);
     return Array{{owner_, info_.with_dynamic(mode, divisibility)}};
   }
 
-  /// The address is a multiple of `bytes`, and no more is assumed. Without this, it is as aligned as now, up to 16
-  /// bytes.
+  /// The same array, marked so that compiled code assumes its address to be a multiple of `bytes`, and no more. Without
+  /// this mark, code assumes the alignment that the address has now, up to 16 bytes.
   [[nodiscard]] Array assume_aligned(int bytes, const Where& where = Where::current()) const {
     detail::at(where);
     return Array{{owner_, info_.with_alignment(bytes)}};
   }
-
-  // Like a launch, each of these takes its turn on `stream`, and keeps the memory that it uses from being reused.
-  // Arrays may have any strides. They throw ArgumentError if the sizes or devices differ, or if the destination
-  // overlaps itself or the source.
 
   /// Copies the elements of `source`, which has the same shape, into this array. It does not wait.
   template <Element U>
@@ -315,7 +315,7 @@ class Array : public detail::ArrayBase<T> {
     detail::fill_array(info_, detail::constant(value).bits, stream);
   }
 
-  /// Waits for the device, and copies the elements, last mode fastest.
+  /// Waits for the device, and returns a copy of the elements, last mode fastest.
   [[nodiscard]] std::vector<std::remove_const_t<T>> to_host() const {
     std::vector<std::conditional_t<detail::type_of<T> == detail::Type::Bool, char, std::remove_const_t<T>>> host(
         size());
@@ -335,21 +335,21 @@ class Array : public detail::ArrayBase<T> {
   [[nodiscard]] const detail::ArrayInfo& inside() const { return info_; }
 };
 
-/// A row-major array on the current device, not initialised.
+/// Allocates a row-major array on the current device, and does not initialise it.
 template <Element T>
 Array<T> empty(const Extents& shape, const Where& where = Where::current()) {
   detail::at(where);
   return Array<T>{detail::allocate_array(detail::type_of<T>, shape, nullptr, false)};
 }
 
-/// A row-major array of zeros on the current device.
+/// Allocates a row-major array of zeros on the current device.
 template <Element T>
 Array<T> zeros(const Extents& shape, const Where& where = Where::current()) {
   detail::at(where);
   return Array<T>{detail::allocate_array(detail::type_of<T>, shape, nullptr, true)};
 }
 
-/// A row-major copy on the current device.
+/// Copies `host` into a new row-major array of `shape` on the current device. The two must have as many elements.
 template <HostElements R>
 auto to_device(const R& host, const Extents& shape, const Where& where = Where::current()) {
   using T = std::ranges::range_value_t<R>;
@@ -358,19 +358,20 @@ auto to_device(const R& host, const Extents& shape, const Where& where = Where::
   return Array<T>{detail::allocate_array(detail::type_of<T>, shape, &bytes, false)};
 }
 
+/// Copies `host` into a new array of one mode on the current device.
 template <HostElements R>
 auto to_device(const R& host, const Where& where = Where::current()) {
   return to_device(host, {std::ranges::size(host)}, where);
 }
 
-/// Memory of the current device that someone else owns, and keeps alive. Strides are in elements.
+/// An array over memory of the current device that someone else owns, and keeps alive. Strides are in elements.
 template <Element T>
 Array<T> borrow(T* data, const Extents& shape, const Extents& strides, const Where& where = Where::current()) {
   detail::at(where);
   return Array<T>{{nullptr, detail::checked_foreign({data, detail::type_of<T>, shape, strides, Device::current()})}};
 }
 
-/// Row-major.
+/// A row-major array over memory of the current device that someone else owns, and keeps alive.
 template <Element T>
 Array<T> borrow(T* data, const Extents& shape, const Where& where = Where::current()) {
   return borrow(data, shape, detail::row_major(shape), where);

@@ -11,8 +11,9 @@ namespace detail {
 class RecordedGraph;
 }
 
-/// What `capture_graph` made. It keeps alive the code, and the arrays, pinned buffers and scratch memory, that its work
-/// uses; borrowed memory must outlive it. Copies are the same graph. It may be dropped while a replay runs.
+/// Work that `capture_graph` has captured, to be replayed. It keeps alive the code, and the arrays, pinned buffers and
+/// scratch memory, that its work uses; borrowed memory must outlive it. Copies are the same graph. It may be dropped
+/// while a replay runs.
 class CapturedGraph {
  public:
   CapturedGraph(std::shared_ptr<detail::RecordedGraph> graph, Device device)
@@ -26,7 +27,7 @@ class CapturedGraph {
   /// with, and reads what the memory holds when it runs. Replays of one graph never overlap.
   void replay(Stream stream = {}, const Where& where = Where::current()) const;
 
-  /// Where the work runs.
+  /// The device that the work runs on.
   [[nodiscard]] Device device() const { return device_; }
 
  private:

@@ -8,7 +8,8 @@
 #pragma GCC visibility push(default)
 namespace cutejit {
 
-/// As `compile`. The trace runs now, so captures and arguments may go at once; the rest runs on a new thread.
+/// Compiles as `compile` does, in the background. The trace runs now, so captures and arguments may go at once; the
+/// rest runs on a new thread.
 template <class F, class... Params>
 std::future<Compiled<Params...>> compile_async(const Jit<F, Params...>& function, const Options& options,
                                                detail::Passed<Params>... args) {
@@ -17,6 +18,7 @@ std::future<Compiled<Params...>> compile_async(const Jit<F, Params...>& function
   });
 }
 
+/// Compiles in the background, with the options that the environment gives.
 template <class F, class... Params>
 std::future<Compiled<Params...>> compile_async(const Jit<F, Params...>& function, detail::Passed<Params>... args) {
   return compile_async(function, Options{}, args...);

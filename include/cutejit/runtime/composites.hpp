@@ -34,7 +34,8 @@ using MembersOf = decltype(with_members(std::declval<const P&>(), ListTypes{}));
 /// The most that a type holds, at any depth.
 enum class Holds : std::uint8_t { Constants, Scalars, Arrays };
 
-/// `Outer` are the types that `P` lies in. A tree holds its own type, which must not be entered again.
+/// The most that `P` holds. `Outer` are the types that `P` lies in. A tree holds its own type, which must not be
+/// entered again.
 template <class P, class... Outer>
 constexpr Holds holds() {
   if constexpr (!requires { sizeof(P); } || (std::same_as<P, Outer> || ...)) {  // NOLINT(bugprone-branch-clone)
@@ -54,7 +55,7 @@ constexpr Holds holds() {
   }
 }
 
-/// A parameter with run-time parts. One that has none is a single trace-time constant.
+/// A parameter with run-time parts, such as a list of tensors. One that has none is a single trace-time constant.
 template <class P>
 concept Composite = !is_array_parameter<P> && !is_scalar_parameter<P> && holds<P>() != Holds::Constants;
 

@@ -29,7 +29,7 @@ void check_count(std::size_t count, const Extents& shape);
 template <CompoundElement T>
 class Array<T> {
  public:
-  /// `words` has a last mode of stride 1 that holds one compound.
+  /// Views `words` as compounds. `words` has a last mode of stride 1 that holds one compound.
   explicit Array(const Array<detail::WordOf<T>>& words)
       : words_(words), geometry_(detail::geometry_of_compounds(detail::info_of(words), detail::words_in<T>)) {}
   template <class U>
@@ -40,7 +40,8 @@ class Array<T> {
   /// element. All that an array of numbers has, such as further views and asynchronous copies, goes through this.
   [[nodiscard]] const Array<detail::WordOf<T>>& words() const { return words_; }
 
-  /// As for an array of numbers.
+  /// The address on the device, which any stream may be given until the last copy goes. The memory is then kept until
+  /// the whole device has been waited for.
   [[nodiscard]] T* data() const { return reinterpret_cast<T*>(words_.data()); }
   /// The extent of each mode.
   [[nodiscard]] const Extents& shape() const { return geometry_.shape; }
@@ -48,10 +49,10 @@ class Array<T> {
   [[nodiscard]] const Extents& strides() const { return geometry_.strides; }
   /// The number of elements.
   [[nodiscard]] std::int64_t size() const { return geometry_.size; }
-  /// Where the memory is.
+  /// The device that holds the memory.
   [[nodiscard]] Device device() const { return geometry_.device; }
 
-  /// Waits for the device, and copies the elements, last mode fastest.
+  /// Waits for the device, and returns a copy of the elements, last mode fastest.
   [[nodiscard]] std::vector<std::remove_const_t<T>> to_host() const {
     std::vector<std::remove_const_t<T>> host(size());
     detail::info_of(words_).download(host.data(), words_.size());
@@ -67,27 +68,32 @@ class Array<T> {
   detail::ArrayInfo geometry_;
 };
 
+/// Allocates a row-major array of compounds on the current device, and does not initialise it.
 template <CompoundElement T>
 Array<T> empty(const Extents& shape, const Where& where = Where::current()) {
   return Array<T>{empty<detail::WordOf<T>>(detail::appended(shape, detail::words_in<T>), where)};
 }
 
+/// Allocates a row-major array of compounds on the current device, with all bytes zero.
 template <CompoundElement T>
 Array<T> zeros(const Extents& shape, const Where& where = Where::current()) {
   return Array<T>{zeros<detail::WordOf<T>>(detail::appended(shape, detail::words_in<T>), where)};
 }
 
+/// A row-major array of compounds that has no memory, to compile for.
 template <CompoundElement T>
 Array<T> describe(const Extents& shape, const Where& where = Where::current()) {
   return Array<T>{describe<detail::WordOf<T>>(detail::appended(shape, detail::words_in<T>), {}, where)};
 }
 
+/// A row-major array of compounds over memory of the current device that someone else owns, and keeps alive.
 template <CompoundElement T>
 Array<T> borrow(T* data, const Extents& shape, const Where& where = Where::current()) {
   return Array<T>{
       borrow(reinterpret_cast<detail::WordOf<T>*>(data), detail::appended(shape, detail::words_in<T>), where)};
 }
 
+/// Copies the compounds of `host` into a new row-major array of `shape` on the current device.
 template <std::ranges::contiguous_range R>
   requires CompoundElement<std::ranges::range_value_t<R>>
 auto to_device(const R& host, const Extents& shape, const Where& where = Where::current()) {
@@ -99,6 +105,7 @@ auto to_device(const R& host, const Extents& shape, const Where& where = Where::
       detail::allocate_array(detail::word_type<T>, detail::appended(shape, detail::words_in<T>), &bytes, false)}};
 }
 
+/// Copies the compounds of `host` into a new array of one mode on the current device.
 template <std::ranges::contiguous_range R>
   requires CompoundElement<std::ranges::range_value_t<R>>
 auto to_device(const R& host, const Where& where = Where::current()) {

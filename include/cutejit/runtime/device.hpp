@@ -12,24 +12,24 @@ class Backend;
 /// A GPU, or the emulator. Copies refer to the same device, which stays open until the process ends.
 class Device {
  public:
-  /// `auto`, `cuda`, `cuda:N` or `emulator`. `cuda` is the GPU of the thread's current CUDA context, or else the first.
-  /// So is `auto`, but where there is no driver or no GPU it takes the emulator, with a line on stderr. Throws
-  /// DriverUnavailable for a GPU that is not there, DriverError if it or its driver is too old or it cannot be opened,
-  /// and ArgumentError for any other word.
+  /// Opens the device that `which` names: `auto`, `cuda`, `cuda:N` or `emulator`. `cuda` is the GPU of the thread's
+  /// current CUDA context, or else the first. So is `auto`, but where there is no driver or no GPU it takes the
+  /// emulator, with a line on stderr. Throws DriverUnavailable for a GPU that is not there, DriverError if it or its
+  /// driver is too old or it cannot be opened, and ArgumentError for any other word.
   explicit Device(std::string_view which);
 
   /// The device of the innermost `DeviceScope` on this thread, or else the one that CUTE_DEVICE names. If that is
   /// `auto` or `cuda`, it is the GPU of the thread's current CUDA context, so `cudaSetDevice` chooses it.
   static Device current();
 
-  /// `cuda:N` or `emulator`.
+  /// The name that opens this device: `cuda:N` or `emulator`.
   [[nodiscard]] const std::string& id() const;
-  /// Such as "NVIDIA H100 80GB HBM3".
+  /// The device's product name, such as "NVIDIA H100 80GB HBM3".
   [[nodiscard]] const std::string& name() const;
   /// Whether kernels run on the CPU.
   [[nodiscard]] bool is_emulator() const;
 
-  /// Its own target, such as "sm_90a". See also `default_arch`.
+  /// The device's own target, such as "sm_90a". See also `default_arch`.
   [[nodiscard]] std::string_view arch() const;
   /// The number of multiprocessors.
   [[nodiscard]] int sm_count() const;

@@ -12,7 +12,7 @@ class CompiledFunction;
 
 namespace detail {
 
-/// While it lives, it is called for what this thread compiles. What it throws ends that compile.
+/// A function that, while this object lives, is called for what this thread compiles. What it throws ends that compile.
 template <class Event>
 class Hook {
  public:
@@ -33,10 +33,13 @@ extern template class Hook<CompiledFunction>;
 
 }  // namespace detail
 
-/// `const StageHook hook{[](const StageEvent& event) { ... }};` runs after each stage. A cache hit has few.
+/// While it lives, calls a function after each stage of each compile on this thread:
+/// `const StageHook hook{[](const StageEvent& event) { ... }};`. A cache hit has few stages. What the function throws
+/// ends the compile.
 using StageHook = detail::Hook<StageEvent>;
 
-/// `const CompileHook hook{[](const CompiledFunction& function) { ... }};` runs once for each new specialisation.
+/// While it lives, calls a function once for each new specialisation that this thread compiles: `const CompileHook
+/// hook{[](const CompiledFunction& function) { ... }};`. What the function throws ends the compile.
 using CompileHook = detail::Hook<CompiledFunction>;
 
 }  // namespace cutejit

@@ -166,7 +166,7 @@ void Identity::add_standard(const P& value) {
   }
 }
 
-/// Its members cannot be visited, which leaves its bytes.
+/// Adds a value whose members cannot be visited, by its bytes.
 template <class P>
 void Identity::add_sealed(const P& value) {
   if constexpr (std::is_trivially_copyable_v<P> && !std::is_volatile_v<P>) {

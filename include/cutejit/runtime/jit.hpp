@@ -41,10 +41,11 @@ class JitFunction {
   std::shared_ptr<Specialisations> state_;
 };
 
-/// Compiles it.
+/// Compiles a specialisation that has been traced, and returns it.
 std::shared_ptr<const Specialisation> compiled(std::shared_ptr<const Specialisation> traced);
 
-/// An ellipsis is the worst of all matches, so this is chosen only where the real call is not possible.
+/// Explains a call with wrong arguments. An ellipsis is the worst of all matches, so its overload is chosen only where
+/// the real call is not possible.
 struct RefusesOtherArguments {
   template <class = void>
   __attribute__((
@@ -96,14 +97,17 @@ class Callable : RefusesOtherArguments {
 
 /// What `compile` made, whatever its parameters. If that has faster code for arrays like those given to `compile`, and
 /// other code for the rest, these functions describe the first.
+///
+/// On the emulator, the first call that asks for the LLVM IR, PTX, cubin, SASS or kernel reports compiles for the GPU.
+/// The views that are returned last as long as the function.
 class CompiledFunction {
  public:
   explicit CompiledFunction(std::shared_ptr<const detail::Specialisation> specialisation)
       : specialisation_(std::move(specialisation)) {}
 
-  /// As `jit` was given it.
+  /// The name that was given to `jit`.
   [[nodiscard]] std::string_view name() const;
-  /// The target, such as "sm_90a".
+  /// The target that it was compiled for, such as "sm_90a".
   [[nodiscard]] std::string_view arch() const;
   /// The hash of all that decides its code.
   [[nodiscard]] std::string key() const;
@@ -111,20 +115,19 @@ class CompiledFunction {
   /// The kernel graph as text.
   [[nodiscard]] std::string graph() const;
 
-  // On the emulator, the first of these to be called compiles for the GPU. Views last as long as the function.
   /// The kernels' optimised LLVM IR.
   [[nodiscard]] std::string llvm_ir() const;
   /// The kernels' PTX.
   [[nodiscard]] std::string_view ptx() const;
   /// The kernels' machine code, as the CUDA driver loads it.
   [[nodiscard]] std::span<const std::byte> cubin() const;
-  /// Throws CompilationError if nvdisasm is not found.
+  /// The kernels' disassembled machine code. Throws CompilationError if nvdisasm is not found.
   [[nodiscard]] std::string sass() const;
-  /// In the order of their launches.
+  /// The registers, memory, occupancy and warnings of each kernel, in the order of their launches.
   [[nodiscard]] std::vector<KernelReport> kernels() const;
 
-  /// What all its calls so far have done, in the order of the source. Throws ArgumentError unless it was compiled with
-  /// `CountAccesses`, for the emulator.
+  /// The bank conflicts and sectors of each source line, summed over all calls so far, in the order of the source.
+  /// Throws ArgumentError unless it was compiled with `CountAccesses`, for the emulator.
   [[nodiscard]] std::vector<AccessCounts> access_counts() const;
 
   /// The stages that have run so far, in order.
@@ -142,15 +145,21 @@ class CompiledFunction {
   std::shared_ptr<const detail::Specialisation> specialisation_;
 };
 
-/// A frozen function: it never compiles again, and throws ArgumentError for arguments that it was not compiled for. It
-/// traces again only to check a constant that nothing else can tell apart, such as one that holds a pointer.
+/// What `compile` returns. It is called as a Jit is, but it never compiles again, and throws ArgumentError for
+/// arguments that it was not compiled for. It traces again only to check a constant that nothing else can tell apart,
+/// such as one that holds a pointer.
 template <class... Params>
 class Compiled : public CompiledFunction, public detail::Callable<Compiled<Params...>, Params...> {
  public:
   using CompiledFunction::CompiledFunction;
 };
 
-/// What `jit` returns. Each call checks its arguments, and compiles a specialisation for them if there is none.
+/// What `jit` returns. Each call checks its arguments, and compiles a specialisation for them if there is none. Copies
+/// share their specialisations.
+///
+/// `f(args...)` launches on the default stream, and returns without waiting. It throws ArgumentError, before any
+/// launch, for an argument that does not fit. `f.on(stream)(args...)` launches on `stream`; the result of `on` refers
+/// to `f`, unless that is a temporary.
 template <class F, class... Params>
 class Jit : public detail::Callable<Jit<F, Params...>, Params...> {
  public:
@@ -215,29 +224,32 @@ using JitFor = decltype(jit_for(&F::operator()));
 template <class F>
 concept JitLambda = requires { typename detail::JitFor<F>; };
 
-/// A host function that is traced. It computes layouts and grids from its arguments, and launches any number of
-/// kernels. Parameters of type `Tensor<T>`, `Pointer<T>`, `Value<T>`, `Index` and `Stream` are run-time values,
-/// and so are vectors, optionals, tuples and plain structs that hold the first three. Any other is a trace-time
-/// constant, and each of its values gets a specialisation. It warns once it has `warn_at` of those, or with 0 never.
+/// Makes a host function that is traced and compiled when it is called. It computes layouts and grids from its
+/// arguments, and launches any number of kernels. Parameters of type `Tensor<T>`, `Pointer<T>`, `Value<T>`, `Index` and
+/// `Stream` are run-time values, and so are vectors, optionals, tuples and plain structs that hold the first three. Any
+/// other is a trace-time constant, and each of its values gets a specialisation. It warns once it has `warn_at` of
+/// those, or with 0 never.
 template <JitLambda F>
 detail::JitFor<F> jit(std::string name, F body, int warn_at = detail::many_specialisations,
                       const Where& where = Where::current()) {
   return {std::move(name), std::move(body), warn_at, where};
 }
 
+/// Makes a jit function with the name "anonymous".
 template <JitLambda F>
 detail::JitFor<F> jit(F body, const Where& where = Where::current()) {
   return jit("anonymous", std::move(body), detail::many_specialisations, where);
 }
 
 /// Compiles `function` now, for arguments like `args`: arrays of the same type, rank, mode of stride 1 and alignment,
-/// which are no less small if these span under 2^31 elements; and the same trace-time constants. Extents and strides
-/// may be any. Where those of `args` are multiples of 16 bytes and that makes copies wider, it compiles for both cases.
+/// which span under 2^31 elements if these do; and the same trace-time constants. Extents and strides may be any. Where
+/// those of `args` are multiples of 16 bytes and that makes copies wider, it compiles for both cases.
 template <class F, class... Params>
 Compiled<Params...> compile(const Jit<F, Params...>& function, const Options& options, detail::Passed<Params>... args) {
   return Compiled<Params...>{detail::compiled(detail::Insider::trace(function, options, false, args...))};
 }
 
+/// Compiles `function` now for arguments like `args`, with the options that the environment gives.
 template <class F, class... Params>
 Compiled<Params...> compile(const Jit<F, Params...>& function, detail::Passed<Params>... args) {
   return compile(function, Options{}, args...);

@@ -8,17 +8,17 @@ namespace cutejit {
 
 /// How `benchmark` measures.
 struct BenchmarkOptions {
-  Stream stream{};          ///< The one that the work is launched on.
+  Stream stream{};          ///< The stream that the work is launched on.
   double seconds = 0.2;     ///< About how long to measure, after warming up for a quarter of that.
   bool cold_cache = false;  ///< Overwrites the L2 cache before each call. Otherwise calls run back to back.
 };
 
 /// The device's time for one call.
 struct Timing {
-  double median_us = 0;  ///< Over the samples, in microseconds.
-  double min_us = 0;     ///< The fastest sample.
-  double max_us = 0;     ///< The slowest sample.
-  int samples = 0;       ///< How many there were.
+  double median_us = 0;  ///< The median of the samples, in microseconds.
+  double min_us = 0;     ///< The fastest sample, in microseconds.
+  double max_us = 0;     ///< The slowest sample, in microseconds.
+  int samples = 0;       ///< The number of samples.
 };
 
 namespace detail {
@@ -64,7 +64,8 @@ Config autotune(Stream stream, const Jit<F, Config, Params...>& function,
       [&](std::size_t i) { return detail::Binding<Config>::erase(candidates[i]); })];
 }
 
-/// Tunes on the first stream among `args`, or on the default stream if there is none.
+/// Picks the fastest candidate, and times them on the first stream among `args`, or on the default stream if there is
+/// none.
 template <class F, class Config, class... Params>
 Config autotune(const Jit<F, Config, Params...>& function, const std::type_identity_t<std::vector<Config>>& candidates,
                 detail::Passed<Params>... args) {

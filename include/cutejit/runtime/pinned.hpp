@@ -30,19 +30,19 @@ class PinnedBuffer {
   static_assert(!std::is_const_v<T>, "the elements of a PinnedBuffer cannot be const");
 
  public:
-  /// `count` zeros, for copies with arrays of the current device. Pinning memory is slow, so keep a buffer and reuse
-  /// it.
+  /// Allocates `count` zeros, for copies with arrays of the current device. Pinning memory is slow, so keep a buffer
+  /// and reuse it.
   explicit PinnedBuffer(std::int64_t count, const Where& where = Where::current()) : memory_(allocate(count, where)) {}
 
-  /// The first element, or null if there is none.
+  /// Points to the first element, or is null if there is none.
   [[nodiscard]] T* data() const { return const_cast<T*>(static_cast<const T*>(inside().data)); }
   /// The number of elements.
   [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(memory_.size()); }
-  /// The start of the range.
+  /// Points to the first element, for a range-based `for`.
   [[nodiscard]] T* begin() const { return data(); }
-  /// Just past the last element.
+  /// Points just past the last element.
   [[nodiscard]] T* end() const { return data() + size(); }
-  /// An element. On the emulator it throws EmulationError if a copy that the host has not waited for writes it.
+  /// The element `i`. On the emulator it throws EmulationError if a copy that the host has not waited for writes it.
   T& operator[](const detail::PinnedIndex& i) const {
     if (is_emulated_) detail::check_host_access(inside(), i);
     return data()[i.value];

@@ -13,7 +13,7 @@ struct AddressTable {
   /// Throws ArgumentError for an array that is only described, or is not on the current device.
   explicit AddressTable(std::vector<AnyArray> targets);
 
-  int alignment;  ///< Of every target, in bytes.
+  int alignment;  ///< What every target's address is a multiple of, in bytes.
   Array<const std::uint64_t> rows;
 };
 
@@ -24,6 +24,8 @@ struct AddressTable {
 template <Element T>
 class PointerArray {
  public:
+  /// Copies the addresses of `arrays` to the current device. Throws ArgumentError for an array that is only described,
+  /// or is on another device.
   template <std::ranges::input_range R = std::initializer_list<Array<T>>>
     requires std::convertible_to<std::ranges::range_reference_t<const R>, Array<T>>
   explicit PointerArray(const R& arrays, const Where& where = Where::current()) : table_(erased(arrays, where)) {}

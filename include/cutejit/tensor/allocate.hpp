@@ -14,8 +14,8 @@ Address allocate_shared(Type element, const ComposedLayout& layout, int alignmen
 
 }  // namespace detail
 
-/// A thread's own registers, zero at first. The layout must be constant. Index it with constants: a run-time index
-/// moves it to local memory.
+/// Allocates a tensor in a thread's own registers, zero at first. The layout must be constant. Index it with constants:
+/// a run-time index moves it to local memory.
 template <Storable T>
 Tensor<T> make_fragment(const Layout& layout, const Where& where = Where::current()) {
   detail::at(where);
@@ -24,12 +24,13 @@ Tensor<T> make_fragment(const Layout& layout, const Where& where = Where::curren
           layout};
 }
 
+/// Allocates a fragment of `shape`, with its first mode fastest.
 template <Storable T>
 Tensor<T> make_fragment(const Shape& shape, const Where& where = Where::current()) {
   return make_fragment<T>(make_layout(shape, LayoutLeft{}, where), where);
 }
 
-/// Braces are a shape.
+/// Allocates a fragment whose shape is written in braces, as in `make_fragment<float>({4, 8})`.
 template <Storable T>
 Tensor<T> make_fragment(std::initializer_list<Tuple> shape, const Where& where = Where::current()) {
   return make_fragment<T>(Shape(shape), where);
@@ -42,9 +43,9 @@ auto make_fragment_like(const Tensor<U>& like, const Where& where = Where::curre
   return make_fragment<Held>(like.shape(), where);
 }
 
-/// Shared memory of the block, not initialised. The layout may have run-time values that the host knows. The launch
-/// reserves the sum of a kernel's allocations. Each is aligned for vectors, for TMA and for its swizzle, and to
-/// `alignment` bytes if that is more.
+/// Allocates a tensor in the block's shared memory, and does not initialise it. The layout may have run-time values
+/// that the host knows. The launch reserves the sum of a kernel's allocations. Each is aligned for vectors, for TMA and
+/// for its swizzle, and to `alignment` bytes if that is more.
 template <Storable T>
 Tensor<T> make_smem_tensor(const ComposedLayout& layout, int alignment = 16, const Where& where = Where::current()) {
   detail::at(where);

@@ -25,7 +25,8 @@ class AnyReference : public AnyValue {
   AnyReference(const AnyReference&) = default;
   ~AnyReference() = default;
 
-  /// Converts as for a typed element, so a floating-point value needs a `cast` to be stored as an integer.
+  /// Stores `value`. It converts as for a typed element, so a floating-point value needs a `cast` to be stored as an
+  /// integer.
   // NOLINTNEXTLINE(misc-unconventional-assign-operator): a chained assignment would see the old value.
   void operator=(const detail::AnyOperand& value) && {
     if (read_only_) detail::refuse_read_only();
@@ -39,7 +40,7 @@ class AnyReference : public AnyValue {
   bool read_only_;
 };
 
-/// The start of an `AnyTensor`.
+/// The pointer of an `AnyTensor`, whose element type is chosen while tracing.
 template <>
 class Pointer<AnyElement> {
  public:
@@ -50,11 +51,11 @@ class Pointer<AnyElement> {
   template <Element T>
   Pointer(const Pointer<T>& typed) : Pointer(detail::address_of(typed), std::is_const_v<T>) {}
 
-  /// The type of its elements.
+  /// The type of the elements that it points to.
   [[nodiscard]] ElementType type() const { return detail::name_of_type(address_.element); }
-  /// Whether it came from a tensor or an array of `const` elements.
+  /// Whether the pointer came from a tensor or an array of `const` elements.
   [[nodiscard]] bool is_read_only() const { return read_only_; }
-  /// Where it leads.
+  /// The kind of memory that it points into.
   [[nodiscard]] Space space() const { return address_.space(); }
 
   Pointer operator+(const Index& elements) const { return {address_.advanced(elements), read_only_}; }
@@ -77,7 +78,7 @@ class Pointer<AnyElement> {
 /// function it takes an `AnyArray` or any `Array`, and each element type gets a specialisation.
 using AnyTensor = Tensor<AnyElement>;
 
-/// The type of its elements.
+/// The type of the elements of `tensor`.
 inline ElementType element_type(const AnyTensor& tensor) { return tensor.data().type(); }
 
 /// The same tensor with its type restored. Throws TraceError if its elements are of another type, or if it is read-only

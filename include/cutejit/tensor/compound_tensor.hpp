@@ -73,7 +73,7 @@ class CompoundReference : public Compound<std::remove_const_t<T>> {
     detail::check_part(i, detail::Row<Native>::count);
     return part<Item>(i * static_cast<std::ptrdiff_t>(sizeof(Item)));
   }
-  /// Once it has a name, its parts are only the values that were loaded.
+  /// A part of a reference that has a name. It is only the value that was loaded, and assigning to it stores nothing.
   template <class M, std::same_as<Native> Owner>
   auto operator[](M Owner::* member) const& {
     return static_cast<const Loaded&>(*this)[member];
@@ -104,7 +104,7 @@ class CompoundReference : public Compound<std::remove_const_t<T>> {
 template <CompoundElement T>
 class Pointer<T> {
  public:
-  /// The native type.
+  /// The native type of an element.
   using value_type = std::remove_const_t<T>;
 
   explicit Pointer(const detail::Address& words) : address_(words) {}
@@ -112,7 +112,7 @@ class Pointer<T> {
     requires std::same_as<const U, T>
   Pointer(const Pointer<U>& writable) : address_(detail::address_of(writable)) {}
 
-  /// Where it leads.
+  /// The kind of memory that it points into.
   [[nodiscard]] Space space() const { return address_.space(); }
 
   Pointer operator+(const Index& elements) const { return Pointer{address_.advanced(elements * detail::words_in<T>)}; }
@@ -131,6 +131,7 @@ class Pointer<T> {
   detail::Address address_;
 };
 
+/// Allocates a tensor of compounds in a thread's own registers, zero at first.
 template <CompoundElement T>
 Tensor<T> make_fragment(const Shape& shape, const Where& where = Where::current()) {
   const Layout layout = make_layout(shape, LayoutLeft{}, where);
@@ -139,6 +140,7 @@ Tensor<T> make_fragment(const Shape& shape, const Where& where = Where::current(
           layout};
 }
 
+/// Allocates a tensor of compounds in the block's shared memory, and does not initialise it.
 template <CompoundElement T>
 Tensor<T> make_smem_tensor(const Layout& layout, int alignment = 16, const Where& where = Where::current()) {
   detail::at(where);
@@ -147,6 +149,7 @@ Tensor<T> make_smem_tensor(const Layout& layout, int alignment = 16, const Where
           layout};
 }
 
+/// Copies each compound of `from` to `to`. The sizes must be equal.
 template <CompoundElement To, class From>
   requires std::same_as<std::remove_const_t<From>, To>
 void copy(const Tensor<From>& from, const Tensor<To>& to, const Where& where = Where::current()) {

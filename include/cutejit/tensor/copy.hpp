@@ -27,14 +27,15 @@ void copy(const Tensor<From>& from, const Tensor<To>& to, const Where& where = W
   detail::copy_elements(detail::view_of(from), detail::view_of(to));
 }
 
+/// Copies 4-bit elements, as whole bytes.
 template <Packed To, Packed From>
   requires std::same_as<std::remove_const_t<From>, To>
 void copy(const Tensor<From>& from, const Tensor<To>& to, const Where& where = Where::current()) {
   cutejit::copy(recast<std::uint8_t>(from, where), recast<std::uint8_t>(to), where);
 }
 
-/// `copy`, where `predicate` is true. A predicate with fewer elements guards equal runs of them, such as the vectors of
-/// a partitioned tensor's first mode.
+/// Copies the elements of `from` to `to` where `predicate` is true. A predicate with fewer elements guards equal runs
+/// of them, such as the vectors of a partitioned tensor's first mode.
 template <Element To, CopyableTo<To> From>
 void copy_if(const Tensor<bool>& predicate, const Tensor<From>& from, const Tensor<To>& to,
              const Where& where = Where::current()) {

@@ -8,12 +8,12 @@
 #pragma GCC visibility push(default)
 namespace cutejit {
 
-/// Read as `int8_t`. A store keeps a value's lower 4 bits.
+/// A signed integer of 4 bits. It is read as `int8_t`, and a store keeps a value's lower 4 bits.
 struct int4b_t {};
-/// The same, read as `uint8_t`.
+/// An unsigned integer of 4 bits. It is read as `uint8_t`, and a store keeps a value's lower 4 bits.
 struct uint4b_t {};
-/// A float that is 0, 0.5, 1, 1.5, 2, 3, 4 or 6, with a sign. It is read as `float`. A store rounds to nearest even and
-/// saturates, and NaN becomes 6. Both need Blackwell.
+/// A float of 4 bits that is 0, 0.5, 1, 1.5, 2, 3, 4 or 6, with a sign. It is read as `float`. A store rounds to
+/// nearest even and saturates, and NaN becomes 6. Reading and storing both need Blackwell.
 struct float_e2m1_t {};
 
 /// An element of 4 bits.
@@ -24,7 +24,7 @@ concept Packed = detail::OneOf<std::remove_const_t<T>, int4b_t, uint4b_t, float_
 template <class T>
 concept Storable = Element<T> || Packed<T>;
 
-/// The size of an element in memory.
+/// The bits that an element takes in memory.
 template <Storable T>
 inline constexpr int sizeof_bits = Packed<T> ? 4 : 8 * static_cast<int>(sizeof(T));
 
@@ -46,23 +46,25 @@ struct PackedAddress {
   /// The elements, which are of the type `packed`, each widened to a byte or to a float.
   [[nodiscard]] Refs load_all(const Layout& layout, Type packed) const;
   void store_all(const Layout& layout, const Refs& values) const;
-  /// It must be at a whole byte.
+  /// The address of the byte. The offset must be even.
   [[nodiscard]] Address unpacked() const;
 };
 
 }  // namespace detail
 
-/// Elements are read one by one or as whole tensors. They are written only as whole tensors, which in memory must make
-/// up whole bytes, since two threads could not share one.
+/// A pointer to 4-bit elements. They are read one by one or as whole tensors. They are written only as whole tensors,
+/// which in memory must make up whole bytes, since two threads could not share one.
 template <Packed T>
 class Pointer<T> {
  public:
+  /// What reading an element gives.
   using value_type =
       std::conditional_t<detail::packed_type<T> == detail::Type::E2M1, float,
                          std::conditional_t<detail::packed_type<T> == detail::Type::I4, std::int8_t, std::uint8_t>>;
 
   explicit Pointer(const detail::Address& bytes, const Index& offset = 0) : address_{bytes, offset} {}
 
+  /// The kind of memory that it points into.
   [[nodiscard]] Space space() const { return address_.bytes.space(); }
   Pointer operator+(const Index& elements) const { return Pointer{address_.bytes, address_.offset + elements}; }
 

@@ -7,12 +7,12 @@
 #pragma GCC visibility push(default)
 namespace cutejit::paired {
 
-/// `a + b`. It is never fused with a product.
+/// `a + b`, element by element. The sum is never fused with a product.
 TensorValue<float> add(const TensorValue<float>& a, const TensorValue<float>& b, const Where& where = Where::current());
-/// `a * b`. It is never fused with a sum.
+/// `a * b`, element by element. The product is never fused with a sum.
 TensorValue<float> multiply(const TensorValue<float>& a, const TensorValue<float>& b,
                             const Where& where = Where::current());
-/// `a * b + c`, with one rounding.
+/// `a * b + c`, element by element, with one rounding.
 TensorValue<float> fma(const TensorValue<float>& a, const TensorValue<float>& b, const TensorValue<float>& c,
                        const Where& where = Where::current());
 

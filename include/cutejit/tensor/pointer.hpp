@@ -16,12 +16,12 @@ inline constexpr std::int64_t unknown_limit = -1;
 
 /// A pointer with its type erased. The offset stays apart from the base, since a swizzle acts on the offset alone.
 struct Address {
-  Ref base;  ///< Its type names its space.
+  Ref base;  ///< The machine's pointer, whose type names its space.
   Type element = Type::Void;
-  int alignment = 1;    ///< Of the base, in bytes.
+  int alignment = 1;    ///< What the base is a multiple of, in bytes.
   bool narrow = false;  ///< Every offset that is in bounds fits 31 bits.
   Swizzle swizzle{};
-  Index offset{};  ///< In elements.
+  Index offset{};  ///< The distance from the base, in elements.
   Ref limit{};     ///< The bytes from the base on that may be used.
   CacheHint hint = CacheHint::Normal;
 
@@ -31,9 +31,9 @@ struct Address {
     return {base, element, alignment, narrow, swizzle, offset + elements, limit, hint};
   }
 
-  /// Throws LayoutError for an offset with basis strides.
+  /// The address `by` further on. Throws LayoutError for an offset with basis strides.
   [[nodiscard]] Address moved(const Offset& by) const;
-  /// With assertions, the result checks that `coord` lies in the layout's shape.
+  /// The address of the element at `coord`. With assertions, it checks that `coord` lies in the layout's shape.
   [[nodiscard]] Address element_at(const Layout& layout, const Coord& coord) const;
 
   [[nodiscard]] Address hinted(CacheHint wanted) const;
@@ -57,13 +57,13 @@ struct Address {
   void store(const Refs& values) const;
 };
 
-/// Of a pointer or a reference.
+/// The address that a pointer or a reference holds.
 template <class X>
 Address address_of(const X& x) {
   return Insider::address(x);
 }
 
-/// For an element that has a name, was assigned at `where`, and is destroyed unread.
+/// Warns of an element that has a name, was assigned at `where`, and is destroyed unread.
 void warn_of_lost_store(const Where& where) noexcept;
 
 /// A tensor with its type erased.
@@ -145,11 +145,13 @@ class Pointer {
     requires std::same_as<const U, T>
   Pointer(const Pointer<U>& writable) : address_(detail::address_of(writable)) {}
 
-  /// Where it leads.
+  /// The kind of memory that it points into.
   [[nodiscard]] Space space() const { return address_.space(); }
 
+  /// The pointer that is `elements` further on.
   Pointer operator+(const Index& elements) const { return Pointer{address_.advanced(elements)}; }
 
+  /// The element `i` places further on. Assigning to the result stores.
   Reference<T> operator[](const detail::Operand& i) const {
     return Reference<T>{address_.advanced(Index{detail::coerce(i, detail::Type::Index)})};
   }
@@ -182,7 +184,7 @@ class Pointer<Coord> {
 
   explicit Pointer(const Coord& origin) : origin_(origin) {}
 
-  /// The coordinate that it stands at.
+  /// The coordinate that offset 0 stands for.
   [[nodiscard]] const Coord& origin() const { return origin_; }
 
  private:

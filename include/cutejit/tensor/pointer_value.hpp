@@ -10,7 +10,8 @@ namespace detail {
 
 Address choose_address(Ref condition, const Address& if_true, const Address& if_false);
 
-/// `limit` is the number of bytes that may be used from there on, or `unknown_limit`.
+/// The address in global memory that `integer` holds. `limit` is the number of bytes that may be used from there on, or
+/// `unknown_limit`.
 Address address_from(Ref integer, Type element, int alignment, Ref limit);
 Ref integer_from(const Address& address);
 
@@ -32,7 +33,7 @@ class AddressRegister {
 
 }  // namespace detail
 
-/// `condition ? a : b`. Both must lead into one kind of memory, with one swizzle.
+/// `condition ? a : b` for pointers. Both must lead into one kind of memory, with one swizzle.
 template <Element A, Element B>
   requires std::same_as<const A, const B>
 auto select(const Boolean& condition, const Pointer<A>& a, const Pointer<B>& b, const Where& where = Where::current()) {
@@ -82,7 +83,7 @@ class Var<Pointer<T>> {
   Var& operator+=(const Index& elements) { return *this = get({}) + elements; }
   Var& operator-=(const Index& elements) { return *this += -elements; }
 
-  /// Its value now.
+  /// Reads the variable. Later assignments do not change the result.
   [[nodiscard]] Pointer<T> get(const Where& where = Where::current()) const {
     detail::at(where);
     return Pointer<T>{register_.read()};

@@ -80,8 +80,8 @@ void printf(const Format& format, const std::type_identity_t<detail::FirstShown<
   detail::print_when_run(format, all);
 }
 
-/// Under `using namespace cutejit` this also gets the calls that are meant for C's printf. Outside a trace, it passes
-/// those on.
+/// The `printf` for arguments that are all native. Under `using namespace cutejit` it also gets the calls that are
+/// meant for C's printf. Outside a trace, it passes those on.
 template <std::convertible_to<std::string> Format, Printable... Xs>
   requires(sizeof...(Xs) > 0 && detail::all_native<Xs...>)
 void printf(const Format& format, const Xs&... arguments) {
@@ -92,17 +92,20 @@ void printf(const Format& format, const Xs&... arguments) {
   detail::print_when_run(format, {detail::Shown(arguments)...});
 }
 
-/// With no arguments, write `cutejit::printf`: otherwise C's is chosen, which prints while tracing.
+/// Writes `text` each time that a thread, or the host part, gets here. Call it as `cutejit::printf`: otherwise C's is
+/// chosen, which prints while tracing.
 inline void printf(const detail::Message& text) {
   detail::at(text.where);
   detail::print_when_run(text, {});
 }
 
-/// As `printf`, but now, while tracing or outside a trace, and with a newline. A run-time number shows as "?".
+/// Formats as `printf` does, but writes at once, while tracing or outside a trace, and adds a newline. A run-time
+/// number shows as "?".
 template <Printable... Xs>
 void print(const detail::Message& format, const Xs&... arguments) {
   detail::print_now(format, {detail::Shown(arguments)...});
 }
+/// Writes `x` and a newline at once, while tracing or outside a trace.
 template <Printable X>
   requires(!std::convertible_to<const X&, std::string>)
 void print(const X& x) {
@@ -129,14 +132,15 @@ auto named(std::string_view name, const X& x, const Where& where = Where::curren
   return value;
 }
 
-/// A variable's name follows its later values.
+/// Gives a variable a name that gdb can print. The name follows the variable's later values.
 template <class T>
 void named(std::string_view name, const Var<T>& variable, const Where& where = Where::current()) {
   detail::at(where);
   detail::name_value(name, detail::Insider::inside(variable), detail::type_of<T>);
 }
 
-/// A tensor shows its layout and its elements, as they are at the time of printing.
+/// Gives a tensor a name that gdb can print, and returns the tensor. gdb shows its layout, and its elements as they are
+/// at that moment.
 template <Element T>
 Tensor<T> named(std::string_view name, const Tensor<T>& tensor, const Where& where = Where::current()) {
   detail::at(where);

@@ -11,19 +11,20 @@ namespace cutejit {
 template <class F, class T>
 concept Combiner = std::is_invocable_r_v<detail::ValueFor<T>, const F&, detail::ValueFor<T>, detail::ValueFor<T>>;
 
-/// Adds. Any lambda of two values is a combiner too, but the hardware has instructions for this and the next two.
+/// The combiner that adds. Any lambda of two values is a combiner too, but the hardware has instructions for Plus,
+/// Minimum and Maximum.
 struct Plus {
-  static constexpr Reduction reduction = Reduction::Add;  ///< The instruction.
+  static constexpr Reduction reduction = Reduction::Add;  ///< The hardware's reduction that equals this combiner.
   auto operator()(const Traced auto& a, const Traced auto& b) const { return a + b; }
 };
-/// Keeps the lesser.
+/// The combiner that keeps the lesser value.
 struct Minimum {
-  static constexpr Reduction reduction = Reduction::Min;  ///< The instruction.
+  static constexpr Reduction reduction = Reduction::Min;  ///< The hardware's reduction that equals this combiner.
   auto operator()(const Traced auto& a, const Traced auto& b) const { return min(a, b); }
 };
-/// Keeps the greater.
+/// The combiner that keeps the greater value.
 struct Maximum {
-  static constexpr Reduction reduction = Reduction::Max;  ///< The instruction.
+  static constexpr Reduction reduction = Reduction::Max;  ///< The hardware's reduction that equals this combiner.
   auto operator()(const Traced auto& a, const Traced auto& b) const { return max(a, b); }
 };
 
@@ -57,14 +58,14 @@ auto reduce(const X& x, const F& combine, const Coord& keep, const Where& where 
   return TensorValue<T>{shape, std::move(values)};
 }
 
-/// Along one mode.
+/// Combines the elements of `x` along `mode`, which stays with length 1.
 template <Elementwise X, Combiner<typename X::value_type> F>
 auto reduce(const X& x, const F& combine, int mode, const Where& where = Where::current()) {
   detail::at(where);
   return reduce(x, combine, detail::all_but(x.shape(), mode), where);
 }
 
-/// All elements, to one value.
+/// Combines all elements of `x` into one value.
 template <Elementwise X, Combiner<typename X::value_type> F>
 auto reduce(const X& x, const F& combine, const Where& where = Where::current()) {
   return reduce(x, combine, Coord(0), where)[0];

@@ -19,12 +19,12 @@ class Tensor : public detail::Operators<Tensor<T>> {
   Tensor(const Tensor&) = default;
   ~Tensor() = default;
 
-  /// A view of `const` elements, or an `AnyTensor`.
+  /// Converts a tensor to a view of `const` elements, or to an `AnyTensor`.
   template <class U>
     requires(!std::same_as<U, T> && std::convertible_to<Pointer<U>, Pointer<T>>)
   Tensor(const Tensor<U>& other) : Tensor(other.data(), other.layout()) {}
 
-  /// It could mean either the elements or the view.
+  /// Assigning one tensor to another is refused, since it could mean either the elements or the view.
   Tensor& operator=(const Tensor&) = delete;  // Use copy(from, to) for the elements, or a new name for the view.
 
   /// Stores an expression, or values, of the same shape.
@@ -35,17 +35,19 @@ class Tensor : public detail::Operators<Tensor<T>> {
     return *this;
   }
 
-  /// Where coordinate 0 lies.
+  /// The pointer to offset 0 of the layout.
   [[nodiscard]] const Pointer<T>& data() const { return data_; }
-  /// From coordinates to offsets.
+  /// The layout, which maps coordinates to offsets from `data()`.
   [[nodiscard]] const Layout& layout() const { return layout_; }
   /// The layout's extents.
   [[nodiscard]] const Shape& shape() const { return layout_.shape(); }
   /// The layout's strides.
   [[nodiscard]] const Stride& stride() const { return layout_.stride(); }
 
-  // An element, or a slice if a coordinate has a `_`. Spelled out by arity, since a pack cannot precede `where`.
+  // The call is spelled out for each number of modes, since a pack cannot precede `where`.
   // clang-format off
+  /// The element at a coordinate, or a slice if the coordinate has a `_`. Pass the whole coordinate, or up to five
+  /// modes. Assigning to an element stores it.
   auto operator()(const TupleLike auto& a, const Where& where = Where::current()) const { return index(where, a); }
   auto operator()(const TupleLike auto& a, const TupleLike auto& b, const Where& where = Where::current()) const {
     return index(where, a, b);
@@ -129,6 +131,7 @@ template <Element T> void operator*=(const Tensor<T>& x, const Numeric auto& y) 
 template <Element T> void operator/=(const Tensor<T>& x, const Numeric auto& y) { x = x / y; }
 // clang-format on
 
+/// The tensor that views the memory at `data` through `layout`.
 template <class T>
 Tensor<T> make_tensor(const Pointer<T>& data, const Layout& layout) {
   return {data, layout};
@@ -146,6 +149,7 @@ Tensor<T> make_tensor(const Pointer<T>& data, const Swizzled& layout, const Wher
 /// to learn which elements lie inside a shape.
 Tensor<Coord> make_identity_tensor(const Shape& shape);
 
+/// The number of elements of the mode at `Path`, or with no path of the whole tensor.
 template <int... Path, class T>
 Index size(const Tensor<T>& tensor) {
   return size<Path...>(tensor.layout());
@@ -163,6 +167,7 @@ Stride stride(const Tensor<T>& tensor) {
   return stride<Path...>(tensor.layout());
 }
 
+/// The number of modes of the mode at `Path`, or with no path of the whole tensor.
 template <int... Path, class T>
 int rank(const Tensor<T>& tensor) {
   return rank<Path...>(tensor.layout());

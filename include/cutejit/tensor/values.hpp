@@ -15,7 +15,7 @@ namespace detail {
 /// stretches to the others' length. Between shapes of different ranks, modes of length 1 do not count.
 class Pairing {
  public:
-  /// A scalar's shape is null. Throws TraceError if the shapes do not pair.
+  /// Pairs the operands' `shapes`, of which a scalar's is null. Throws TraceError if they do not pair.
   explicit Pairing(std::initializer_list<const Shape*> shapes);
 
   template <Numeric X>
@@ -48,7 +48,7 @@ Refs stretch(const Refs& values, const Shape& from, const Shape& to);
 template <Element T>
 class TensorValue : public detail::Operators<TensorValue<T>> {
  public:
-  /// Of each element.
+  /// The native type of each element.
   using value_type = T;
 
   TensorValue(const Shape& shape, detail::Refs values)
@@ -58,7 +58,7 @@ class TensorValue : public detail::Operators<TensorValue<T>> {
   template <Elementwise X>
   TensorValue(const X& x) : TensorValue(x.shape(), evaluate(detail::snapshot(x))) {}
 
-  /// It is constant.
+  /// The shape of the values, whose extents are constants.
   [[nodiscard]] const Shape& shape() const { return shape_; }
 
   /// Element `i`, first mode fastest. Throws TraceError if there is none.

@@ -8,11 +8,11 @@
 
 namespace cutejit::kernels {
 
-/// Make it in the host part, and call `launch`.
+/// Attention's forward kernel for the sm_100 family. Make it in the host part, and call `launch`.
 template <AttentionElement T>
 class BlackwellAttention {
  public:
-  /// It refers to `operands`. `config` has `tcgen05`.
+  /// Prepares the kernel, and keeps a reference to `operands`. `config` has `tcgen05`.
   BlackwellAttention(const AttentionOperands<T>& operands, const AttentionConfig& config)
       : operands_(operands),
         config_(config),
@@ -56,7 +56,7 @@ class BlackwellAttention {
   /// One consumer's tensor memory. It and the issuer take turns at all of it.
   struct Sums {
     Tensor<float> scores;
-    Tensor<T> weights;  ///< They overwrite the scores.
+    Tensor<T> weights;  ///< The weights lie in the cells of the scores, and overwrite them.
     Tensor<float> output;
     AccumulatorPipeline turns;
   };
@@ -86,7 +86,7 @@ class BlackwellAttention {
     turn(true, false, work.keys.count() > 1);
   }
 
-  /// A warp has two strips of rows, and takes one after the other.
+  /// A consumer's whole part. A warp has two strips of rows, and takes one after the other.
   void consume(Sums& sums, int consumer, const Tensor<T>& out) const {
     const auto in_tile = [&](int which) { return consumer * tmem_lanes / rows_per_warp + strip_of_warp(which); };
     const auto attend = [&](const AttentionWork& work) {

@@ -7,11 +7,11 @@
 
 namespace cutejit::kernels {
 
-/// Make it in the host part, and call `launch`.
+/// Attention's forward kernel for Hopper. Make it in the host part, and call `launch`.
 template <AttentionElement T>
 class HopperAttention {
  public:
-  /// It refers to `operands`. `config` has `tma`.
+  /// Prepares the kernel, and keeps a reference to `operands`. `config` has `tma`.
   HopperAttention(const AttentionOperands<T>& operands, const AttentionConfig& config)
       : operands_(operands), config_(config), roles_(config.consumers), tiles_(operands, config) {}
 

@@ -8,12 +8,14 @@
 
 namespace cutejit::kernels {
 
-/// A weight of zero does not cancel a NaN, so V must arrive as zeros beyond a sequence's end. Where only the device
-/// knows that end, each sequence gets a tensor map of its own for V, or with pages for its last page.
+/// The TMA loads of K and V. A weight of zero does not cancel a NaN, so V must arrive as zeros beyond a sequence's end.
+/// Where only the device knows that end, each sequence gets a tensor map of its own for V, or with pages for its last
+/// page.
 template <AttentionElement T>
 class KeyLoads {
  public:
-  /// In the host part. If there are arrays of sequences, it launches a kernel that checks them and writes those maps.
+  /// Makes the tensor maps, in the host part. If there are arrays of sequences, it launches a kernel that checks them
+  /// and writes each sequence's own map.
   KeyLoads(const AttentionOperands<T>& operands, const AttentionConfig& config)
       : operands_(operands),
         table_(operands.scores.sequences),
@@ -26,7 +28,7 @@ class KeyLoads {
     if (maps_ || table_.given().query_starts) prepare_sequences();
   }
 
-  /// One thread calls it.
+  /// Fetches the tensor maps ahead of their first use. One thread calls it.
   void prefetch_descriptors() const {
     k_.prefetch_descriptor();
     v_.prefetch_descriptor();
@@ -112,7 +114,7 @@ class KeyLoads {
     return {max(sequence.keys.length - first_own_key(sequence), 1), size<1>(operands_.v), size<2>(operands_.v), 1};
   }
 
-  /// A warp takes each sequence.
+  /// Launches the kernel that checks each sequence and its pages, and writes its map. A warp takes each sequence.
   void prepare_sequences() const {
     launch_early({.grid = table_.count(), .block = warp_size}, [&] {
       await_inputs();

@@ -9,11 +9,11 @@
 
 namespace cutejit::kernels {
 
-/// Make it in the host part, and call `launch`.
+/// Attention's forward kernel for any GPU, and for decoding. Make it in the host part, and call `launch`.
 template <AttentionElement T, AttentionCache<T> KV = T>
 class PortableAttention {
  public:
-  /// It refers to `operands`.
+  /// Prepares the kernel, and keeps a reference to `operands`.
   PortableAttention(const AttentionOperands<T, KV>& operands, const AttentionConfig& config)
       : operands_(operands),
         table_(operands.scores.sequences),
@@ -94,7 +94,7 @@ class PortableAttention {
     Index heads;
     Index first_row;
     Index first_head;
-    Index first_column;  ///< Of the output.
+    Index first_column;  ///< The first column of the output that this work makes.
     Interval queries;
   };
 
@@ -184,7 +184,7 @@ class PortableAttention {
     }
   }
 
-  /// The widest heads leave few registers, so their columns go round a loop.
+  /// Adds Q * K^T to `scores`. The widest heads leave few registers, so their columns go round a loop.
   void add_scores(const Tensor<float>& scores, const Tensor<T>& q, const Tensor<T>& k) const {
     const int columns = config_.size > 128 ? 64 : config_.size;
     for (auto slice : range(config_.size / columns).unroll(1)) {
@@ -195,7 +195,8 @@ class PortableAttention {
     }
   }
 
-  /// A wide head or a tall tile leaves fewer registers for loads, and elements that are converted take more.
+  /// The loader for a tile of `rows` rows. A wide head or a tall tile leaves fewer registers for loads, and elements
+  /// that are converted take more.
   [[nodiscard]] RowLoads loads_of(int rows) const {
     const bool is_tight = config_.size > 128 || (!std::same_as<T, KV> && key_warps_ == 1);
     return {rows, warps, config_.aligned, !is_tight ? 8 : std::same_as<T, KV> ? 4 : 2};
@@ -209,7 +210,8 @@ class PortableAttention {
     loads.load(operands_.q, select(work.has(row), offset, -1), head_part * config_.size, to);
   }
 
-  /// Keys that the tile's band hides become zeros, since their memory may hold anything.
+  /// Starts loading one stage of K and V. Keys that the tile's band hides become zeros, since their memory may hold
+  /// anything.
   void load_stage(const Work& work, const Index& first_key, const Index& head_part, const Tensor<T>& k,
                   const Tensor<T>& v) const {
     const RowLoads loads = loads_of(tile_keys);

@@ -6,13 +6,13 @@
 
 namespace cutejit::kernels {
 
-/// Each warp loads an equal run of rows. The 64-bit addresses are what costs, so each lane works out the place of just
-/// one row, and the lanes pass those round.
+/// Loads a tile row by row, with an equal run of rows for each warp. The 64-bit addresses are what costs, so each lane
+/// works out the place of just one row, and the lanes pass those round.
 class RowLoads {
  public:
-  /// In a kernel, for tiles of `rows` rows, with at most 32 for each of its `warps`. With `vectors`, each row is
-  /// contiguous and is made of whole, aligned vectors of 16 bytes.
-  /// A thread then has `at_once` of them in hand, each of which takes registers for its address or its elements.
+  /// Prepares, in a kernel, for tiles of `rows` rows, with at most 32 for each of its `warps`. With `vectors`, each row
+  /// is contiguous and is made of whole, aligned vectors of 16 bytes. A thread then has `at_once` of them in hand, each
+  /// of which takes registers for its address or its elements.
   RowLoads(int rows, int warps, bool vectors, int at_once)
       : per_warp_(rows / warps), vectors_(vectors), at_once_(at_once) {}
 

@@ -17,7 +17,7 @@ struct ScoreOperands {
   /// Whether nothing but the mask hides a key. The mask itself hides those beyond the keys that it was made for.
   [[nodiscard]] bool mask_says_all() const { return !keys_before && !keys_after && !sequences.has_key_lengths(); }
 
-  /// What a producer on Hopper keeps. Lists of sequences, of pages or of a mask's cells take the most.
+  /// The registers that a producer on Hopper keeps. Lists of sequences, of pages or of a mask's cells take the most.
   [[nodiscard]] int producer_registers() const {
     constexpr int for_lists = 56;
     constexpr int for_window = 32;
@@ -53,12 +53,12 @@ struct ScoreOperands {
   }
 
   SequenceTable sequences;           ///< Where the queries and keys lie.
-  Float32 scale;                     ///< Of the scores.
-  std::optional<Index> keys_before;  ///< See AttentionCall.
-  std::optional<Index> keys_after;   ///< See AttentionCall. It is 0 under a causal mask.
-  std::optional<MaskTensors> mask;   ///< See AttentionCall.
-  ScoreModifier modifier;            ///< It may be empty.
-  std::int64_t longest;              ///< No length is greater.
+  Float32 scale;                     ///< Multiplies each score.
+  std::optional<Index> keys_before;  ///< A query sees at most this many keys before its own.
+  std::optional<Index> keys_after;  ///< A query sees at most this many keys after its own. It is 0 under a causal mask.
+  std::optional<MaskTensors> mask;  ///< A mask that hides further keys.
+  ScoreModifier modifier;           ///< Changes each scaled score. It may be empty.
+  std::int64_t longest;             ///< An upper bound on the queries and on the keys of any sequence.
 };
 
 /// The operands of attention, once they have been checked. The tensors are (length, size, heads, batch).
@@ -67,19 +67,20 @@ struct AttentionOperands {
   /// The heads of Q that share each head of K and V.
   [[nodiscard]] Index heads_per_group() const { return size<2>(q) / size<2>(k); }
 
-  Tensor<T> q;                            ///< The queries.
-  Tensor<KV> k;                           ///< The keys.
-  Tensor<KV> v;                           ///< The values.
-  Tensor<T> o;                            ///< The output.
-  ScoreOperands scores;                   ///< The scale, and what is hidden.
-  std::optional<Tensor<float>> log_sums;  ///< (length, heads, batch).
-  Float32 value_scale;                    ///< Multiplies V.
+  Tensor<T> q;           ///< The queries.
+  Tensor<KV> k;          ///< The keys.
+  Tensor<KV> v;          ///< The values.
+  Tensor<T> o;           ///< The output.
+  ScoreOperands scores;  ///< The scale, and what is hidden.
+  /// An output, of (length, heads, batch): the logarithm of each query's sum of exponentials.
+  std::optional<Tensor<float>> log_sums;
+  Float32 value_scale;  ///< Multiplies V.
 };
 
 /// The bits of an AttentionMask for a thread's two rows of a tile, shifted so that its first column is bit 0.
 class MaskBits {
  public:
-  /// Loads them, for `columns` columns of `tile`.
+  /// Loads the bits of the thread's `rows`, for `columns` columns of `tile`.
   MaskBits(const MaskLineTensors& lines, const VisibleTile& tile, int columns, const std::array<Index, 2>& rows) {
     const Index first = tile.first % mask_cell;
     for (int i = 0; i < 2; ++i) {
@@ -111,12 +112,13 @@ inline Boolean holds_column(const Interval& interval, const Index& own, int colu
 /// The scale, the modifier and the masks, for the two rows that a thread has of its warp's accumulators.
 class ScoreRules {
  public:
-  /// In a kernel. The rows may lie beyond the sequence's end.
+  /// Takes the query and the head of each of the two rows, in a kernel. The rows may lie beyond the sequence's end.
   ScoreRules(const ScoreOperands& operands, const Sequence& sequence, const std::array<Index, 2>& queries,
              const std::array<Index, 2>& heads)
       : operands_(operands), sequence_(sequence), queries_(queries), heads_(heads) {}
 
-  /// For `OnlineSoftmax::update`, on `keys` keys of `tile`. Without `masked`, every query sees every key.
+  /// The step that `OnlineSoftmax::update` takes for `keys` keys of `tile`. Without `masked`, every query sees every
+  /// key.
   [[nodiscard]] SoftmaxStep step(const VisibleTile& tile, int keys, bool masked) const {
     const Index own_key = tile.first + first_column_of_lane();
     std::optional<MaskBits> bits;

@@ -7,21 +7,21 @@ namespace cutejit::kernels {
 
 /// The rows that one sequence has in Q and O, or in K and V.
 struct RowSpan {
-  Index batch;   ///< Their last coordinate. With pages it is 0.
+  Index batch;   ///< The rows' coordinate in the mode of batches. With pages it is 0.
   Index first;   ///< The first row. With pages it is 0.
-  Index length;  ///< How many they are.
+  Index length;  ///< The number of rows.
 };
 
-/// One sequence.
+/// Where the queries and the keys of one sequence lie.
 struct Sequence {
-  Index number;     ///< Among all of the call.
-  RowSpan queries;  ///< In Q and O.
-  RowSpan keys;     ///< In K and V.
+  Index number;     ///< The sequence's number, among all of the call.
+  RowSpan queries;  ///< The sequence's rows in Q and O.
+  RowSpan keys;     ///< The sequence's rows in K and V.
 };
 
 /// One tile of a sequence's rows. With packed sequences some tiles are spare, and start beyond their sequence's end.
 struct SequenceTile {
-  Index sequence;  ///< Its number.
+  Index sequence;  ///< The number of the tile's sequence.
   Index first;     ///< The tile's first row, counted within the sequence.
 };
 
@@ -87,7 +87,7 @@ class SequenceTiles {
 /// The sequences of a call.
 class SequenceTable {
  public:
-  /// In the host part. The shapes of Q and K are (length, size, heads, batch).
+  /// Describes the sequences, in the host part. The shapes of Q and K are (length, size, heads, batch).
   SequenceTable(const SequenceTensors& given, const Shape& q, const Shape& k) : given_(given), q_(q), k_(k) {}
 
   /// The arrays that the caller gave.
@@ -98,7 +98,7 @@ class SequenceTable {
   [[nodiscard]] bool has_key_lengths() const { return given_.key_starts || given_.key_lengths; }
   /// The keys that a sequence has room for.
   [[nodiscard]] Index most_keys() const { return given_.pages ? size<1>(*given_.pages) * page_size() : size<0>(k_); }
-  /// With pages: the keys of each.
+  /// With pages: the keys that each page holds.
   [[nodiscard]] Index page_size() const { return size<0>(k_); }
 
   /// The tiles of queries, if each query has `rows_per_query` rows.
@@ -110,7 +110,8 @@ class SequenceTable {
     return {given_.key_starts, count(), most_keys(), 1, tile_keys};
   }
 
-  /// In a kernel. Whatever the arrays hold, the spans lie inside the tensors; `check` reports where they had to be cut.
+  /// In a kernel: the sequence with this number. Whatever the arrays hold, the spans lie inside the tensors; `check`
+  /// reports where they had to be cut.
   [[nodiscard]] Sequence operator[](const Index& number) const {
     const RowSpan queries = span_of(given_.query_starts, number, size<0>(q_));
     if (!given_.key_lengths) return {number, queries, span_of(given_.key_starts, number, size<0>(k_))};

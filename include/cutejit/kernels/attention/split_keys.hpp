@@ -10,7 +10,7 @@ struct PartialRow {
   /// The columns that one thread takes.
   static constexpr int width = 4;
 
-  /// In memory, a row of sums is followed by `most`, `total` and padding.
+  /// The floats that a row takes in memory, where its sums are followed by `most`, `total` and padding.
   static int length_for(int head_size) { return head_size + width; }
 
   /// Merges the first `count` of `parts`, which is (length, parts), at the columns from `width * piece` on. A
@@ -46,7 +46,7 @@ struct PartialRow {
     return {most, total, sums};
   }
 
-  /// Stores it as piece number `piece` of `row`.
+  /// Stores these columns as piece number `piece` of `row`.
   void store(const Tensor<float>& row, const Index& piece) const {
     local_tile(row, width, piece) = sums;
     if_(piece == 0, [&] { store_statistics(row, most, total); });
@@ -60,14 +60,14 @@ struct PartialRow {
 
   Float32 most;             ///< The largest score.
   Float32 total;            ///< The sum of the weights, which are relative to that score.
-  TensorValue<float> sums;  ///< Of the weights times V.
+  TensorValue<float> sums;  ///< The sums of the weights times V.
 };
 
 /// One block's share of the keys of a tile.
 struct KeyShare {
   Index tile;   ///< The tile of queries. It is negative for a block that has no work.
-  Index part;   ///< Which share this is.
-  Index parts;  ///< How many the tile has. They go to neighbouring slots.
+  Index part;   ///< The number of this share, among those of its tile.
+  Index parts;  ///< How many shares the tile has. They go to neighbouring slots.
 };
 
 /// Deals out `slots` slots to `tiles` tiles, in proportion to their `steps_of`, and finds the share that falls to

@@ -11,13 +11,14 @@ namespace cutejit::kernels {
 
 /// A tile of queries.
 struct AttentionWork {
-  Sequence sequence;  ///< That they belong to.
-  Index first_query;  ///< In that sequence.
-  Index head;         ///< Of Q.
-  VisibleTiles keys;  ///< That some of them see.
+  Sequence sequence;  ///< The sequence that the queries belong to.
+  Index first_query;  ///< The tile's first query, counted within the sequence.
+  Index head;         ///< The head of Q.
+  VisibleTiles keys;  ///< The tiles of keys that some of the queries see.
 };
 
-/// Make it in the host part. The kernel adds the products and the softmax.
+/// The schedule, loads and stores of attention with TMA. Make it in the host part. The kernel adds the products and the
+/// softmax.
 template <AttentionElement T>
 class AttentionTiles {
   using Work = AttentionWork;
@@ -28,7 +29,7 @@ class AttentionTiles {
   struct Rings {
     /// The tiles of one operand.
     struct Ring {
-      Tensor<T> stages;   ///< (rows, size, stages).
+      Tensor<T> stages;   ///< The tiles, as (rows, size, stages).
       Pipeline pipeline;  ///< Says whose turn it is at each stage.
     };
     Ring q;         ///< The queries.
@@ -37,7 +38,7 @@ class AttentionTiles {
     Tensor<T> out;  ///< The buffers of O. The last mode counts the consumers' warps.
   };
 
-  /// It refers to `operands`.
+  /// Makes the schedule and the tensor maps, and keeps a reference to `operands`.
   AttentionTiles(const AttentionOperands<T>& operands, const AttentionConfig& config)
       : operands_(operands),
         config_(config),
@@ -49,19 +50,19 @@ class AttentionTiles {
         key_loads_(operands, config),
         store_(operands.o, {.width = config.size}) {}
 
-  /// For the launch.
+  /// The grid to launch with.
   [[nodiscard]] Dim3 grid() const {
     return std::visit([](const auto& tiles) { return tiles.grid(); }, tiles_);
   }
 
-  /// One thread calls it.
+  /// Fetches the tensor maps ahead of their first use. One thread calls it.
   void prefetch_descriptors() const {
     load_q_.prefetch_descriptor();
     key_loads_.prefetch_descriptors();
     store_.prefetch_descriptors();
   }
 
-  /// Every thread calls it. Each pipeline is made of `options` and its stages.
+  /// Allocates the block's shared memory. Every thread calls it. Each pipeline is made of `options` and its stages.
   template <class Pipeline>
   [[nodiscard]] Rings<Pipeline> make_rings(const auto&... options) const {
     const auto q = make_smem_tensor<T>(layout({tile_queries_, config_.size, config_.query_stages}));
@@ -71,7 +72,7 @@ class AttentionTiles {
     return {{q, Pipeline{options..., q}}, {k, Pipeline{options..., k}}, {v, Pipeline{options..., v}}, out};
   }
 
-  /// Traces a loop over this block's work. That whose sequence has no keys goes to `run_empty`.
+  /// Traces a loop over this block's work. Work whose sequence has no keys goes to `run_empty`.
   void for_each_work(
       const std::function<void(const Work&)>& run,
       const std::function<void(const Work&)>& run_empty = [](const Work& /*work*/) {}) const {
@@ -117,12 +118,12 @@ class AttentionTiles {
     }
   }
 
-  /// As `store`, for work that has no keys.
+  /// Stores a strip of zeros, and log-sums of minus infinity, for work that has no keys.
   void store_zeros(const Work& work, const Index& strip, const Tensor<T>& buffers) const {
     store(work, strip, {}, [](int /*i*/) { return Value<T>{}; }, buffers);
   }
 
-  /// Each warp that has stored calls it at its end.
+  /// Waits until this warp's stores have left shared memory. Each warp that has stored calls it at its end.
   void drain() const { store_.drain(); }
 
  private:

@@ -23,10 +23,10 @@ struct Band {
   /// The same scores, seen by their columns.
   [[nodiscard]] Band transposed() const { return {columns, rows, after, before}; }
 
-  Index rows;                   ///< Of the scores.
-  Index columns;                ///< Of the scores.
+  Index rows;                   ///< The number of rows of the scores.
+  Index columns;                ///< The number of columns of the scores.
   std::optional<Index> before;  ///< The most columns that a row sees before its own.
-  std::optional<Index> after;   ///< The most that it sees after its own.
+  std::optional<Index> after;   ///< The most columns that a row sees after its own.
 };
 
 /// One line of an AttentionMask.
@@ -36,8 +36,8 @@ struct MaskLine {
       : MaskLine(lines, {min(sequence, size<0>(lines.counts) - 1), min(head, size<1>(lines.counts) - 1),
                          min(row / mask_cell, size<2>(lines.counts) - 1)}) {}
 
-  Tensor<const std::int32_t> counts;  ///< Its cells that have bits, and all of its cells.
-  Tensor<const std::int32_t> cells;   ///< For each: its place in the line, and among the stored bits.
+  Tensor<const std::int32_t> counts;  ///< How many of the line's cells have bits, and how many it lists in all.
+  Tensor<const std::int32_t> cells;   ///< For each listed cell: its place in the line, and among the stored bits.
 
  private:
   MaskLine(const MaskLineTensors& lines, const std::array<Index, 3>& at)
@@ -53,8 +53,8 @@ struct VisibleTile {
 /// The tiles of columns that some rows see, those that need a mask first. There is always at least one.
 class VisibleTiles {
  public:
-  /// In a kernel. With a `line`, the rows lie within one cell, and `tile_columns` divides a cell; if `line_says_all`,
-  /// the band hides nothing that the line does not.
+  /// Finds the tiles, in a kernel. With a `line`, the rows lie within one cell, and `tile_columns` divides a cell; if
+  /// `line_says_all`, the band hides nothing that the line does not.
   VisibleTiles(const Band& band, const Interval& rows, int tile_columns, const std::optional<MaskLine>& line = {},
                bool line_says_all = false)
       : tile_columns_(tile_columns), line_(line) {
@@ -74,9 +74,9 @@ class VisibleTiles {
     masked_ = at_end_ + at_start_;
   }
 
-  /// How many there are.
+  /// The number of tiles.
   [[nodiscard]] Index count() const { return count_; }
-  /// How many of them need a mask: at least 1.
+  /// How many tiles at the start need a mask: at least 1.
   [[nodiscard]] Index masked() const { return masked_; }
 
   /// The tile with this number. Without a line, they are those at the band's end, those at its start, and the rest.

@@ -7,7 +7,8 @@
 
 namespace cutejit::kernels {
 
-/// See `quantize`. Each block of threads fills one block of scales, even where that reaches past the matrix.
+/// Launches the kernel of `quantize`, whose arguments have been checked. Each block of threads fills one block of
+/// scales, even where that reaches past the matrix.
 template <Microscaling F, Quantizable T>
 void launch_microscale(const Tensor<T>& x, const MicroscaledTensors<F>& to) {
   using Scale = F::Scale;

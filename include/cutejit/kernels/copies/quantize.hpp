@@ -7,7 +7,8 @@
 
 namespace cutejit::kernels {
 
-/// See `quantize_blocks`. A block has `block_rows` rows: 1 or 128.
+/// Launches the kernel of `quantize_blocks`, whose arguments have been checked. A block has `block_rows` rows: 1 or
+/// 128.
 template <Quantizable T>
 void launch_quantize(const Tensor<T>& x, const Tensor<float_e4m3_t>& rounded, const Tensor<float>& scales,
                      int block_rows) {

@@ -22,9 +22,9 @@ struct RowRuns {
     for_each(matrix, held, [](const Tensor<T>& part, const Tensor<T>& own) { copy(own, part); });
   }
 
-  Index first_row;  ///< Of run 0.
-  int row_step;     ///< From each run to the next.
-  Index number;     ///< Of each run, among those of its row.
+  Index first_row;  ///< The row of run 0.
+  int row_step;     ///< The rows from each run to the next.
+  Index number;     ///< Which run of its row each one is.
 
  private:
   template <Element T>

@@ -8,8 +8,9 @@
 
 namespace cutejit::kernels {
 
-/// It is made in the host part. In the kernel, all threads call `make_stages`, which may take `own_columns()` of tensor
-/// memory. Then for each piece of work the producer calls `load`, and the issuer `multiply`, which overwrites the sums.
+/// A main loop of the GEMM for the sm_100 family. It is made in the host part. In the kernel, all threads call
+/// `make_stages`, which may take `own_columns()` of tensor memory. Then for each piece of work the producer calls
+/// `load`, and the issuer `multiply`, which overwrites the sums.
 template <class L>
 concept BlackwellMainLoop = requires(const L& loop, L::Stages& stages, TensorMemory& memory, const GemmWork& work,
                                      const Tensor<typename L::Sum>& sums) {
@@ -22,7 +23,8 @@ concept BlackwellMainLoop = requires(const L& loop, L::Stages& stages, TensorMem
   loop.multiply(stages, work, sums);
 };
 
-/// Launches the kernel. `config` has `tcgen05`, and is the one that the schedule and the loop were made for.
+/// Launches the GEMM for the sm_100 family. `config` has `tcgen05`, and is the one that the schedule and the loop were
+/// made for.
 template <GemmSchedule Schedule, BlackwellMainLoop Loop, GemmOutput C>
 void launch_blackwell_gemm(const Schedule& schedule, const Loop& loop, const GemmResult<C>& result,
                            const GemmConfig& config) {

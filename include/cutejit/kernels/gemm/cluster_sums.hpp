@@ -6,8 +6,9 @@
 
 namespace cutejit::kernels {
 
-/// Each consumer warp's rows belong to one of the `config.split_k` blocks. Returns whether that is this block, and if
-/// so leaves the total in `sums`. All consumers of the cluster call it, once.
+/// Adds a tile's sums across the blocks of a cluster. Each consumer warp's rows belong to one of the `config.split_k`
+/// blocks. Returns whether that is this block, and if so leaves the total in `sums`. All consumers of the cluster call
+/// it, once.
 template <Element Sum>
 Condition sum_in_cluster(const Tensor<Sum>& sums, const Index& warp, const GemmConfig& config) {
   constexpr int vector = 4;

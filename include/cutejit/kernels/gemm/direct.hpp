@@ -14,7 +14,7 @@ class DirectShare {
   using Sum = Accumulator<T>;
 
  public:
-  /// In the kernel. Neighbouring threads take neighbouring elements of B.
+  /// Finds this thread's share of `work`, in the kernel. Neighbouring threads take neighbouring elements of B.
   DirectShare(const GemmInputs<T>& inputs, const DirectTile& tile, const GemmWork& work)
       : tile_(tile),
         work_(work),
@@ -68,11 +68,11 @@ class DirectShare {
   const GemmWork& work_;
   Tensor<T> a_;
   Tensor<T> b_;
-  Index column_;  ///< Its first, within the tile.
+  Index column_;  ///< The thread's first column, within the tile.
   Index sharer_;  ///< Its number among the threads that share its columns, and its first element of each step.
 };
 
-/// Launches the kernel. Each block has one piece of work.
+/// Launches the direct GEMM. Each block has one piece of work.
 template <GemmSchedule Schedule, GemmInput T, GemmOutput C>
 void launch_direct_gemm(const Schedule& schedule, const GemmInputs<T>& inputs, const GemmResult<C>& result,
                         const DirectTile& tile) {

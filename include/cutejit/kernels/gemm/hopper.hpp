@@ -8,7 +8,7 @@
 
 namespace cutejit::kernels {
 
-/// Launches the kernel. `config` has `tma`, and is the one that the schedule and the loop were made for.
+/// Launches the GEMM for Hopper. `config` has `tma`, and is the one that the schedule and the loop were made for.
 template <GemmSchedule Schedule, HopperMainLoop Loop, GemmOutput C>
 void launch_hopper_gemm(const Schedule& schedule, const Loop& loop, const GemmResult<C>& result,
                         const GemmConfig& config) {

@@ -12,7 +12,7 @@ namespace cutejit::kernels {
 /// What the host prepares for the ends of tiles.
 template <GemmOutput C>
 struct HopperEpilogue {
-  /// In the host part.
+  /// Plans the stores, and makes their tensor maps, in the host part.
   HopperEpilogue(const GemmResult<C>& to, const GemmConfig& tiles, const HopperBudget& budget)
       : result(to),
         config(tiles),
@@ -28,16 +28,19 @@ struct HopperEpilogue {
     if (budget.store_buffers > 0) store.emplace(to.c, AccumulatorStoreConfig{width, budget.store_buffers, alignment});
   }
 
-  /// One thread calls it.
+  /// Fetches the tensor maps ahead of their first use. One thread calls it.
   void prefetch_descriptors() const {
     if (store) store->prefetch_descriptors();
   }
 
-  GemmResult<C> result;                      ///< Where the sums go.
-  GemmConfig config;                         ///< Of the kernel.
-  int width;                                 ///< The columns of a tile of C.
-  int sent_at_once;                          ///< See HopperBudget. Pieces are numbered through all of a warp's strips.
-  std::optional<AccumulatorStore<C>> store;  ///< It is missing if the stages leave no room for its buffers.
+  GemmResult<C> result;  ///< Where the sums go.
+  GemmConfig config;     ///< The kernel's config.
+  int width;             ///< The columns of a tile of C.
+  /// The pieces of C that leave as their tile ends; the rest wait in registers. Pieces are numbered through all of a
+  /// warp's strips.
+  int sent_at_once;
+  /// What stores C through shared memory. It is missing if the stages leave no room for its buffers.
+  std::optional<AccumulatorStore<C>> store;
 };
 
 /// One warp's part of the epilogue: strips of 16 rows, 64 rows apart. All SMs end their tiles at once, and the tensor
@@ -48,7 +51,7 @@ class TileWriter {
   using Sum = SumFor<C>;
 
  public:
-  /// In the kernel, before the first tile.
+  /// Allocates the warp's buffers and registers. Call it in the kernel, before the first tile.
   TileWriter(const HopperEpilogue<C>& epilogue, const Consumer& consumer)
       : epilogue_(epilogue),
         result_(epilogue.result),
@@ -61,7 +64,8 @@ class TileWriter {
       held_.emplace(number, store_->make_registers(number % store_->pieces()));
   }
 
-  /// Takes the sums of `work`. `share` says which of the tile's rows this consumer has.
+  /// Puts the sums of `work` through the epilogue, and starts storing them. `share` says which of the tile's rows this
+  /// consumer has.
   void write(const Tensor<Sum>& sums, const GemmWork& work, const Index& share) {
     const GemmConfig& config = epilogue_.config;
     const Index row = share * consumer_rows(config) + consumer_.warp % warps_per_warpgroup * rows_per_warp;
@@ -71,7 +75,8 @@ class TileWriter {
     });
   }
 
-  /// Call it in each step of a tile's main loop. A held piece leaves in every second one, or else in the last.
+  /// Stores a piece that the last tile left in registers. Call it in each step of a tile's main loop. A held piece
+  /// leaves in every second one, or else in the last.
   void send_held(const Index& step, const Index& steps) const {
     if (held_.empty()) return;
     if_(step < 2 * std::ssize(held_) && is_holding_, [&] {
@@ -80,7 +85,7 @@ class TileWriter {
     });
   }
 
-  /// Call it after the last tile.
+  /// Stores the pieces that are still held, and waits until the buffers are free. Call it after the last tile.
   void finish() const {
     if_(is_holding_, [&] {
       for (const auto& held : held_) send(held.first);
@@ -207,7 +212,7 @@ class TileWriter {
   const AccumulatorStore<C>* store_;
   Consumer consumer_;
   int strips_;
-  std::optional<Tensor<C>> ring_;  ///< With `store_`.
+  std::optional<Tensor<C>> ring_;  ///< The warp's buffers, if there is a `store_`.
   std::map<int, Tensor<C>> held_;  ///< The pieces that wait in registers, by their numbers.
   Place<Var<int>> held_place_;
   Var<bool> is_holding_;

@@ -15,7 +15,8 @@ class OperandLoads {
   /// The ring in shared memory.
   using Stages = OperandStages<T, T>;
 
-  /// In the host part. If B's matrices are in a table, it launches a kernel that writes a tensor map for each.
+  /// Makes the tensor maps, in the host part. If B's matrices are in a table, it launches a kernel that writes a tensor
+  /// map for each.
   OperandLoads(const GemmInputs<T>& inputs, const GemmConfig& config, const MainLoopNeeds& needs)
       : inputs_(inputs),
         config_(config),
@@ -29,18 +30,18 @@ class OperandLoads {
     if (inputs.table) write_maps();
   }
 
-  /// What is left for the epilogue.
+  /// How shared memory and registers are divided between this loop and the epilogue.
   [[nodiscard]] const HopperBudget& budget() const { return budget_; }
   /// The instruction of one consumer.
   [[nodiscard]] TiledMma mma() const { return make_tiled_mma(make_wgmma_atom<T, T, Sum>(config_.tile_n)); }
 
-  /// One thread calls it.
+  /// Fetches the tensor maps ahead of their first use. One thread calls it.
   void prefetch_descriptors() const {
     a_.tma().prefetch_descriptor();
     for (const TmaOperand<T>& b : b_) b.tma().prefetch_descriptor();
   }
 
-  /// Every thread calls it.
+  /// Allocates the ring in shared memory, and sets up its barriers. Every thread calls it.
   [[nodiscard]] Stages make_stages() const {
     return {a_.stages_layout(budget_.stages), b_.front().stages_layout(budget_.stages, static_cast<int>(b_.size())),
             config_};
@@ -95,7 +96,7 @@ class OperandLoads {
   int width_;  ///< The rows of a tile of each B.
   TmaOperand<T> a_;
   std::vector<TmaOperand<T>> b_;
-  std::optional<Tensor<std::uint64_t>> maps_;  ///< For each matrix of a table.
+  std::optional<Tensor<std::uint64_t>> maps_;  ///< A tensor map for each matrix of a table.
 };
 
 }  // namespace cutejit::kernels

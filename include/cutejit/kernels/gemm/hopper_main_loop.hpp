@@ -8,7 +8,7 @@ namespace cutejit::kernels {
 
 /// What a consumer tells its main loop.
 struct ConsumerPart {
-  Index thread;  ///< In its warpgroup.
+  Index thread;  ///< The thread's place in its warpgroup.
   Index share;   ///< Which of the tile's equal sets of rows is its own.
   /// The loop calls it in each step, while the tensor cores are busy.
   std::function<void(const Index& step, const Index& steps)> during_step;
@@ -16,8 +16,8 @@ struct ConsumerPart {
   std::function<void()> all_started;
 };
 
-/// It is made in the host part. In the kernel, all threads call `make_stages`. Then for each piece of work the producer
-/// calls `load`, and each consumer `multiply`, which overwrites its accumulators.
+/// A main loop of the GEMM for Hopper. It is made in the host part. In the kernel, all threads call `make_stages`. Then
+/// for each piece of work the producer calls `load`, and each consumer `multiply`, which overwrites its accumulators.
 template <class L>
 concept HopperMainLoop = requires(const L& loop, L::Stages& stages, const GemmWork& work, const ConsumerPart& part,
                                   const Tensor<typename L::Sum>& sums) {
@@ -33,7 +33,7 @@ concept HopperMainLoop = requires(const L& loop, L::Stages& stages, const GemmWo
 /// A ring of stages in shared memory. The last mode of each tensor counts the stages.
 template <Element A, Element B>
 struct OperandStages {
-  /// Allocates them. Every thread of the cluster calls it.
+  /// Allocates the stages, and sets up their barriers. Every thread of the cluster calls it.
   OperandStages(const ComposedLayout& a_layout, const ComposedLayout& b_layout, const GemmConfig& config)
       : a(make_smem_tensor<A>(a_layout)),
         b(make_smem_tensor<B>(b_layout)),
@@ -51,7 +51,7 @@ struct OperandStages {
 template <Element T>
 class TmaOperand {
  public:
-  /// In the host part. A tile has `rows` rows and `depth` elements of K.
+  /// Makes the tensor map, in the host part. A tile has `rows` rows and `depth` elements of K.
   TmaOperand(const Tensor<T>& x, int rows, int depth, Multicast multicast)
       : major_(major_of(x)), rows_(rows), depth_(depth), tma_(make_tma_copy(x, layout_of({rows, depth}), multicast)) {}
 

@@ -17,12 +17,12 @@ class Int4Block {
  public:
   /// The rows of a block.
   static constexpr int rows = wgmma_rows;
-  /// The weights of each of its rows.
+  /// The weights in each row of a block.
   static constexpr int depth = 128;
   /// The words of a line.
   static constexpr int line_words = 32;
 
-  /// `group` is 32, 64 or a multiple of 128.
+  /// Describes the blocks for a `group` that is 32, 64 or a multiple of 128.
   explicit Int4Block(int group) : group_(group), scales_(std::max(depth / group, 1)) {}
 
   /// The lines of a block.
@@ -115,7 +115,7 @@ class Int4Block {
   }
 
   int group_;
-  int scales_;  ///< Of each row of a block.
+  int scales_;  ///< The scales of each row of a block.
 };
 
 }  // namespace cutejit::kernels

@@ -9,12 +9,12 @@
 
 namespace cutejit::kernels {
 
-/// What those loops multiply.
+/// What the main loops for 4-bit weights multiply.
 template <Int4Activation T>
 struct Int4Inputs {
   Tensor<std::uint32_t> packed;  ///< The weights, as (words, lines, blocks of K, blocks of rows).
-  Int4Block block;               ///< Their layout.
-  Tensor<T> activations;         ///< (tokens, K, 1).
+  Int4Block block;               ///< How the weights lie in each block.
+  Tensor<T> activations;         ///< The activations, as (tokens, K, 1).
 };
 
 /// A HopperMainLoop that expands one block of weights while the tensor cores multiply the one before.
@@ -26,7 +26,8 @@ class Int4WgmmaLoop {
   /// The ring in shared memory.
   using Stages = OperandStages<std::uint32_t, T>;
 
-  /// In the host part. `config.tile_k_bytes` counts the activations, and is a whole number of blocks.
+  /// Makes the tensor maps, in the host part. `config.tile_k_bytes` counts the activations, and is a whole number of
+  /// blocks.
   Int4WgmmaLoop(const Int4Inputs<T>& inputs, const GemmConfig& config)
       : block_(inputs.block),
         config_(config),
@@ -38,7 +39,7 @@ class Int4WgmmaLoop {
   /// The elements of K in each step.
   static int depth(const GemmConfig& config) { return config.tile_k_bytes / static_cast<int>(sizeof(T)); }
 
-  /// What such a loop needs.
+  /// The shared memory and registers that this loop needs under `config`.
   static MainLoopNeeds needs(const GemmConfig& config, const Int4Block& block) {
     constexpr int registers_for_two_blocks = 80;
     const int block_bytes = block.lines() * Int4Block::line_words * static_cast<int>(sizeof(std::uint32_t));
@@ -46,20 +47,20 @@ class Int4WgmmaLoop {
             registers_for_two_blocks};
   }
 
-  /// What is left for the epilogue.
+  /// How shared memory and registers are divided between this loop and the epilogue.
   [[nodiscard]] const HopperBudget& budget() const { return budget_; }
   /// The instruction of one consumer.
   [[nodiscard]] TiledMma mma() const {
     return make_tiled_mma(make_wgmma_atom<T>(config_.tile_n, OperandSource::Registers));
   }
 
-  /// One thread calls it.
+  /// Fetches the tensor maps ahead of their first use. One thread calls it.
   void prefetch_descriptors() const {
     weights_.prefetch_descriptor();
     activations_.tma().prefetch_descriptor();
   }
 
-  /// Every thread calls it.
+  /// Allocates the ring in shared memory, and sets up its barriers. Every thread calls it.
   [[nodiscard]] Stages make_stages() const {
     return {make_layout(append(tile_, budget_.stages)), activations_.stages_layout(budget_.stages), config_};
   }
@@ -110,7 +111,7 @@ class Int4WgmmaLoop {
   Int4Block block_;
   GemmConfig config_;
   HopperBudget budget_;
-  Shape tile_;  ///< Of the packed weights in one stage.
+  Shape tile_;  ///< The shape of the packed weights in one stage.
   TmaCopy<std::uint32_t> weights_;
   TmaOperand<T> activations_;
 };
@@ -122,7 +123,7 @@ class Int4PortableLoop {
   /// The rows of weights in a tile.
   static constexpr int rows = 2 * Int4Block::rows;
 
-  /// In the host part.
+  /// Prepares the loop, in the host part.
   Int4PortableLoop(const Int4Inputs<T>& inputs, const GemmConfig& config)
       : inputs_(inputs), tokens_(tokens(config)), vectors_(config.aligned) {}
 
@@ -138,7 +139,7 @@ class Int4PortableLoop {
   }
   /// The rows and columns of a tile's sums.
   [[nodiscard]] Shape shape() const { return {rows, tokens_}; }
-  /// For the launch.
+  /// The launch's `min_blocks`.
   [[nodiscard]] static int min_blocks() { return 1; }
 
   /// Sums all steps of `work`.

@@ -32,14 +32,14 @@ class MicroscaledTcgen05Loop {
   /// The ring in shared memory, and one step's scales in tensor memory.
   struct Stages {
     Tensor<Stored> a;              ///< The tiles of A.
-    Tensor<Stored> b;              ///< This block's part of those of B.
-    Tensor<Word> a_scales;         ///< As (words, blocks along K, blocks of rows, stages).
-    Tensor<Word> b_scales;         ///< Of all rows of B.
-    Tcgen05Scales<Scale> scales;   ///< What the MMAs read.
+    Tensor<Stored> b;              ///< This block's part of the tiles of B.
+    Tensor<Word> a_scales;         ///< The scales of A, as (words, blocks along K, blocks of rows, stages).
+    Tensor<Word> b_scales;         ///< The scales of all rows of the tile of B.
+    Tcgen05Scales<Scale> scales;   ///< One step's scales in tensor memory, which the MMAs read.
     Tcgen05LoadPipeline pipeline;  ///< Says whose turn it is at each stage.
   };
 
-  /// In the host part.
+  /// Makes the tensor maps, in the host part.
   MicroscaledTcgen05Loop(const MicroscaledTensors<F>& a, const MicroscaledTensors<F>& b, const GemmConfig& config)
       : config_(config),
         budget_(config, tcgen05_loop_needs(config, (config.tile_m + config.tile_n) * per_step)),
@@ -48,23 +48,23 @@ class MicroscaledTcgen05Loop {
         a_scales_(make_tma_copy(select(recast<Word>(a.scales), {2, 1, 0}), make_layout(box(config.tile_m)))),
         b_scales_(make_tma_copy(select(recast<Word>(b.scales), {2, 1, 0}), make_layout(box(config.tile_n)))) {}
 
-  /// What is left for the epilogue.
+  /// How shared memory and registers are divided between this loop and the epilogue.
   [[nodiscard]] const HopperBudget& budget() const { return budget_; }
-  /// The instruction.
+  /// The MMA that each step starts.
   [[nodiscard]] const Tcgen05Mma<Number>& mma() const { return mma_; }
-  /// For the scales.
+  /// The columns of tensor memory that the loop takes, for the scales.
   [[nodiscard]] int own_columns() const {
     return TensorMemory::columns_of<Scale>(tmem_scale_layout(config_.tile_m + config_.tile_n, per_step));
   }
 
-  /// One thread calls it.
+  /// Fetches the tensor maps ahead of their first use. One thread calls it.
   void prefetch_descriptors() const {
     loads_.prefetch_descriptors();
     a_scales_.prefetch_descriptor();
     b_scales_.prefetch_descriptor();
   }
 
-  /// Every thread calls it.
+  /// Allocates the ring in shared memory, and the scales in `memory`. Every thread calls it.
   [[nodiscard]] Stages make_stages(TensorMemory& memory) const {
     const auto ring = [&](int rows) {
       return make_smem_tensor<Word>(make_layout(append(box(rows), budget_.stages)), line_bytes);
@@ -130,7 +130,7 @@ class MicroscaledWarpLoop {
   /// The elements of K in each step.
   static constexpr int depth = 128;
 
-  /// In the host part.
+  /// Prepares the loop, in the host part.
   MicroscaledWarpLoop(const MicroscaledTensors<F>& a, const MicroscaledTensors<F>& b) : a_(a), b_(b) {}
 
   /// How the threads share a tile. Each warp has 32 rows by 64 columns.
@@ -140,7 +140,7 @@ class MicroscaledWarpLoop {
   }
   /// The rows and columns of a tile's sums.
   [[nodiscard]] static Shape shape() { return {side, side}; }
-  /// The stages fill an SM's shared memory.
+  /// The launch's `min_blocks`. It is 1, since the stages fill an SM's shared memory.
   [[nodiscard]] static int min_blocks() { return 1; }
 
   /// Sums all steps of `work`.

@@ -25,8 +25,8 @@ struct BlockScales {
   /// The scale of a row of B, in a block of K.
   [[nodiscard]] Float32 of_b(const Index& row, const Index& block) const { return at(b, row / scale_block, block); }
 
-  Tensor<const float> a;  ///< (M, blocks of K).
-  Tensor<const float> b;  ///< (blocks of N, blocks of K).
+  Tensor<const float> a;  ///< The scales of A, as (M, blocks of K).
+  Tensor<const float> b;  ///< The scales of B, as (blocks of N, blocks of K).
 
  private:
   static Float32 at(const Tensor<const float>& scales, const Index& row, const Index& block) {
@@ -43,11 +43,11 @@ struct GemmInputs {
     return table ? make_tensor(recast_ptr<T>((*table)[batch]), stacked.layout()) : stacked;
   }
 
-  Tensor<T> a;               ///< (M,K,batches).
-  std::vector<Tensor<T>> b;  ///< (N,K,batches). A gated GEMM has two.
+  Tensor<T> a;               ///< A, as (M,K,batches).
+  std::vector<Tensor<T>> b;  ///< B, as (N,K,batches). A gated GEMM has two.
   /// Where each matrix of B starts, if they are not stacked. Then only the layout of `b` counts.
   std::optional<PointerTable<const T>> table{};
-  std::optional<BlockScales> scales{};  ///< For a block-scaled GEMM.
+  std::optional<BlockScales> scales{};  ///< The scales, which only a block-scaled GEMM has.
 };
 
 /// Where the sums go, and how they become elements.
@@ -82,7 +82,7 @@ struct GemmResult {
   /// The tile of scratch memory for work that is a part.
   [[nodiscard]] Tensor<Sum> part_of(const GemmWork& work) const { return parts.value()(_, _, work.slot, work.part); }
 
-  /// The same result for a kernel that computes C^T = B * A^T. It refers to this one.
+  /// The same result for a kernel that computes C^T = B * A^T. It keeps a reference to this one.
   [[nodiscard]] GemmResult transposed() const {
     const auto swapped = [this](const Value<Sum>& first, const Value<Sum>& second, const GemmPlace& place) {
       return epilogue(first, second, {place.n, place.m, place.batch, place.columns, place.rows});
@@ -91,9 +91,10 @@ struct GemmResult {
             group_mode ? std::optional{1 - *group_mode} : std::nullopt};
   }
 
-  Tensor<C> c;                    ///< (M,N,batches).
-  GatedEpilogueOf<Sum> epilogue;  ///< It may be empty.
-  int products = 1;               ///< 2 in a gated GEMM, whose second sums lie in the second half of a tile's columns.
+  Tensor<C> c;                    ///< C, as (M,N,batches).
+  GatedEpilogueOf<Sum> epilogue;  ///< Turns sums into an element. It may be empty.
+  /// The products of each element: 2 in a gated GEMM, whose second sums lie in the second half of a tile's columns.
+  int products = 1;
   std::optional<int> group_mode{};     ///< The mode of `c` that the `group_end` of each piece of work limits.
   std::optional<Tensor<Sum>> parts{};  ///< If tiles are cut along K: (rows, columns of sums, slots, parts).
 };

@@ -7,8 +7,8 @@
 
 namespace cutejit::kernels {
 
-/// It is made in the host part. In the kernel, all threads of `mma()` call `multiply`, which returns their accumulators
-/// for a tile of `shape()`. `min_blocks()` is for the launch.
+/// A main loop of the portable GEMM. It is made in the host part. In the kernel, all threads of `mma()` call
+/// `multiply`, which returns their accumulators for a tile of `shape()`. `min_blocks()` is for the launch.
 template <class L>
 concept PortableMainLoop = requires(const L& loop, const GemmWork& work) {
   { loop.mma() } -> std::same_as<TiledMma>;
@@ -44,7 +44,7 @@ inline void run_ring(int stages, const GemmWork& work, const RingSteps& steps) {
   cp_async_wait(0);
 }
 
-/// Launches the kernel.
+/// Launches the portable GEMM, with a block for each piece of work.
 template <GemmSchedule Schedule, PortableMainLoop Loop, GemmOutput C>
 void launch_portable_gemm(const Schedule& schedule, const Loop& loop, const GemmResult<C>& result) {
   // The places of groups take registers that a second block would need.

@@ -13,7 +13,7 @@ class PortableLoop {
   using Sum = Accumulator<T>;
 
  public:
-  /// In the host part.
+  /// Prepares the loop, in the host part.
   PortableLoop(const GemmInputs<T>& inputs, const GemmConfig& config)
       : inputs_(inputs),
         tile_(config, sizeof(T), static_cast<int>(inputs.b.size())),
@@ -24,7 +24,8 @@ class PortableLoop {
   [[nodiscard]] TiledMma mma() const { return product_.mma(); }
   /// The rows and columns of a tile's sums.
   [[nodiscard]] Shape shape() const { return {tile_.rows, tile_.columns}; }
-  /// Left to itself, the assembler either spills to fit one more block, or takes registers that it does not need.
+  /// The launch's `min_blocks`. Left to itself, the assembler either spills to fit one more block, or takes registers
+  /// that it does not need.
   [[nodiscard]] int min_blocks() const {
     const bool gates_single_elements = inputs_.b.size() > 1 && !vectors_;
     if (inputs_.scales || sizeof(T) != 2 || gates_single_elements) return 1;
@@ -81,7 +82,7 @@ class PortableLoop {
     Tensor<T> ring;
   };
 
-  /// A step lies within one block of K, and a tile within one block of N.
+  /// Adds one step's sums times their scales. A step lies within one block of K, and a tile within one block of N.
   void add_scaled(const Tensor<float>& sums, const Tensor<float>& step_sums, const BlockScales& scales,
                   const GemmWork& work, const Index& k) const {
     const auto places = mma().get_slice(thread_idx().x).partition_C(make_identity_tensor(shape()));

@@ -10,7 +10,7 @@ namespace cutejit::kernels {
 template <GemmInput T>
 class StageProduct {
  public:
-  /// In a trace.
+  /// Chooses the instructions for `tile`. Call it in a trace, since they depend on the target.
   explicit StageProduct(const PortableTile& tile) : mma_(tiled(tile)) {}
 
   /// How the threads share a tile.
@@ -21,8 +21,8 @@ class StageProduct {
 
   /// A thread's part of a slice of K: for `float` one vector, and for `double` one instruction.
   struct Slice {
-    Tensor<T> a;  ///< Of A.
-    Tensor<T> b;  ///< Of B.
+    Tensor<T> a;  ///< The thread's elements of A.
+    Tensor<T> b;  ///< The thread's elements of B.
   };
 
   /// `sums += a * b`, for tiles in shared memory that are laid out as `major_a` and `major_b` say.
@@ -44,7 +44,7 @@ class StageProduct {
   /// Adds the product of a slice.
   void add(const Tensor<Accumulator<T>>& sums, const Slice& slice) const { gemm(mma_, sums, slice.a, slice.b); }
 
-  /// Registers for a slice of such tiles, which hold zeros.
+  /// Allocates registers, as zeros, for a slice of the tiles `a` and `b`.
   [[nodiscard]] Slice make_slice(const Tensor<T>& a, const Tensor<T>& b) const {
     const auto like = [](const Tensor<T>& part) {
       return make_fragment<T>(make_ordered_layout(product_each(part.shape()), {0, 2, 1}));

@@ -6,7 +6,7 @@
 
 namespace cutejit::kernels {
 
-/// A cache line. A stage on Hopper holds a whole number of them along K.
+/// The bytes of a cache line. A stage on Hopper holds a whole number of lines along K.
 inline constexpr int line_bytes = 128;
 
 /// The rows of each consumer on Hopper.
@@ -16,8 +16,8 @@ inline int consumer_rows(const GemmConfig& config) {
 
 /// What a main loop on Hopper needs.
 struct MainLoopNeeds {
-  int stage_bytes = 0;  ///< Of shared memory, for each step.
-  int registers = 0;    ///< Of each consumer thread, beside its sums.
+  int stage_bytes = 0;  ///< The shared memory of each stage.
+  int registers = 0;    ///< The registers of each consumer thread, beside its sums.
 };
 
 /// The needs of a loop that multiplies straight from shared memory. If it sums `in_steps`, it keeps the sums of one
@@ -42,12 +42,12 @@ inline MainLoopNeeds plain_loop_needs(const GemmConfig& config) {
 /// What is left for the stages and for the epilogue of the kernels with `tma`.
 class HopperBudget {
  public:
-  /// A tile at an edge moves back by multiples of these: a warp's rows, and the widest piece of a store.
+  /// A tile at the lower edge moves back by multiples of this many rows, which are those of a warp.
   static constexpr int row_unit = rows_per_warp;
-  /// See `row_unit`.
+  /// A tile at the right edge moves back by multiples of this many columns, those of a store's widest piece.
   static constexpr int column_unit = 64;
 
-  /// It may turn out to have too few stages or registers.
+  /// Divides what a block has. It does not refuse a config, so check `stages` and `spare_registers`.
   HopperBudget(const GemmConfig& config, const MainLoopNeeds& needs) : config_(config) {
     constexpr int sum_bytes = 4;
     const int room = hopper_tile_bytes - (config.split_k > 1 ? config.tile_m * config.tile_n * sum_bytes : 0);
@@ -62,8 +62,8 @@ class HopperBudget {
                       consumer_rows(config) * config.tile_n / warpgroup_size;
   }
 
-  /// What the producer keeps. A schedule of parts, of groups or of large clusters takes more arithmetic than the fewest
-  /// allow.
+  /// The registers that the producer keeps. A schedule of parts, of groups or of large clusters takes more arithmetic
+  /// than the fewest allow.
   static int producer_registers(const GemmConfig& config, bool has_groups) {
     constexpr int roomy = 40;
     const bool is_busy = config.split_waves > 0 || has_groups || config.cluster_m * config.cluster_n > 2;
@@ -83,9 +83,10 @@ class HopperBudget {
     return count;
   }
 
-  int stages;           ///< Of the ring of operands.
-  int store_buffers;    ///< Of each consumer warp. With 0, threads store straight from their registers.
-  int spare_registers;  ///< Of each consumer thread. It is negative if the main loop does not fit.
+  int stages;         ///< The stages of the ring of operands.
+  int store_buffers;  ///< The store buffers of each consumer warp. With 0, threads store straight from their registers.
+  /// The registers that each consumer thread has left. It is negative if the main loop does not fit.
+  int spare_registers;
 
  private:
   static constexpr int stages_before_second_buffer = 5;
@@ -106,7 +107,7 @@ struct PortableTile {
   /// The longest side.
   static constexpr int most_side = 128;
 
-  /// `products` is 2 for a gated GEMM.
+  /// Rounds the config's tile to one that the kernel has. `products` is 2 for a gated GEMM, and else 1.
   PortableTile(const GemmConfig& config, int element_bytes, int products)
       : rows(side(config.tile_m, least_side)),
         columns(side(config.tile_n, std::max(least_side * products, least_area / rows))) {
@@ -134,16 +135,16 @@ struct PortableTile {
     }
   }
 
-  /// The size of the block.
+  /// The threads of the block.
   [[nodiscard]] int threads() const { return warps_m * warps_n * warp_size; }
 
-  int rows;           ///< Of C.
-  int columns;        ///< Of sums.
+  int rows;           ///< The rows of a tile of C.
+  int columns;        ///< The columns of a tile's sums.
   int warps_m;        ///< Warps along the rows.
   int warps_n;        ///< Warps along the columns.
   int depth;          ///< The elements of K in each step.
-  int stages;         ///< Of the ring of operands.
-  int blocks_per_sm;  ///< About how many fit on an SM.
+  int stages;         ///< The stages of the ring of operands.
+  int blocks_per_sm;  ///< About how many blocks fit on an SM.
 
  private:
   static constexpr int most_warps = 8;
@@ -160,7 +161,7 @@ struct PortableTile {
 
 /// The tile that the direct kernel takes for a config. The narrower it is, the more threads share each column's K.
 struct DirectTile {
-  /// The size of the block.
+  /// The threads of the block.
   static constexpr int threads = 256;
   /// The columns of each thread. They share its loads of A.
   static constexpr int own_columns = 4;
@@ -169,7 +170,7 @@ struct DirectTile {
   /// The columns of the widest tile.
   static constexpr int most_columns = threads * own_columns;
 
-  /// It rounds the config's sides down to powers of two.
+  /// Rounds the config's sides down to powers of two.
   explicit DirectTile(const GemmConfig& config)
       : rows(static_cast<int>(std::bit_floor<unsigned>(std::clamp(config.tile_m, 1, most_rows)))),
         columns(static_cast<int>(std::bit_floor<unsigned>(std::clamp(config.tile_n, own_columns, most_columns)))),
@@ -179,13 +180,13 @@ struct DirectTile {
         depth(own_depth * depth_threads),
         blocks_per_sm(rows > 2 ? 2 : 3) {}
 
-  int rows;            ///< Of C. Every thread has them all.
-  int columns;         ///< Of C.
+  int rows;            ///< The rows of a tile of C. Every thread has them all.
+  int columns;         ///< The columns of a tile of C.
   int column_threads;  ///< Threads along the columns.
   int depth_threads;   ///< Threads along K.
   int own_depth;       ///< The elements of K that a thread loads at once, each into a register of its own.
   int depth;           ///< The elements of K in each step.
-  int blocks_per_sm;   ///< About how many fit on an SM.
+  int blocks_per_sm;   ///< About how many blocks fit on an SM.
 };
 
 }  // namespace cutejit::kernels

@@ -10,7 +10,7 @@ namespace cutejit::kernels {
 /// The GemmSchedule for matrices whose sizes the host knows. The batches lie one below the other.
 class DenseSchedule {
  public:
-  /// `shape` is that of C, as (M,N,batches).
+  /// Plans the tiles, in the host part. `shape` is that of C, as (M,N,batches).
   DenseSchedule(const Shape& shape, const Index& k, const GemmTiling& tiling)
       : shape_(shape),
         tiling_(tiling),
@@ -19,9 +19,9 @@ class DenseSchedule {
         tiles_(tiles_m_ * size<2>(shape) * tiling.cluster_split, ceil_div(size<1>(shape), tiling.columns), steps_,
                tiling.split_waves, order_of(tiling)) {}
 
-  /// For the launch of a persistent kernel.
+  /// The grid of a persistent kernel.
   [[nodiscard]] Dim3 grid() const { return tiles_.grid(); }
-  /// For the launch of a persistent kernel.
+  /// The cluster of a persistent kernel.
   [[nodiscard]] Dim3 cluster() const { return tiles_.cluster(); }
   /// The blocks of a kernel that is not persistent.
   [[nodiscard]] Index most() const { return tiles_.count(); }
@@ -35,7 +35,7 @@ class DenseSchedule {
 
   /// The tiles whose K is cut into parts.
   [[nodiscard]] Index cut_tiles() const { return tiles_.cut_tiles(); }
-  /// The parts of each of those.
+  /// The number of parts of each tile that is cut.
   [[nodiscard]] Index parts() const { return tiles_.parts(); }
   /// The whole of the cut tile that has this slot.
   [[nodiscard]] GemmWork cut_tile(const Index& slot) const {
@@ -75,8 +75,8 @@ class DenseSchedule {
 
   Shape shape_;
   GemmTiling tiling_;
-  Index steps_;    ///< Of each block that takes a whole tile.
-  Index tiles_m_;  ///< Of each batch.
+  Index steps_;    ///< The steps of each block that takes a whole tile.
+  Index tiles_m_;  ///< The rows of tiles in each batch.
   SplitTileScheduler tiles_;
 };
 
@@ -94,9 +94,9 @@ class GroupedSchedule {
         tiles_(sizes, size<0>(shape), transposed ? tiling.columns : tiling.rows, ceil_div(size<1>(shape), width_),
                tiling.order) {}
 
-  /// For the launch of a persistent kernel.
+  /// The grid of a persistent kernel.
   [[nodiscard]] Dim3 grid() const { return tiles_.grid(); }
-  /// For the launch of a persistent kernel.
+  /// The cluster of a persistent kernel.
   [[nodiscard]] Dim3 cluster() const { return tiles_.cluster(); }
   /// The blocks of a kernel that is not persistent. Some may find no work.
   [[nodiscard]] Index most() const { return tiles_.most(); }
@@ -123,7 +123,7 @@ class GroupedSchedule {
   }
 
   bool transposed_;
-  int width_;  ///< Of a tile, along N.
+  int width_;  ///< The length of a tile along N.
   Index steps_;
   GroupedTileScheduler tiles_;
 };

@@ -10,7 +10,8 @@ namespace cutejit::kernels {
 /// that share a row each take one step.
 class ScaleQueue {
  public:
-  /// For `strips` strips of 16 rows, 64 apart, from `first_row` on. It refers to `scales` and `work`.
+  /// Starts loading the scales of `strips` strips of 16 rows, 64 apart, from `first_row` on. It keeps references to
+  /// `scales` and `work`.
   ScaleQueue(const BlockScales& scales, const GemmWork& work, const Index& first_row, int strips)
       : scales_(scales),
         work_(work),
@@ -20,7 +21,7 @@ class ScaleQueue {
     load(0);
   }
 
-  /// Call it at the start of each step.
+  /// Takes up the next four steps' scales when they are due, and loads more. Call it at the start of each step.
   void advance(const Index& step) {
     if_(step % lanes_per_row == 0, [&] {
       present_ = next_of_a_ * next_of_b_.get();
@@ -28,7 +29,7 @@ class ScaleQueue {
     });
   }
 
-  /// What the sums of a strip's two rows are multiplied by in that step, as (2,1).
+  /// What the sums of a strip's two rows are multiplied by in `step`, as (2,1).
   [[nodiscard]] TensorValue<float> factors(const Index& step, int strip) const {
     const auto both = make_fragment<float>({2, 1});
     for (int i = 0; i < 2; ++i) both(i) = shuffle(present_(i, strip), step % lanes_per_row, {.width = lanes_per_row});
@@ -55,11 +56,11 @@ class ScaleQueue {
 /// tile lies within one block of N.
 class StepwiseLoop : public OperandLoads<float_e4m3_t> {
  public:
-  /// In the host part.
+  /// Makes the tensor maps, in the host part.
   StepwiseLoop(const GemmInputs<float_e4m3_t>& inputs, const GemmConfig& config)
       : OperandLoads(inputs, config, needs(config, inputs.scales.has_value())) {}
 
-  /// What such a loop needs, with scales or without.
+  /// The shared memory and registers that this loop needs under `config`, with scales or without.
   static MainLoopNeeds needs(const GemmConfig& config, bool has_scales) {
     constexpr int registers_for_scales = 16;
     MainLoopNeeds all = wgmma_loop_needs(config, true);

@@ -16,7 +16,7 @@ inline Tcgen05Config tcgen05_shape(const GemmConfig& config) {
 template <Element T>
 class PairLoads {
  public:
-  /// In the host part. The tensors are (rows, K, batches).
+  /// Makes the tensor maps, in the host part. The tensors are (rows, K, batches).
   PairLoads(const Tensor<T>& a, const std::vector<Tensor<T>>& b, const GemmConfig& config)
       : blocks_(config.cluster_m),
         depth_(config.tile_k_bytes / static_cast<int>(sizeof(T))),
@@ -25,7 +25,7 @@ class PairLoads {
     for (const Tensor<T>& one : b) b_.emplace_back(one, width_, depth_, Multicast{});
   }
 
-  /// One thread calls it.
+  /// Fetches the tensor maps ahead of their first use. One thread calls it.
   void prefetch_descriptors() const {
     a_.tma().prefetch_descriptor();
     for (const TmaOperand<T>& b : b_) b.tma().prefetch_descriptor();
@@ -72,24 +72,24 @@ class Tcgen05Loop {
   /// The ring in shared memory.
   struct Stages {
     Tensor<T> a;                   ///< The tiles of A.
-    Tensor<T> b;                   ///< This block's part of those of B.
+    Tensor<T> b;                   ///< This block's part of the tiles of B.
     Tcgen05LoadPipeline pipeline;  ///< Says whose turn it is at each stage.
   };
 
-  /// In the host part.
+  /// Makes the tensor maps, in the host part.
   Tcgen05Loop(const GemmInputs<T>& inputs, const GemmConfig& config)
       : budget_(config, tcgen05_loop_needs(config)), mma_(tcgen05_shape(config)), loads_(inputs.a, inputs.b, config) {}
 
-  /// What is left for the epilogue.
+  /// How shared memory and registers are divided between this loop and the epilogue.
   [[nodiscard]] const HopperBudget& budget() const { return budget_; }
-  /// The instruction.
+  /// The MMA that each step starts.
   [[nodiscard]] const Tcgen05Mma<T, T, Sum>& mma() const { return mma_; }
-  /// It keeps nothing in tensor memory.
+  /// The columns of tensor memory that the loop takes, which are none.
   [[nodiscard]] static int own_columns() { return 0; }
-  /// One thread calls it.
+  /// Fetches the tensor maps ahead of their first use. One thread calls it.
   void prefetch_descriptors() const { loads_.prefetch_descriptors(); }
 
-  /// Every thread calls it.
+  /// Allocates the ring in shared memory, and sets up its barriers. Every thread calls it.
   [[nodiscard]] Stages make_stages(TensorMemory& /*memory*/) const {
     const Tensor<T> a = loads_.make_a(budget_.stages);
     const Tensor<T> b = loads_.make_b(budget_.stages);

@@ -9,7 +9,7 @@ namespace cutejit::kernels {
 template <GemmInput T>
 class WgmmaLoop : public OperandLoads<T> {
  public:
-  /// In the host part.
+  /// Makes the tensor maps, in the host part.
   WgmmaLoop(const GemmInputs<T>& inputs, const GemmConfig& config)
       : OperandLoads<T>(inputs, config, wgmma_loop_needs(config, false)) {}
 

@@ -17,17 +17,18 @@ auto summary_of(const Xs&... xs) {
   return all.load();
 }
 
-/// A summary is the largest value and the sum of exponentials relative to it, in one word, so one round combines both.
+/// The RowMethod of softmax. A summary is the largest value and the sum of exponentials relative to it, in one word, so
+/// one round combines both.
 class SoftmaxMethod {
  public:
-  /// See RowMethod.
+  /// The summary of those of a thread's elements that are `inside`.
   static auto summarise(const RowValues& x, const TensorValue<bool>& inside) {
     const RowValues seen = where(inside, x, -std::numeric_limits<float>::infinity());
     const Float32 most = max(reduce(seen, Maximum{}), lowest);
     return summary_of(packed(most, reduce(fast::exp(seen - most), Plus{})));
   }
 
-  /// Two summaries as one.
+  /// Combines two summaries into one.
   static UInt64 combine(const UInt64& a, const UInt64& b) {
     const Boolean a_leads = a > b;  // Any order will do, if both threads of a pair agree on it.
     const UInt64 first = select(a_leads, a, b);
@@ -37,10 +38,10 @@ class SoftmaxMethod {
         most, sum_of(first) * fast::exp(most_of(first) - most) + sum_of(second) * fast::exp(most_of(second) - most));
   }
 
-  /// See RowMethod.
+  /// The total that `apply` takes, which is the whole row's summary.
   static UInt64 finish(const TensorValue<std::uint64_t>& total) { return total[0]; }
 
-  /// See RowMethod.
+  /// The softmax of a thread's elements.
   static RowValues apply(const RowValues& x, const UInt64& total, const auto& /*share*/) {
     return fast::exp(x - most_of(total)) * fast::rcp(sum_of(total));
   }
@@ -82,7 +83,7 @@ inline TensorValue<double> sums_about(const Float32& origin, const RowValues& x,
 /// What turns an element into `(x - mean) / sqrt(variance + epsilon)`, all in f32.
 class Normaliser {
  public:
-  /// In a kernel.
+  /// Works out the factors for a row with this mean and variance, in a kernel.
   Normaliser(const Float64& mean, const Float64& variance, const Float32& epsilon) {
     const Float32 square = Float32{variance} + epsilon;
     set(1, mean, fast::rsqrt(square));
@@ -95,9 +96,9 @@ class Normaliser {
     });
   }
 
-  /// For a mean of 0.
+  /// `x` normalised, for a row whose mean is taken to be 0.
   [[nodiscard]] RowValues scaled(const RowValues& x) const { return x * prescale_ * factor_; }
-  /// For any mean.
+  /// `x` less the row's mean, normalised.
   [[nodiscard]] RowValues centred(const RowValues& x) const {
     return fma(fma(x, prescale_, -coarse_mean_), factor_, offset_);
   }
@@ -120,43 +121,44 @@ class Normaliser {
 /// The operands that both norms have. Make it in the host part, which then does the division.
 template <class T>
 struct NormOperands {
-  ColumnValues<T> weight;                                      ///< For each column.
+  ColumnValues<T> weight;                                      ///< The weight of each column.
   Float32 epsilon;                                             ///< Is added to the variance.
   Float64 per_column = 1 / cast<double>(size(weight.values));  ///< Turns a sum into a mean.
 };
 
-/// A summary is the sum of squares.
+/// The RowMethod of `rms_norm`. A summary is the sum of squares.
 template <class T>
 struct RmsNormMethod {
   NormOperands<T> norm;  ///< The weight and epsilon.
   Plus combine{};        ///< Makes one summary of two.
 
-  /// See RowMethod.
+  /// The sum of the squares of those of a thread's elements that are `inside`.
   [[nodiscard]] auto summarise(const RowValues& x, const TensorValue<bool>& inside) const {
     return summary_of(sums_about(0, x, inside, norm.epsilon)[1]);
   }
 
-  /// See RowMethod.
+  /// The row's Normaliser, from its sum of squares.
   [[nodiscard]] Normaliser finish(const TensorValue<double>& total) const {
     return {0, total[0] * norm.per_column, norm.epsilon};
   }
 
-  /// See RowMethod.
+  /// A thread's elements, normalised and times their weights.
   [[nodiscard]] RowValues apply(const RowValues& x, const Normaliser& normaliser, const RowShare<T>& share) const {
     return normaliser.scaled(x) * share.load_beside(norm.weight);
   }
 };
 
-/// Sums are taken about an element of the row, so a mean of any size cancels exactly before anything is rounded.
+/// The RowMethod of `layer_norm`. Sums are taken about an element of the row, so a mean of any size cancels exactly
+/// before anything is rounded.
 template <class T>
 struct LayerNormMethod {
   NormOperands<T> norm;  ///< The weight and epsilon.
-  ColumnValues<T> bias;  ///< For each column.
+  ColumnValues<T> bias;  ///< The bias of each column.
   Float64 first;         ///< The row's first element, which the summaries are about.
   Plus combine{};        ///< Makes one summary of two.
 
-  /// A thread sums about its own first element, and moves the sums to that of the row in f64. If it summed about the
-  /// row's, an outlier there would drown the other elements.
+  /// A thread's sum and sum of squares about `first`. It sums about its own first element, and moves the sums to that
+  /// of the row in f64. If it summed about the row's, an outlier there would drown the other elements.
   [[nodiscard]] auto summarise(const RowValues& x, const TensorValue<bool>& inside) const {
     const Float64 count = reduce(cast<float>(inside), Plus{}) * size<0>(x.shape()).value();
     const Float64 shift = x[0] - first;
@@ -165,13 +167,13 @@ struct LayerNormMethod {
     return summary_of(sum, shift * (sum + own[0]) + own[1]);
   }
 
-  /// See RowMethod.
+  /// The row's Normaliser, from its sums about `first`.
   [[nodiscard]] Normaliser finish(const TensorValue<double>& total) const {
     const Float64 shift = total[0] * norm.per_column;
     return {first + shift, total[1] * norm.per_column - shift * shift, norm.epsilon};
   }
 
-  /// See RowMethod.
+  /// A thread's elements, normalised, times their weights, and plus their biases.
   [[nodiscard]] RowValues apply(const RowValues& x, const Normaliser& normaliser, const RowShare<T>& share) const {
     return normaliser.centred(x) * share.load_beside(norm.weight) + share.load_beside(bias);
   }

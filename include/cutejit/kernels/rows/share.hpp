@@ -11,7 +11,7 @@ namespace cutejit::kernels {
 /// A number for each column, such as a norm's weight.
 template <RowElement T>
 struct ColumnValues {
-  Tensor<T> values;               ///< As many as a row has elements.
+  Tensor<T> values;               ///< The numbers, as many as a row has elements.
   bool starts_on_vector = false;  ///< They are contiguous, and their address is a multiple of 16 bytes.
 };
 
@@ -21,24 +21,24 @@ class RowShare {
  public:
   /// One load of a thread.
   struct Load {
-    /// Where it starts. A load that is not inside repeats one that is, so that no branch keeps the loads from being in
-    /// flight together.
+    /// Where the load starts. A load that is not inside repeats one that is, so that no branch keeps the loads from
+    /// being in flight together.
     Index place;
     Condition is_inside;  ///< Whether it belongs to this thread.
   };
 
-  /// The places count from the column `origin`.
+  /// Makes a share of `loads`, whose places count from the column `origin`.
   RowShare(int vector, const Index& origin, std::vector<Load> loads)
       : vector_(vector), origin_(origin), loads_(std::move(loads)) {}
 
-  /// Its elements of `part`, which is the row from the origin on, and is aligned for its loads.
+  /// Loads the thread's elements of `part`, which is the row from the origin on, and is aligned for its loads.
   [[nodiscard]] TensorValue<float> load(const Tensor<T>& part) const {
     const auto held = registers();
     for (int i = 0; i < count(); ++i) copy(atom(), piece(part, i), local_tile(held, {vector_, 1}, {0, i}));
     return cast<float>(held);
   }
 
-  /// Its elements of a whole row of weights, however that is aligned.
+  /// Loads the thread's elements of a whole row of weights, however that is aligned.
   [[nodiscard]] TensorValue<float> load_beside(const ColumnValues<T>& row) const {
     const auto held = registers();
     const bool shifts = row.starts_on_vector && vector_ > 1 && !origin_.is_constant();
@@ -52,7 +52,7 @@ class RowShare {
     return cast<float>(held);
   }
 
-  /// As `load`, but into shared memory by cp.async.
+  /// Starts loading the thread's elements of `part` into `stash`, in shared memory, and commits the cp.async copies.
   void start_load(const Tensor<T>& part, const Tensor<T>& stash) const {
     for (int i = 0; i < count(); ++i) copy(make_copy_atom<T>(CpAsync{}), piece(part, i), stash(_, i));
     cp_async_commit();
@@ -109,7 +109,7 @@ class RowShare {
 template <RowElement T>
 class RowParts {
  public:
-  /// For row `row` of tensors whose modes are (rows, columns).
+  /// Shares out row `row` of tensors whose modes are (rows, columns).
   RowParts(const Tensor<T>& all_x, const Tensor<T>& all_y, const Index& row, const RowConfig& config)
       : config_(config),
         vector_(config.aligned ? vector_bytes / sizeof(T) : 1),
@@ -157,7 +157,7 @@ class RowParts {
   RowConfig config_;
   int vector_;
   Index head_;     ///< The elements before the body.
-  Index vectors_;  ///< Of the body.
+  Index vectors_;  ///< The vectors of the body.
 
  public:
   Tensor<T> x;       ///< The whole row of the input.

@@ -7,7 +7,7 @@
 
 namespace cutejit::kernels {
 
-/// The kernel of one side. Make it in the host part, and call `launch`.
+/// The backward kernel of one Side, for Hopper. Make it in the host part, and call `launch`.
 template <AttentionElement T>
 class HopperBackward {
  public:
@@ -17,7 +17,8 @@ class HopperBackward {
     return config.narrow ? widest / 2 : widest;
   }
 
-  /// It refers to its arguments. With `query_sums`, the side of the keys makes dQ too.
+  /// Prepares the kernel, and keeps references to `operands`, `statistics` and `query_sums`. With `query_sums`, the
+  /// side of the keys makes dQ too.
   HopperBackward(const BackwardOperands<T>& operands, const QueryStatistics& statistics,
                  const AttentionBackwardConfig& config, Side side, const QuerySums<T>* query_sums = nullptr)
       : operands_(operands),
@@ -182,7 +183,7 @@ class HopperBackward {
           share_(kernel.query_sums_->share_of(me.number)),
           gradients_(Shared::tiles({tile_rows, kernel.tile_columns_, 2})) {}
 
-    /// Writes this warp's rows.
+    /// Writes this warp's rows of the score gradients to shared memory.
     void publish(const Tensor<T>& score_gradients) {
       turn_ ^= 1;
       const TiledMma warp = make_tiled_mma(make_mma_atom<T>(), {}, {rows_per_warp, 16, _});

@@ -7,14 +7,14 @@
 
 namespace cutejit::kernels {
 
-/// The kernel of one side. Make it in the host part, and call `launch`.
+/// The backward kernel of one Side, for any GPU. Make it in the host part, and call `launch`.
 template <AttentionElement T>
 class PortableBackward {
  public:
   /// The rows that a block holds.
   static constexpr int tile_rows = 64;
 
-  /// It refers to `operands` and `statistics`.
+  /// Prepares the kernel, and keeps references to `operands` and `statistics`.
   PortableBackward(const BackwardOperands<T>& operands, const QueryStatistics& statistics,
                    const AttentionBackwardConfig& config, Side side)
       : operands_(operands),
@@ -105,7 +105,8 @@ class PortableBackward {
     });
   }
 
-  /// The columns go round a loop, so that few fragments are in registers at once.
+  /// Adds both products of what is held with what streams. The columns go round a loop, so that few fragments are in
+  /// registers at once.
   void add_products(const std::array<Tensor<float>, 2>& products, const Tensor<T>& held,
                     const Tensor<T>& streamed) const {
     constexpr int columns = 32;

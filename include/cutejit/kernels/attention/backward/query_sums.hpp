@@ -7,15 +7,16 @@
 
 namespace cutejit::kernels {
 
-/// The two consumers each have 64 by 64 of a tile of dQ: two tiles of queries if the head size is 64, and else two
-/// halves of the size. The sums lie in the order of the accumulators, so a warp's are one stretch of memory.
+/// The sums of dQ in scratch memory. The two consumers each have 64 by 64 of a tile of dQ: two tiles of queries if the
+/// head size is 64, and else two halves of the size. The sums lie in the order of the accumulators, so a warp's are one
+/// stretch of memory.
 template <AttentionElement T>
 class QuerySums {
  public:
   /// The side of a consumer's share.
   static constexpr int side = 64;
 
-  /// In the host part. It refers to `operands` and `statistics`.
+  /// Allocates the sums, in the host part. It keeps references to `operands` and `statistics`.
   QuerySums(const BackwardOperands<T>& operands, const QueryStatistics& statistics)
       : operands_(operands),
         tiles_(statistics.tiles()),
@@ -25,7 +26,7 @@ class QuerySums {
             make_tensor(all_.data(), make_layout({line, warps * per_warp / line, size<1>(all_), size<2>(all_)})),
             buffer_layout())) {}
 
-  /// (sums of a tile, tiles, heads). They start as zeros.
+  /// All sums, as (sums of a tile, tiles, heads). `QueryStatistics::compute` clears them.
   [[nodiscard]] const Tensor<float>& all() const { return all_; }
 
   /// Which 64 queries of a tile a consumer has, and which 64 columns.

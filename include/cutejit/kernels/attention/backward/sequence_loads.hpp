@@ -7,12 +7,14 @@
 
 namespace cutejit::kernels {
 
-/// A pair of tensors of (length, size, heads, batch) that have the same rows. Where only the device knows the lengths,
-/// each sequence gets tensor maps of its own, since a weight of zero would not cancel a NaN beyond its end.
+/// Loads tiles of a pair of tensors of (length, size, heads, batch) that have the same rows. Where only the device
+/// knows the lengths, each sequence gets tensor maps of its own, since a weight of zero would not cancel a NaN beyond
+/// its end.
 template <AttentionElement T>
 class SequenceLoads {
  public:
-  /// In the host part. `span_of` gives the rows of a sequence. With `own_maps`, it launches a kernel that writes them.
+  /// Makes the tensor maps, in the host part. `span_of` gives the rows of a sequence. With `own_maps`, it launches a
+  /// kernel that writes maps for each sequence.
   SequenceLoads(const std::array<Tensor<T>, 2>& pair, const Shape& tile, const Index& sequences, bool own_maps,
                 const std::function<RowSpan(const Index& sequence)>& span_of)
       : pair_(pair),
@@ -53,7 +55,7 @@ class SequenceLoads {
   }
 
  private:
-  /// A map cannot be empty. That of an empty sequence is never used.
+  /// The shape of a sequence's own map. A map cannot be empty, and that of an empty sequence is never used.
   [[nodiscard]] Shape shape_of(const RowSpan& span) const {
     return {max(span.length, 1), size<1>(pair_[0]), size<2>(pair_[0]), 1};
   }

@@ -12,13 +12,13 @@ namespace cutejit::kernels {
 /// queries whose weights are 0.
 class QueryStatistics {
  public:
-  /// In the host part.
+  /// Allocates the scratch memory, in the host part.
   QueryStatistics(const SequenceTable& sequences, const Index& heads, int tile_queries)
       : tile_queries_(tile_queries),
         tiles_(sequences.query_tiles(tile_queries)),
         all_(select(make_scratch<float>({heads, tiles_.count(), 2, tile_queries}), {3, 2, 1, 0})) {}
 
-  /// (queries of a tile, 2, tiles, heads).
+  /// All statistics, as (queries of a tile, 2, tiles, heads).
   [[nodiscard]] const Tensor<float>& all() const { return all_; }
   /// The tiles of all sequences.
   [[nodiscard]] const SequenceTiles& tiles() const { return tiles_; }
@@ -28,19 +28,20 @@ class QueryStatistics {
     return tiles_.number_of(sequence.number, max(min(query, sequence.queries.length - 1), 0));
   }
 
-  /// In a kernel: those from `query` to the end of that tile, as (queries, 2).
+  /// In a kernel: the statistics from `query` to the end of its tile, as (queries, 2).
   [[nodiscard]] Tensor<float> from(const Sequence& sequence, const Index& head, const Index& query) const {
     return domain_offset({query % tile_queries_, 0}, all_(_, _, tile_of(sequence, query), head));
   }
 
-  /// In a kernel: those of a thread's two rows of accumulators, as (2,2), in registers.
+  /// In a kernel: the statistics of a thread's two rows of accumulators, as (2,2), in registers.
   [[nodiscard]] Tensor<float> of_rows(const Sequence& sequence, const Index& head, const Index& query) const {
     const auto held = make_fragment<float>({2, 2});
     for (int i = 0; i < 2; ++i) copy(from(sequence, head, query)(row_offset(i), _), held(i, _));
     return held;
   }
 
-  /// Launches the kernel that fills them, and checks the sequences. It clears `sums`, which are (any, tiles, heads).
+  /// Launches the kernel that fills the statistics, and checks the sequences. It clears `sums`, which are (any, tiles,
+  /// heads).
   template <AttentionElement T>
   void compute(const BackwardOperands<T>& operands, bool aligned, const std::optional<Tensor<float>>& sums = {}) const {
     constexpr int threads = 256;

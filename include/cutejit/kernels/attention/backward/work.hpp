@@ -12,8 +12,8 @@ namespace cutejit::kernels {
 
 /// Whose rows a block holds.
 enum class Side : std::uint8_t {
-  Keys,     ///< It makes dK and dV.
-  Queries,  ///< It makes dQ.
+  Keys,     ///< The block holds rows of K and V, and makes dK and dV.
+  Queries,  ///< The block holds rows of Q and dO, and makes dQ.
 };
 
 /// The operands of the backward pass, once they have been checked. The tensors are (length, size, heads, batch).
@@ -23,52 +23,52 @@ struct BackwardOperands {
   [[nodiscard]] std::array<Tensor<T>, 2> held_by(Side side) const {
     return side == Side::Keys ? std::array{inputs.k, inputs.v} : std::array{inputs.q, o_gradient};
   }
-  /// What streams past them.
+  /// The pair of tensors that streams past the blocks of a side.
   [[nodiscard]] std::array<Tensor<T>, 2> streamed_past(Side side) const {
     return held_by(side == Side::Keys ? Side::Queries : Side::Keys);
   }
-  /// What they make: the gradients of what they hold, but for that of dO.
+  /// What the blocks of a side make: the gradients of what they hold, but for that of dO.
   [[nodiscard]] std::vector<Tensor<T>> made_by(Side side) const {
     return side == Side::Keys ? std::vector{gradients.k, gradients.v} : std::vector{gradients.q};
   }
   /// What gradient number `which` of a side is multiplied by at the end.
   [[nodiscard]] Float32 factor_of(std::size_t which) const { return which == 0 ? scores.scale : Float32{1}; }
 
-  Qkv<Tensor<T>> inputs;            ///< Of the forward pass.
-  Tensor<T> o;                      ///< Its output.
-  Tensor<T> o_gradient;             ///< dO.
-  Qkv<Tensor<T>> gradients;         ///< The outputs.
-  Tensor<float> log_sums;           ///< (length, heads, batch).
+  Qkv<Tensor<T>> inputs;            ///< Q, K and V.
+  Tensor<T> o;                      ///< The output of the forward pass.
+  Tensor<T> o_gradient;             ///< dO, the gradient of the output.
+  Qkv<Tensor<T>> gradients;         ///< dQ, dK and dV, which this pass writes.
+  Tensor<float> log_sums;           ///< What the forward pass wrote, as (length, heads, batch).
   ScoreOperands scores;             ///< The scale, and what is hidden. It has no modifier.
-  DifferentiableModifier modifier;  ///< It may be empty.
+  DifferentiableModifier modifier;  ///< Changes each score, and gives its slope. It may be empty.
 };
 
 /// One block's tile of rows.
 struct BackwardWork {
-  /// The rows that it holds some of.
+  /// The sequence's rows on the block's own side, of which it holds one tile.
   [[nodiscard]] const RowSpan& own() const { return side == Side::Keys ? sequence.keys : sequence.queries; }
   /// The rows that stream past.
   [[nodiscard]] const RowSpan& streamed() const { return side == Side::Keys ? sequence.queries : sequence.keys; }
 
-  Side side;          ///< Of the kernel.
-  Sequence sequence;  ///< That it belongs to.
-  Interval rows;      ///< Counted within the sequence. They may reach beyond its end, or lie wholly there.
-  Index head;         ///< In the tensors that it holds.
+  Side side;          ///< Whose rows the kernel holds.
+  Sequence sequence;  ///< The sequence that the tile belongs to.
+  Interval rows;  ///< The tile's rows, counted within the sequence. They may reach beyond its end, or lie wholly there.
+  Index head;     ///< The head, in the tensors that the block holds.
 };
 
 /// One head's run of tiles that stream past a block.
 struct StreamedTiles {
   Index query_head;    ///< The head of Q.
-  Index head;          ///< In the tensors that stream.
-  VisibleTiles tiles;  ///< Of columns.
-  Index count;         ///< Of those, or 0 if the sequence has none.
-  Index masked;        ///< How many of the first need a mask.
+  Index head;          ///< The head, in the tensors that stream.
+  VisibleTiles tiles;  ///< The tiles of columns that the block's rows see.
+  Index count;         ///< The number of those tiles, or 0 if the sequence has no columns.
+  Index masked;        ///< How many tiles at the start of the run need a mask.
 };
 
 /// The blocks of one side: a block for each tile of rows of each head.
 class BackwardSchedule {
  public:
-  /// In the host part. It refers to `scores`.
+  /// Plans the blocks, in the host part. It keeps a reference to `scores`.
   BackwardSchedule(const ScoreOperands& scores, Side side, const Index& heads, const Index& groups, int tile_rows,
                    int tile_columns)
       : scores_(scores),
@@ -82,8 +82,9 @@ class BackwardSchedule {
   /// The number of blocks.
   [[nodiscard]] Index count() const { return tiles_.count() * own_heads_; }
 
-  /// In a kernel. The tiles of a head are neighbours, so what streams past them stays in the L2 cache. Under a causal
-  /// mask the first keys and the last queries have the most work, so those go first.
+  /// In a kernel: the work of the block with this number. The tiles of a head are neighbours, so what streams past them
+  /// stays in the L2 cache. Under a causal mask the first keys and the last queries have the most work, so those go
+  /// first.
   [[nodiscard]] BackwardWork work(const Index& number) const {
     const Index place = number % tiles_.count();
     const SequenceTile tile = tiles_[side_ == Side::Keys ? place : tiles_.count() - 1 - place];
@@ -142,8 +143,8 @@ class BackwardSchedule {
 template <AttentionElement T>
 class BackwardStep {
  public:
-  /// In a kernel. `row` is this thread's first. `statistics` has the log-sum in base 2 and the delta of the queries, as
-  /// (columns, 2) if those are the columns, and else as (this thread's 2 rows, 2).
+  /// Prepares one step, in a kernel. `row` is this thread's first. `statistics` has the log-sum in base 2 and the delta
+  /// of the queries, as (columns, 2) if those are the columns, and else as (this thread's 2 rows, 2).
   BackwardStep(const BackwardOperands<T>& operands, const BackwardSchedule& schedule, const BackwardWork& work,
                const Index& row, const Tensor<float>& statistics)
       : operands_(operands), schedule_(schedule), work_(work), row_(row), statistics_(statistics) {}
@@ -171,7 +172,7 @@ class BackwardStep {
   }
 
  private:
-  /// It stretches over `by_rows`.
+  /// The log-sums (0) or the deltas (1), in a shape that stretches over `by_rows`.
   [[nodiscard]] TensorValue<float> statistic(int which) const {
     if (work_.side == Side::Queries) return local_tile(statistics_, {2, 1}, {0, which}).load();
     const Index pairs = size<0>(statistics_) / (2 * lanes_per_row);
