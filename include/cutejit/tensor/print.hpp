@@ -54,7 +54,7 @@ void name_tensor(std::string_view name, const View& tensor);
 
 template <Element T>
 void name_argument(const ParameterName& name, const Tensor<T>& tensor) {
-  name_tensor(name.text, {address_of(tensor.data()), tensor.layout()});
+  name_tensor(name.text, view_of(tensor));
 }
 
 template <Element T>
@@ -144,7 +144,7 @@ void named(std::string_view name, const Var<T>& variable, const Where& where = W
 template <Element T>
 Tensor<T> named(std::string_view name, const Tensor<T>& tensor, const Where& where = Where::current()) {
   detail::at(where);
-  detail::name_tensor(name, {detail::address_of(tensor.data()), tensor.layout()});
+  detail::name_tensor(name, detail::view_of(tensor));
   return tensor;
 }
 
