@@ -15,8 +15,8 @@
 namespace cutejit::kernels {
 
 /// The element types that a GEMM's A and B can have. `int8_t` is summed in `int32_t`, `double` in `double`, and the
-/// others in `float`; but where K is cut, the parts are added in the SumFor the type of C. All but `float` are
-/// multiplied by the tensor cores, which ignore the 13 lowest bits of a `tfloat32_t`.
+/// others in `float`; but where K is cut, the parts are added in `SumFor<C>`. All but `float` are multiplied by the
+/// tensor cores, which ignore the 13 lowest bits of a `tfloat32_t`.
 template <class T>
 concept GemmInput = detail::OneOf<T, bfloat16_t, half_t, float_e4m3_t, std::int8_t, tfloat32_t, float, double>;
 /// The element types that a GEMM's C can have.

@@ -1,4 +1,4 @@
-// The GPU's approximate functions, each one or two instructions in `float`, and all but tanh flush subnormals.
+// The GPU's approximate functions. Each takes one or two instructions in `float`, and all but `tanh` flush subnormals.
 // The emulator computes them with the C library, so the two devices differ within the bounds given.
 #pragma once
 

@@ -1,4 +1,4 @@
-// Timing kernels, and choosing among them by their times.
+// Measuring the time of kernels, and choosing among them by it.
 #pragma once
 
 #include <cutejit/runtime/jit.hpp>
