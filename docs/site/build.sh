@@ -12,8 +12,8 @@ SITE=$(cd "$(dirname "$0")" && pwd)
 root=$(cd "$SITE/../.." && pwd)
 mkdir -p "$1"
 OUTPUT=$(cd "$1" && pwd)
-VERSION=$(sed -n 's/^project(cutejit VERSION \([0-9.]*\).*/\1/p' "$root/CMakeLists.txt")
-: "${VERSION:?the project() line of CMakeLists.txt gives no version}"
+VERSION=$(sed -En 's/^#define CUTEJIT_VERSION_(MAJOR|MINOR|PATCH) //p' "$root/include/cutejit/version.hpp" | paste -sd .)
+: "${VERSION:?include/cutejit/version.hpp gives no version}"
 
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT

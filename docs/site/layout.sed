@@ -8,7 +8,7 @@ s|<briefdescription .*|<briefdescription visible="no"/><detaileddescription visi
 /<navindex>/,/<\/navindex>/c\
 <navindex>\
 <tab type="mainpage" visible="no" title=""/>\
-<tab type="pages" visible="yes" title="" intro=""/>\
+<tab type="pages" visible="yes" title="Manual" intro=""/>\
 <tab type="topics" visible="yes" title="Reference" intro="The public API, by topic and then by header."/>\
 <tab type="classindex" visible="yes" title="Index of classes"/>\
 <tab type="namespacemembers" visible="yes" title="Index of other names" intro="Each name links to its description."/>\

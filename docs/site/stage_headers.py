@@ -23,15 +23,23 @@ SHOWN_AS = {
 
 INTERNAL_NAMESPACE = r"^namespace (?:cutejit::)?detail \{"
 CLUTTER = [
+    # Overloads that only explain a mistake.
     r"(?:template <[^>]*>\s*(?:requires.*\s*)?)?__attribute__\(\(\s*unavailable\((?:\s*\"[^\"]*\")+\)\)\)[^;]*;",
+    # Parameters that no caller passes.
     r"(?:,\s*)?(?:const Where&|Where) \w+ = (?:Where::current\(\)|\{\})(?=[,)])",
     r"(?:,\s*)?const detail::Statement& \w+ = \{\}",
+    # Forward declarations, which would list a class under the wrong header.
+    r"^(?:template <.*>\n)?(?:class|struct) \w+;",
+    # Specialisations for other libraries.
+    r"^(?:///.*\n)*template <[^;{]*struct (?:std|fmt)::(?s:.*?)\};",
+    # Internal base classes, friends other than operators, and what only derived classes see.
+    r"^ +friend (?!bool operator)[^;]*;",
+    r" : (?:public )?detail::[^{;]*(?= \{)",
+    r"^ protected:\n(?:(?:  .*)?\n)*(?=\};)",
+    # What tells a reader nothing.
     r"\[\[nodiscard\]\] ",
     r"^inline ",
-    r"^(?:///.*\n)*template <[^;{]*struct (?:std|fmt)::(?s:.*?)\};",
-    r" : (?:(?:public )?detail::[^{;]*)(?= \{)",  # Internal base classes.
     r"^ +~\w+\(\) = default;",
-    r"^ protected:\n(?:(?:  .*)?\n)*(?=\};)",
 ]
 INTERNAL_CONSTRUCTOR = r"^ +(?:explicit )?[A-Z]\w*\([^)]*unspecified[^;]*? \{\}$"
 
@@ -83,6 +91,10 @@ def public_part(text: str, concepts: set[str]) -> str:
     text = without_internal_namespaces(text)
     for pattern in CLUTTER:
         text = without(pattern, text)
+    # Doxygen would merge specialisations that differ only in their concept, so each is named after that.
+    text = re.sub(r"^(template <(\w+) T>\nclass \w+)<T>", r"\1<\2 T>", text, flags=re.MULTILINE)
+    # It would also join a comment at the end of a line with one that starts the next line.
+    text = re.sub(r"///< (.*)", r"/**< @brief \1 */", text)
     return without(INTERNAL_CONSTRUCTOR, without_internal_names(text, concepts))
 
 
@@ -92,10 +104,12 @@ def as_topic(text: str, header: Path) -> str:
     if not opening:
         sys.exit(f"include/cutejit/{header} does not open with a comment that says what it is for")
     topic = topic_of(header)
-    body = text[opening.end() :]
-    body = re.sub(r"^namespace .*\{$", rf"\g<0> /** @addtogroup {topic} */ /** @{{ */", body, flags=re.M)
-    body = re.sub(r"^\}  // namespace cutejit(?!::detail).*", "/** @} */ }", body, flags=re.M)
-    description = re.sub(r"^//", "///", opening[0], flags=re.M)
+    enter, leave = f"/** @addtogroup {topic} */ /** @{{ */", "/** @} */"
+    body, namespaces = re.subn(r"^namespace .*\{$", rf"\g<0> {enter}", text[opening.end() :], flags=re.MULTILINE)
+    body = re.sub(r"^\}  // namespace cutejit.*", f"{leave} }}", body, flags=re.MULTILINE)
+    if namespaces == 0:  # It may define macros.
+        body = enter + body + leave
+    description = re.sub(r"^//", "///", opening[0], flags=re.MULTILINE)
     return (
         f"{line_breaks(opening[0])}{body}\n"
         f"/// @defgroup {topic} {header.name}\n/// @ingroup {topic_of(header.parent)}\n"

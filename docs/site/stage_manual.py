@@ -13,21 +13,21 @@ from pathlib import Path
 from stage_headers import topic_of
 
 README = Path("README.md")
-FRONT_PAGE = "index"  # Doxygen gives the README this label itself.
 HEADERS = Path("include/cutejit")
 COPIED_AS_THEY_ARE = {".json", ".png", ".svg"}
 LANGUAGES = {".c": "c", ".cpp": "cpp", ".cu": "cpp", ".hpp": "cpp", ".py": "py"}
 
 FENCED_CODE = r"^ *```[^\n]*\n.*?^ *```$"
-INLINE_CODE = r"`[^`]+`"
+INLINE_CODE = r"(?P<code>`[^`]+`)"
+FLAG = r"(?P<flag>(?<= )--(?=\w))"
 HEADING = r"^(?P<level>#+) (?P<title>[^\n]+)"
 LINK = r"(?P<picture>!?)\[(?P<text>(?:`[^`]+`|[^][`])*)\]\((?P<target>[^)\s]+)\)"
-MARKUP = re.compile("|".join([FENCED_CODE, INLINE_CODE, HEADING, LINK]), re.MULTILINE | re.DOTALL)
+MARKUP = re.compile("|".join([FENCED_CODE, INLINE_CODE, FLAG, HEADING, LINK]), re.MULTILINE | re.DOTALL)
 
 
 def label_of(path: Path, anchor: str = "") -> str:
     """Doxygen's name for a page, or for a heading in it. All pages share one set of names."""
-    page = FRONT_PAGE if path == README else re.sub(r"\W", "_", str(path).removesuffix(".md"))
+    page = "index" if path == README else re.sub(r"\W", "_", str(path).removesuffix(".md"))
     return f"{page}-{anchor}" if anchor else page
 
 
@@ -48,9 +48,9 @@ class Manual:
         for page in self.pages:  # The list grows as links are found.
             self.write_page(page)
         chapters = [page for page in self.pages if page.suffix == ".md" and page != README]
-        # The README ends with a table of the pages. Its order is kept, and pages that it lacks come last.
-        readme = self.markdown_of(README)
-        chapters.sort(key=lambda page: (f"({page})" not in readme, readme.rfind(f"({page})")))
+        # The pages keep the order of the README's table of them. Those that it lacks come last.
+        table = "".join(line for line in self.markdown_of(README).splitlines() if line.startswith("|"))
+        chapters.sort(key=lambda page: (f"({page})" not in table, table.find(f"({page})")))
         files = sorted(page for page in self.pages if page.suffix != ".md")
         (self.stage / "manual.dox").write_text(
             contents("manual Manual", chapters) + contents("files Examples and other files", files)
@@ -71,10 +71,15 @@ class Manual:
         return f"# {page}\n\n```{LANGUAGES.get(page.suffix, 'txt')}\n{source.read_text()}```\n"
 
     def translated(self, found: re.Match[str], page: Path) -> str:
+        if found["code"]:  # Doxygen drops a percent sign in front of a word.
+            return re.sub(r"%(?=[A-Za-z_])", "%%", found[0])
+        if found["flag"]:  # It would become a dash.
+            return r"\--"
         if found["title"]:
             anchor = "" if found["level"] == "#" else anchor_of(found["title"])
-            label = label_of(page, anchor)
-            return found[0] if label == FRONT_PAGE else f"{found[0]} {{#{label}}}"
+            if page == README:  # Labels would put its headings at the top of the navigation, beside the manual.
+                return f"@anchor {label_of(page, anchor)}\n\n{found[0]}" if anchor else found[0]
+            return f"{found[0]} {{#{label_of(page, anchor)}}}"
         if found["target"] and not re.match(r"[a-z]+:", found["target"]):
             return self.link(found, page)
         return found[0]
