@@ -7,9 +7,10 @@
 int run_gemm_program(int argc, char** argv, const std::string& instructions, const PrepareGemm& prepare,
                      const std::function<cute::Device()>& choose_device) try {
   CLI::App app{"C = A * B^T in bf16 with " + instructions + ", checked against double precision."};
-  std::int64_t m = 512;
-  std::int64_t n = 512;
-  std::int64_t k = 512;
+  // No tile divides these, so every edge is ragged.
+  std::int64_t m = 300;
+  std::int64_t n = 203;
+  std::int64_t k = 328;
   const CLI::Range sizes{1, 1 << 24};
   app.add_option("--m", m, "Rows of A and C")->check(sizes)->capture_default_str();
   app.add_option("--n", n, "Rows of B, columns of C")->check(sizes)->capture_default_str();

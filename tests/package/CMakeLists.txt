@@ -41,7 +41,7 @@ endif()
 # nvcc has a front end of its own. These sources use most of the language between them.
 find_program(CUTEJIT_NVCC nvcc)
 if(CUTEJIT_NVCC)
-  foreach(source examples/hopper_gemm_kernel examples/07_gemm_ampere examples/export/kernels tests/api/control_flow
+  foreach(source examples/hopper_gemm_kernel examples/08_gemm_ampere examples/export/kernels tests/api/control_flow
       tests/package/under_nvcc)
     string(MAKE_C_IDENTIFIER ${source} name)
     add_test(NAME nvcc.${name} COMMAND ${CUTEJIT_NVCC} -std=c++20 -ccbin ${CMAKE_CXX_COMPILER} -Werror all-warnings

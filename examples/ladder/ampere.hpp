@@ -1,18 +1,16 @@
-// Tensor cores and a pipeline: C = A * B^T on any GPU from sm_80 on. cp.async fills a ring of swizzled stages ahead of
-// their use, ldmatrix takes them to registers, and mma.sync multiplies. K is a multiple of 8.
-#include "gemm_problem.hpp"
+// Step 3: a pipeline, from sm_80 on. cp.async fills a ring of swizzled stages ahead of their use, ldmatrix takes them
+// to registers, and mma.sync multiplies. K is a multiple of 8.
+#pragma once
 
-#include <iostream>
+#include "common.hpp"
 
-using namespace cutejit;
-using bf16 = bfloat16_t;
+namespace ladder {
 
-constexpr int tile = 128;
-constexpr int tile_k = 64;
-constexpr int vector = 8;
-constexpr int stages = 3;
-
-const auto ampere_gemm = jit("ampere_gemm", [](Tensor<bf16> a, Tensor<bf16> b, Tensor<bf16> c) {
+inline const auto ampere_gemm = jit("ampere_gemm", [](Tensor<bf16> a, Tensor<bf16> b, Tensor<bf16> c) {
+  constexpr int tile = 128;
+  constexpr int tile_k = 64;
+  constexpr int stages = 3;
+  require_product(a, b, c);
   require(size<1>(a) % vector == 0, "K is {}, which is not a multiple of 8.", size<1>(a));
   const TiledCopy load = make_tiled_copy(make_copy_atom<bf16>(CpAsync{.zero_fill = true}),
                                          make_layout({32, 8}, LayoutRight{}), make_layout({1, vector}));
@@ -51,27 +49,17 @@ const auto ampere_gemm = jit("ampere_gemm", [](Tensor<bf16> a, Tensor<bf16> b, T
     const ThrMma mine = mma.get_slice(thread);
     const auto held_a = mine.partition_fragment_A(shared_a(_, _, 0));
     const auto held_b = mine.partition_fragment_B(shared_b(_, _, 0));
-    const auto accumulators = partition_fragment_C(mma, {tile, tile});
+    const auto sums = partition_fragment_C(mma, {tile, tile});
     for (int k = 0; k < stages - 1; ++k) produce(k);
     for (auto k : range(k_tiles).unroll(1)) {
       const Index stage = pipeline.consumer_wait();
       produce(k + (stages - 1));
       fetch(fetch_a, shared_a(_, _, stage), held_a);
       fetch(fetch_b, shared_b(_, _, stage), held_b);
-      gemm(mma, accumulators, held_a, held_b);
+      gemm(mma, sums, held_a, held_b);
     }
-
-    const auto part = [&](const auto& x) { return mine.partition_C(local_tile(x, {tile, tile}, {block.x, block.y})); };
-    const auto rounded = make_fragment_like<bf16>(accumulators);
-    rounded = cast<bf16>(accumulators);
-    copy_if(elem_less(part(make_identity_tensor(c.shape())), c.shape()), rounded, part(c));
+    store_tile(mine, sums, c, tile);
   });
 });
 
-int main() {
-  const GemmProblem problem{300, 203, 328};
-  ampere_gemm(problem.a.device, problem.b.device, problem.c.device);
-  const bool right = problem.check().wrong == 0;
-  std::cout << (right ? "right\n" : "wrong\n");
-  return right ? 0 : 1;
-}
+}  // namespace ladder
