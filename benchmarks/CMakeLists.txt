@@ -1,10 +1,10 @@
 cutejit_program(cutejit-bench main.cpp gemm.cpp gemm_any.cpp gemm_types.cpp memory.cpp plain_code.cpp profile.cpp
-  launch.cpp lookup.cpp compile.cpp scaling.cpp emulator.cpp)
+  ladder.cpp launch.cpp lookup.cpp compile.cpp scaling.cpp emulator.cpp)
 target_link_libraries(cutejit-bench PRIVATE cutejit_example_gemm CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_include_directories(cutejit-bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(cutejit-bench SYSTEM PRIVATE ${CUTEJIT_CUDA_INCLUDE} ${CUTEJIT_CUDA_INCLUDE}/cccl)
 set_source_files_properties(main.cpp gemm.cpp gemm_any.cpp gemm_types.cpp memory.cpp plain_code.cpp profile.cpp
-  gemm_model/main.cpp gemm_model/sweep.cpp compile.cpp scaling.cpp bridge.cpp PROPERTIES COMPILE_OPTIONS -O0)
+  ladder.cpp gemm_model/main.cpp gemm_model/sweep.cpp compile.cpp scaling.cpp bridge.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(compile.cpp PROPERTIES COMPILE_DEFINITIONS
   "CUTEJIT_CUTLASS_INCLUDE=\"${CUTEJIT_CUTLASS_INCLUDE}\";CUTEJIT_CUDA_INCLUDE=\"${CUTEJIT_CUDA_INCLUDE}\"")
 

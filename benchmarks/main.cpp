@@ -34,6 +34,7 @@ const std::vector<Suite> suites{
     {"gemm_microscaled", Needs::Blackwell, gemm_microscaled_suite},
     {"gemm_int4", Needs::Hopper, gemm_int4_suite},
     {"gemm_grouped", Needs::Hopper, [](const Report& report) { python_suite("grouped", report); }},
+    {"ladder", Needs::Hopper, ladder_suite},
     {"attention", Needs::Hopper, [](const Report& report) { python_suite("attention", report); }},
     {"attention_any", Needs::Gpu, [](const Report& report) { python_suite("attention_any", report); }},
     {"attention_decode", Needs::Hopper, [](const Report& report) { python_suite("attention_decode", report); }},

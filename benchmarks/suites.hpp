@@ -42,6 +42,7 @@ void gemm_types_suite(const Report& report);
 void gemm_block_scaled_suite(const Report& report);
 void gemm_microscaled_suite(const Report& report);
 void gemm_int4_suite(const Report& report);
+void ladder_suite(const Report& report);
 void memory_suite(const Report& report);
 void plain_code_suite(const Report& report);
 void profile_suite(const Report& report);
