@@ -5,6 +5,7 @@
 // stages and sum into both blocks' tensor memory. That has room for two tiles, so eight warps of each block store one
 // while the next is summed. There is a pair in the grid for each tile, but those that run take over the others' tiles.
 #include "gemm_program.hpp"
+#include "ladder/common.hpp"
 
 #include <cutejit/blocks.hpp>
 
@@ -97,9 +98,7 @@ void consume(const Plan& plan, Block& block, const Consumer& consumer) {
 }
 
 void blackwell_gemm(const Tensor<bf16>& a, const Tensor<bf16>& b, const Tensor<bf16>& c) {
-  require(size<0>(a) == size<0>(c) && size<0>(b) == size<1>(c) && size<1>(a) == size<1>(b),
-          "A is ({},{}), B is ({},{}) and C is ({},{}), which are not (M,K), (N,K) and (M,N).", size<0>(a), size<1>(a),
-          size<0>(b), size<1>(b), size<0>(c), size<1>(c));
+  ladder::require_product(a, b, c);
   const Plan plan{
       .mma = Tcgen05Mma<bf16>{{.m = pair * tile_m, .n = tile_n, .group = BlockGroup::Pair}},
       .load_a = make_tma_copy(a, swizzled({tile_m, tile_k})),

@@ -1,4 +1,4 @@
-// A persistent, warp-specialised GEMM for Hopper.
+// Step 6 of the ladder: a persistent, warp-specialised GEMM for Hopper, in clusters.
 //
 // Each block computes 128x256 tiles of C. One thread of its first warpgroup feeds a ring of shared-memory stages by
 // TMA; the other two warpgroups each multiply 64 of the rows with wgmma. Blocks work in pairs on the same columns, so
@@ -7,6 +7,8 @@
 
 #include <cutejit/blocks/accumulator_store.hpp>
 #include <cutejit/blocks/warp_roles.hpp>
+
+#include "ladder/common.hpp"
 
 using namespace cutejit;
 
@@ -81,9 +83,7 @@ void consume(const Plan& plan, const SharedMemory& shared, TmaLoadPipeline& pipe
 }  // namespace
 
 void hopper_gemm_body(const Tensor<bf16>& a, const Tensor<bf16>& b, const Tensor<bf16>& c) {
-  require(size<0>(a) == size<0>(c) && size<0>(b) == size<1>(c) && size<1>(a) == size<1>(b),
-          "A is ({},{}), B is ({},{}) and C is ({},{}), which are not (M,K), (N,K) and (M,N).", size<0>(a), size<1>(a),
-          size<0>(b), size<1>(b), size<0>(c), size<1>(c));
+  ladder::require_product(a, b, c);
   const Plan plan{
       .load_a = make_tma_copy(a, swizzled({tile_m, tile_k})),
       .load_b = make_tma_copy(b, swizzled({tile_n, tile_k}), Multicast{pair}),
