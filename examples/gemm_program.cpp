@@ -11,10 +11,14 @@ int run_gemm_program(int argc, char** argv, const std::string& instructions, con
   std::int64_t m = 300;
   std::int64_t n = 203;
   std::int64_t k = 328;
+  int repeats = 20;
   const CLI::Range sizes{1, 1 << 24};
   app.add_option("--m", m, "Rows of A and C")->check(sizes)->capture_default_str();
   app.add_option("--n", n, "Rows of B, columns of C")->check(sizes)->capture_default_str();
   app.add_option("--k", k, "Columns of A and B")->check(sizes)->capture_default_str();
+  app.add_option("--repeats", repeats, "Launches to time on a GPU")
+      ->check(CLI::Range{0, 1 << 20})
+      ->capture_default_str();
   CLI11_PARSE(app, argc, argv);
 
   const cute::Device device = choose_device();
@@ -25,8 +29,7 @@ int run_gemm_program(int argc, char** argv, const std::string& instructions, con
   const GemmCheck check = problem.check();
   std::cout << m << 'x' << n << 'x' << k << " on " << device.name() << ": " << check.wrong << " wrong, "
             << check.compared << " elements compared, relative error " << check.relative_error << '\n';
-  if (!device.is_emulator()) {
-    constexpr int repeats = 20;
+  if (!device.is_emulator() && repeats > 0) {
     const double milliseconds = device.milliseconds_for([&] {
       for (int i = 0; i < repeats; ++i) run();
     });
