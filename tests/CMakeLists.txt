@@ -87,6 +87,7 @@ add_test(NAME report_in_browser COMMAND ${CUTEJIT_PYTHON} ${CMAKE_CURRENT_SOURCE
 
 add_test(NAME llama COMMAND ${CUTEJIT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/llama/small_model.py $<TARGET_FILE:llama>)
 
+add_subdirectory(docs)
 add_subdirectory(graph)
 add_subdirectory(package)
 add_subdirectory(ptx_runner)
