@@ -113,6 +113,9 @@ std::size_t autotune(Stream stream, std::size_t count, std::span<const Argument>
   for (std::size_t i = 0; i < count; ++i) {
     candidates[i].attempt([&] { any = candidates[i].traced = trace(i); });
     identity += candidates[i].failure ? "-" : to_hex(any->program->key());
+    // Candidates that are run-time numbers all have one program, so only their values tell them apart.
+    if (const Argument given = config(i); given.kind == Argument::Kind::Scalar)
+      identity += fmt::format("={}|", given.bits);
   }
   if (!any) std::rethrow_exception(candidates.front().failure);
   const Device device = any->signature.device();
