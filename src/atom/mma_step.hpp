@@ -3,6 +3,10 @@
 
 #include <cutejit/atom/mma.hpp>
 
+#include "graph/emit.hpp"
+
+#include <algorithm>
+
 namespace cutejit::detail {
 
 /// One thread's partitions, which are known to multiply: (V,M,N), (V,M,K) and (V,N,K).
@@ -28,6 +32,22 @@ struct MmaOperands {
 inline std::span<Ref> values_at(Refs& values, const View& partition, int i, int j) {
   const std::size_t each = values.size() / (size<1>(partition.layout) * size<2>(partition.layout)).value();
   return std::span{values}.subspan(each * (i + j * size<1>(partition.layout).value()), each);
+}
+
+/// Records an mma.sync like `form` for each step of `operands`, and leaves the last sums in `c`. `a`, `b` and `c` are
+/// the registers of the three partitions. `complete(step, m, n, k)` gives an instruction its further operands.
+template <class Form, class Complete>
+void emit_warp_steps(const MmaOperands& operands, const Form& form, Refs& a, Refs& b, Refs& c,
+                     const Complete& complete) {
+  operands.for_each_step([&](int m, int n, int k) {
+    const std::span<Ref> sums = values_at(c, operands.c, m, n);
+    Form step = form;
+    step.a = {values_at(a, operands.a, m, k)};
+    step.b = {values_at(b, operands.b, n, k)};
+    step.c = {sums};
+    complete(step, m, n, k);
+    std::ranges::copy(results_of(emit(std::move(step))), sums.begin());
+  });
 }
 
 /// The values of C, or zeros where the product is to replace them.

@@ -43,14 +43,8 @@ class MmaSync final : public MmaInstruction {
     a = in_registers(a);
     b = in_registers(b);
     Refs metadata = form_.metadata ? metadata_registers(operands) : Refs{};
-    operands.for_each_step([&](int m, int n, int k) {
-      const std::span<Ref> sums = values_at(c, operands.c, m, n);
-      inst::Mma step = form_;
-      step.a = {values_at(a, operands.a, m, k)};
-      step.b = {values_at(b, operands.b, n, k)};
-      step.c = {sums};
+    emit_warp_steps(operands, form_, a, b, c, [&](inst::Mma& step, int m, int /*n*/, int k) {
       if (step.metadata) step.metadata = values_at(metadata, operands.a, m, k).front();
-      std::ranges::copy(results_of(emit(std::move(step))), sums.begin());
     });
     store_all(operands.c, is_packed(c_type) ? unpack_registers(c, c_type) : c);
   }

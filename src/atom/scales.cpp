@@ -32,18 +32,11 @@ class SmallMmaSync final : public MmaInstruction {
     const int steps_in_word = scales ? bytes_of(Type::U32) / per_step() : 0;
     const std::vector<Refs> a_scales = scales ? scale_words(operands.extras.front(), operands.a) : std::vector<Refs>{};
     const std::vector<Refs> b_scales = scales ? scale_words(operands.extras.back(), operands.b) : std::vector<Refs>{};
-    operands.for_each_step([&](int m, int n, int k) {
-      const std::span<Ref> sums = values_at(c, operands.c, m, n);
-      inst::SmallMma step = form_;
-      step.a = {values_at(a, operands.a, m, k)};
-      step.b = {values_at(b, operands.b, n, k)};
-      step.c = {sums};
-      if (scales) {
-        step.a_scales = a_scales[m][k / steps_in_word];
-        step.b_scales = b_scales[n][k / steps_in_word];
-        step.first_byte = k % steps_in_word * per_step();
-      }
-      std::ranges::copy(results_of(emit(std::move(step))), sums.begin());
+    emit_warp_steps(operands, form_, a, b, c, [&](inst::SmallMma& step, int m, int n, int k) {
+      if (!scales) return;
+      step.a_scales = a_scales[m][k / steps_in_word];
+      step.b_scales = b_scales[n][k / steps_in_word];
+      step.first_byte = k % steps_in_word * per_step();
     });
     store_all(operands.c, c);
   }
