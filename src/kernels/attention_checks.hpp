@@ -7,6 +7,9 @@
 
 namespace cutejit::detail::ready {
 
+/// The greatest `size` of an AttentionBackwardConfig.
+inline constexpr int largest_backward_head = 128;
+
 /// Requires that Q, K, V and O, whose shapes are given, agree with each other and with `extras`.
 void check_attention_shapes(const Shape& q, const Shape& k, const Shape& v, const Shape& o,
                             const kernels::AttentionExtras& extras);
