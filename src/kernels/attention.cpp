@@ -67,7 +67,7 @@ void attention(const Tensor<T>& q, const Tensor<KV>& k, const Tensor<KV>& v, con
   config.tma ? check_with_tma(config, extras) : check_portable(config);
   const auto& starts = extras.sequences.query_starts;
   if_(size(o) != 0 && (starts ? size(*starts) > 1 : Condition{true}), [&] {
-    const std::int64_t longest = config.tma ? longest_for_tma : std::int64_t{1} << 48;
+    const std::int64_t longest = config.tma ? longest_for_tma : longest_extent;
     ScoreOperands scores = checked_scores(q.shape(), k.shape(), scale, config.causal, extras, longest);
     scores.modifier = guarded(modifier);
     require_apart(o, k, "O overlaps K");

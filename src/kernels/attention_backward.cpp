@@ -57,7 +57,7 @@ void attention_backward(const Qkv<Tensor<T>>& inputs, const Tensor<T>& o, const 
     return Qkv<Tensor<T>>{length_first(x.q), length_first(x.k), length_first(x.v)};
   };
   if_((size(o) != 0 || size(inputs.k) != 0) && (starts ? size(*starts) > 1 : Condition{true}), [&] {
-    const std::int64_t longest = config.tma ? longest_for_tma : std::int64_t{1} << 48;
+    const std::int64_t longest = config.tma ? longest_for_tma : longest_extent;
     const BackwardOperands<T> operands{
         reordered(inputs),
         length_first(o),

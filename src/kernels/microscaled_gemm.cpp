@@ -68,8 +68,7 @@ using namespace detail::ready;
 
 template <Microscaling F>
 MicroscaledMatrix<F> MicroscaledMatrix<F>::allocate(std::int64_t rows, std::int64_t k, float tensor_scale) {
-  constexpr std::int64_t longest = std::int64_t{1} << 48;
-  if (std::min(rows, k) < 0 || std::max(rows, k) > longest)
+  if (std::min(rows, k) < 0 || std::max(rows, k) > longest_extent)
     throw ArgumentError(fmt::format("a matrix cannot be ({},{}).", rows, k));
   return {empty<typename F::Stored>({rows, round_up(k, microscaled_row_unit) / numbers_per_stored<F>}),
           empty<typename F::Scale>(

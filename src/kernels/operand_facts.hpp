@@ -36,7 +36,10 @@ inline bool has_whole_vectors(const kernels::OperandFacts& x) {
   return mode && x.shape[x.shape.size() - 1 - *mode] * x.element_bytes % vector_bytes == 0;
 }
 
-/// It leaves room in TMA's 32-bit coordinates for tiles that reach past the end.
+/// No mode of an array is longer.
+inline constexpr std::int64_t longest_extent = std::int64_t{1} << 48;
+
+/// The limit on a mode that TMA moves. It leaves room in TMA's 32-bit coordinates for tiles that reach past the end.
 inline constexpr std::int64_t longest_for_tma = 1 << 30;
 
 /// Whether TMA can count through an array of this shape.
