@@ -9,8 +9,7 @@
 #include <map>
 #include <numeric>
 
-namespace cutejit {
-namespace detail {
+namespace cutejit::detail {
 namespace {
 
 constexpr std::int64_t most_elements = 1 << 14;
@@ -108,12 +107,4 @@ Refs load_all(const View& view) { return gather(view.address, all_offsets(view.l
 
 void store_all(const View& view, const Refs& values) { scatter(view.address, all_offsets(view.layout), values); }
 
-}  // namespace detail
-
-Tensor<Coord> make_identity_tensor(const Shape& shape) {
-  const std::vector<Tuple> zeros(detail::leaves(shape).size(), Tuple(0));
-  std::span<const Tuple> rest = zeros;
-  return {Pointer<Coord>{detail::nest_like(shape, rest)}, make_identity_layout(shape)};
-}
-
-}  // namespace cutejit
+}  // namespace cutejit::detail

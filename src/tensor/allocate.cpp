@@ -9,8 +9,7 @@
 
 #include <algorithm>
 
-namespace cutejit {
-namespace detail {
+namespace cutejit::detail {
 namespace {
 
 std::int64_t elements_for(const ComposedLayout& composed, std::string_view what) {
@@ -87,12 +86,4 @@ Address allocate_shared(Type element, const ComposedLayout& layout, int alignmen
   return address(reserve_shared(allocation, aligned));
 }
 
-}  // namespace detail
-
-Tensor<bool> elem_less(const Tensor<Coord>& coordinates, const Shape& shape, const Where& where) {
-  const Tensor<bool> inside = make_fragment<bool>(coordinates.shape(), where);
-  for (int i = 0; i < size(inside); ++i) inside(i) = elem_less(coordinates(i), shape);
-  return inside;
-}
-
-}  // namespace cutejit
+}  // namespace cutejit::detail

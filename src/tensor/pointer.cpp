@@ -9,8 +9,7 @@
 
 #include <exception>
 
-namespace cutejit {
-namespace detail {
+namespace cutejit::detail {
 namespace {
 
 /// Registers keep the type that they were declared with. A recast element is cut from one, or joined from several.
@@ -232,16 +231,4 @@ void Address::store(Ref value) const {
   }
 }
 
-}  // namespace detail
-
-Pointer<Coord> Pointer<Coord>::moved(const detail::Offset& offset) const {
-  std::vector<Tuple> axes = detail::leaves(origin_);
-  if (offset.axes.size() > axes.size() || offset.linear != detail::index_constant(0)) {
-    detail::fail<LayoutError>("the layout of an identity tensor needs basis strides for the axes of {}.", origin_);
-  }
-  for (std::size_t i = 0; i < offset.axes.size(); ++i) axes[i] = axes[i].index() + Index{offset.axes[i]};
-  std::span<const Tuple> rest = axes;
-  return Pointer{detail::nest_like(origin_, rest)};
-}
-
-}  // namespace cutejit
+}  // namespace cutejit::detail
