@@ -3,6 +3,7 @@
 #include "core/format.hpp"
 #include "emulator/async.hpp"
 #include "emulator/barriers.hpp"
+#include "emulator/deadlock.hpp"
 #include "emulator/instructions.hpp"
 #include "emulator/memory.hpp"
 #include "emulator/report.hpp"

@@ -2,8 +2,8 @@
 
 #include "core/format.hpp"
 #include "emulator/cluster.hpp"
+#include "emulator/deadlock.hpp"
 #include "emulator/ordering.hpp"
-#include "emulator/report.hpp"
 #include "emulator/watchdog.hpp"
 
 #include <atomic>

@@ -13,9 +13,6 @@ namespace cutejit::detail {
   fault_at(thread, *thread.node, problem);
 }
 
-/// Throws EmulationError, saying who waits where, and for what. `unstarted` more clusters cannot become resident.
-[[noreturn]] void report_deadlock(const std::vector<const Cluster*>& clusters, std::int64_t unstarted = 0);
-
 std::string describe(const Thread& thread);
 std::string describe(const Block& block);
 /// For the thread with this number in the grid, which counts cluster by cluster.

@@ -1,6 +1,6 @@
 #include "emulator/watchdog.hpp"
 
-#include "emulator/report.hpp"
+#include "emulator/deadlock.hpp"
 
 namespace cutejit::detail {
 namespace {
