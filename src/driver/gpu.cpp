@@ -120,7 +120,7 @@ void Gpu::destroy_stream(CUstream stream) noexcept {
 
 bool Gpu::is_captured_by_driver(CUstream stream) {
   const ContextScope scope{contexts};
-  return !is_default(stream) && !is_outside_capture(stream);
+  return is_captured(stream);
 }
 
 void Gpu::synchronize_own(CUstream stream) {

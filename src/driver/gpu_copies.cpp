@@ -22,7 +22,7 @@ void enqueue(Gpu& gpu, const Turn& turn, std::string_view work, FunctionRef<CUre
 
 /// For a capture that other CUDA code has begun. Its graph would keep the address of memory that is about to go.
 void refuse_if_capturing(CUstream stream) {
-  if (!is_default(stream) && !is_outside_capture(stream))
+  if (is_captured(stream))
     fail<CaptureError>("a copy to or from ordinary host memory cannot be captured. Use a PinnedBuffer.");
 }
 

@@ -35,7 +35,7 @@ class GpuGraph final : public RecordedGraph {
       fail<DriverError>("this graph has gone, since {} was reset or the graph's context destroyed.",
                         gpu_.properties.id);
     const StreamScope scope{gpu_, stream, {}, "the graph"};
-    if (!is_default(stream) && !is_outside_capture(stream))
+    if (is_captured(stream))
       fail<CaptureError>("a replay cannot be captured. Capture the calls that the graph was made of.");
     scope.prepare_for_work();
     const std::scoped_lock lock{mutex_};

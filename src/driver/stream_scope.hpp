@@ -19,6 +19,9 @@ inline constinit thread_local NamedStream last_named;
   return cuda().capture_status(stream, &capture) == CUDA_SUCCESS && capture == CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
+/// Whether anyone, this library or other CUDA code, is capturing `stream`. The default stream cannot be captured.
+inline bool is_captured(CUstream stream) { return !is_default(stream) && !is_outside_capture(stream); }
+
 /// The stream's id, or `any_stream` if it is capturing, since asking for the id would then end the capture.
 [[gnu::always_inline]] inline StreamId identify(CUstream stream) {
   // The default stream never captures, and goes by its context's id. No stream of the driver's has so large a one.
