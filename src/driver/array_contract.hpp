@@ -16,7 +16,7 @@ inline constexpr std::int64_t narrow_limit = 0x7fffffff;
 /// More elements than any device holds, and few enough that sums of bytes cannot overflow.
 inline constexpr std::int64_t wide_limit = std::int64_t{1} << 48;
 
-/// The product, or just past the limit.
+/// The product, or `wide_limit + 1` if it is greater than that or overflows.
 inline std::int64_t capped_product(std::int64_t a, std::int64_t b) {
   std::int64_t product = 0;
   return __builtin_mul_overflow(a, b, &product) ? wide_limit + 1 : std::min(product, wide_limit + 1);
@@ -90,7 +90,7 @@ using AssumedLayout = std::array<Assumed, 2 * max_array_rank>;
 struct ArrayContract {
   using Complaint = std::array<char, 160>;
 
-  /// If not, `complaint` says why, in words that follow "argument N".
+  /// Whether the code is right for `array`. If not, `complaint` says why, in words that follow "argument N".
   bool admits(const ArrayGeometry& array, Complaint& complaint) const {
     const auto refuse = [&](const char* format, auto... numbers) {
       std::snprintf(complaint.data(), complaint.size(), format, numbers...);

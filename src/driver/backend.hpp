@@ -101,7 +101,7 @@ class Backend {
   /// Throws the DriverError that keeps this device from running anything, if there is one.
   virtual void check_usable() const {}
 
-  /// Waits for all work first.
+  /// Waits for all work, and then copies `memory` to the host.
   virtual void download(void* host, const void* memory, std::size_t bytes) = 0;
 
   /// Throws ArgumentError unless this device's kernels can use `pointer`.

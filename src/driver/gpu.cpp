@@ -12,7 +12,7 @@ namespace {
 /// Dropped arrays may hold up to one part in this many of a GPU's memory before an allocation waits for them.
 constexpr std::size_t dropped_share = 16;
 
-/// Other threads may take the memory that an allocation has waited for, so it tries this often.
+/// Other threads may take the memory that an allocation has waited for, so it tries up to this many times.
 constexpr int most_attempts = 4;
 
 struct DestroyEvent {

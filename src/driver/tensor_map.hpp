@@ -7,7 +7,8 @@
 
 namespace cutejit::detail {
 
-/// A copy only needs the size, and a reduction the type. The TF32 kinds would round what they move.
+/// The driver's type for a map of `element`. Only reductions and padding need more than an integer of the right size.
+/// The driver's TF32 types are avoided, since they would round what they move.
 inline CUtensorMapDataType data_type(Type element) {
   switch (element) {
     case Type::F16: return CU_TENSOR_MAP_DATA_TYPE_FLOAT16;

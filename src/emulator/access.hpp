@@ -45,7 +45,7 @@ constexpr int cell_shift_for(std::uint64_t address, std::uint64_t bytes) {
   return std::countr_zero(address | bytes | largest_cell);
 }
 
-/// As `memcpy`, which the commonest size is spared.
+/// As `memcpy`, but with no call for 4 bytes, which is the commonest size.
 inline void copy_value(std::byte* to, const std::byte* from, std::size_t bytes) {
   bytes == sizeof(std::uint32_t) ? std::memcpy(to, from, sizeof(std::uint32_t)) : std::memcpy(to, from, bytes);
 }

@@ -24,7 +24,7 @@ inline EmulatedMbarrier& mbarrier_at(Thread& thread, Input pointer) {
 /// The arrival that `node` of `thread` makes on the mbarrier at `address`.
 void arrive(Thread& thread, const Node& node, EmulatedMbarrier& barrier, std::uint32_t address);
 
-/// The same, for an arrival that comes later and passes on only what `known` says.
+/// As `arrive`, for an arrival that comes later and passes on only what `known` says.
 void arrive_knowing(const Thread& thread, const Node& node, EmulatedMbarrier& barrier, std::uint32_t address,
                     const Clock& known);
 

@@ -79,7 +79,7 @@ inline constexpr std::size_t kinds_of_knowledge = 10;
 class Clock {
  public:
   [[nodiscard]] const Times& operator[](Knowledge kind) const { return state().times[static_cast<std::size_t>(kind)]; }
-  /// The same, to be changed.
+  /// The knowledge of one kind, to be changed. Clocks that share it keep the old one.
   Times& edit(Knowledge kind) { return own_state().times[static_cast<std::size_t>(kind)]; }
 
   /// Whether the kernel ahead in the stream has ended.

@@ -182,7 +182,8 @@ void Cluster::pause(Thread& thread, bool may_end_by_itself) {
   activity_.counted = activity_.counted || may_end_by_itself;
 }
 
-/// No more lanes will come, so those that are at one line together are the active ones.
+/// Answers the lanes of one warp that wait at the same ActiveMask; false if there are none. It is called when no thread
+/// is ready, so no more lanes can come, and those are the active ones.
 bool Cluster::settle_active_masks() {
   if (!launch.kernel.reads_active_mask) return false;
   const auto asks = [](const Thread& t) {

@@ -130,7 +130,7 @@ class Cluster {
   Actor next_actor_ = 0;
   Acquire acquire_;
   AccessCounter counter_{launch.kernel.graph, volume(launch.request.shape.block)};
-  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): `reset` seeds it.
+  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): `begin` seeds it.
   std::exception_ptr failure_;
 };
 

@@ -18,7 +18,7 @@ class KnownMemory {
   /// Adds memory to every set that is made while the result lives.
   [[nodiscard]] static std::shared_ptr<const void> announce(const void* address, std::size_t bytes);
 
-  /// Nothing.
+  /// An empty set.
   KnownMemory() = default;
   /// `stretches`, and all that is announced now.
   explicit KnownMemory(std::vector<Stretch> stretches);

@@ -16,7 +16,7 @@ namespace cutejit::detail {
 class Cluster;
 struct Block;
 
-/// Few, so that persistent kernels go round their loops on small problems.
+/// The emulator has few SMs, so that persistent kernels go round their loops on small problems.
 inline constexpr int emulated_multiprocessors = 4;
 
 /// Asynchronous operations in commit groups. They are carried out when they are waited for, which is as late as the
@@ -35,7 +35,7 @@ struct AsyncQueue {
   Actor global_actor = 0;  ///< Of a store's writes to global memory, which end later.
 };
 
-/// Most threads never use theirs.
+/// A queue that is made on first use, since most threads never use theirs.
 struct LazyQueue {
   std::unique_ptr<AsyncQueue> queue;
 
@@ -173,7 +173,7 @@ struct WgmmaFenceState {
 };
 
 struct Block {
-  /// Most blocks never use theirs.
+  /// Its tensor memory, which is made on first use, since most blocks have none.
   EmulatedTensorMemory& tensor_memory() {
     if (!used_tensor_memory) used_tensor_memory = std::make_unique<EmulatedTensorMemory>();
     return *used_tensor_memory;

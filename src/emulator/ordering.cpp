@@ -42,7 +42,7 @@ class FlagAccess {
 
   /// Whether the operation takes part in releases and acquires at this level.
   [[nodiscard]] bool reaches(const Level& level) const {
-    // Where all scopes are the device's, the widest level that the memory has says it all.
+    // In a kernel with no narrow scope all levels would pass on the same, so only the widest one is kept.
     const ThreadScope widest = is_global_ ? ThreadScope::Device : ThreadScope::Cluster;
     return cluster_.launch.kernel.has_narrow_scopes ? level.scope <= std::min(atomic_.scope, widest)
                                                     : level.scope == widest;

@@ -173,7 +173,7 @@ void add_portable_configs(const GemmProblem& p, GemmConfig c, std::vector<GemmCo
   }
 }
 
-/// Only where a side of C is short, or the whole product is tiny, can it beat the tensor cores.
+/// The direct kernel can beat the tensor cores only where a side of C is short, or the whole product is tiny.
 void add_direct_configs(const GemmProblem& p, std::vector<GemmConfig>& configs) {
   constexpr std::int64_t most_rows = 4 * DirectTile::most_rows;
   constexpr double most_products_of_any_shape = 0x1p24;

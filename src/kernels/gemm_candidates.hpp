@@ -11,7 +11,7 @@ struct Access {
   Access(const kernels::OperandFacts& x, const kernels::GemmProblem& problem, bool needs_k_major = false);
 
   bool by_tma;      ///< TMA can read it as it is.
-  bool by_vectors;  ///< So can cp.async.
+  bool by_vectors;  ///< cp.async can read it as it is.
   bool can_pad;     ///< A padded copy is possible, and not too large.
   int finest_tile;  ///< As the B of a wgmma, its tiles have a multiple of this many rows.
 };
@@ -22,9 +22,9 @@ bool stores_by_tma(const kernels::OperandFacts& c);
 /// Every config that is worth a look for a dense or block-scaled problem, in no order.
 std::vector<kernels::GemmConfig> dense_configs(const kernels::GemmProblem& problem);
 
-/// The same for the sm_100 family's kernel, whose operands TMA can read once those that are named have been padded.
+/// The configs of the sm_100 family's kernel, in no order. `pad_a` and `pad_b` say which operands TMA needs a copy of.
 std::vector<kernels::GemmConfig> blackwell_configs(const kernels::GemmProblem& problem, bool pad_a, bool pad_b);
-/// The same for `microscaled_gemm`.
+/// The configs of `microscaled_gemm`, in no order.
 std::vector<kernels::GemmConfig> microscaled_configs(const kernels::GemmProblem& problem);
 
 // These give the likeliest first.

@@ -18,7 +18,7 @@ void check_target(const char* function) {
                   function, target_sm()));
 }
 
-/// Returns K.
+/// Requires that the numbers and the scales of `x` suit each other, and returns its K.
 template <Microscaling F>
 Index check_matrix(const MicroscaledTensors<F>& x, const std::string& name) {
   if (rank(x.numbers) != 2 || rank(x.scales) != 3)

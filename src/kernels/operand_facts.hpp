@@ -17,8 +17,8 @@ inline std::optional<std::size_t> unit_mode(const kernels::OperandFacts& x) {
   return unit;
 }
 
-/// That mode, counted from the end, if it is one of the last two and every run along it starts at a multiple of 16
-/// bytes. An empty array has none.
+/// The `unit_mode`, counted from the end, if it is one of the last two and every run along it starts at a multiple of
+/// 16 bytes. An empty array has none.
 inline std::optional<std::size_t> aligned_mode(const kernels::OperandFacts& x) {
   const std::size_t last = x.shape.size() - 1;
   const std::optional<std::size_t> unit = unit_mode(x);
@@ -30,7 +30,7 @@ inline std::optional<std::size_t> aligned_mode(const kernels::OperandFacts& x) {
   return last - *unit;
 }
 
-/// Whether those runs are whole vectors too.
+/// Whether it has an `aligned_mode`, and the runs along that are whole vectors.
 inline bool has_whole_vectors(const kernels::OperandFacts& x) {
   const auto mode = aligned_mode(x);
   return mode && x.shape[x.shape.size() - 1 - *mode] * x.element_bytes % vector_bytes == 0;

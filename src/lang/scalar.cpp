@@ -26,7 +26,7 @@ bool fits(Ref literal, Ref converted) {
   return converted.bits == literal.bits && negative(converted) == negative(literal);
 }
 
-/// The layout algebra does little else than compute with these, and they need no conversion or check.
+/// Whether both are constant indices, which need no conversion or check. Most arithmetic of the layout algebra is such.
 bool are_constant_indices(const Operand& a, const Operand& b) {
   const auto is_index = [](const Operand& x) {
     return x.ref.is_constant() && (x.ref.type == Type::Index || (x.literal && is_signed(x.ref.type)));

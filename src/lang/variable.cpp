@@ -40,7 +40,8 @@ void Register::write(Ref value) {
   leave_line();
 }
 
-/// Its value now differs from those of its source and its heir.
+/// Cuts the links to the Register that this was moved from and the one that it was moved to, as their values now
+/// differ.
 void Register::leave_line() {
   if (source_ != nullptr) std::exchange(source_, nullptr)->heir_ = nullptr;
   if (heir_ != nullptr) std::exchange(heir_, nullptr)->source_ = nullptr;

@@ -19,7 +19,7 @@ struct Candidate {
   std::shared_ptr<const Specialisation> traced;
   std::exception_ptr failure;
 
-  /// Does nothing once it has failed. A fault of the device is no fault of one candidate.
+  /// Runs `step` unless this candidate has failed, and keeps its error. A fault of the device ends the whole tuning.
   void attempt(FunctionRef<void()> step) {
     try {
       if (!failure) step();
@@ -33,7 +33,7 @@ struct Candidate {
   }
 };
 
-/// A terminal sees one line change. A log gets only the outcome.
+/// Rewrites one line of progress if stderr is a terminal, and erases it when `done` reaches `count`.
 void show_progress(std::string_view name, std::string_view doing, std::size_t done, std::size_t count) {
   if (isatty(STDERR_FILENO) == 0 || !is_logged(LogLevel::Warning)) return;
   print_to_stderr(done == count

@@ -23,7 +23,7 @@ std::optional<StreamSource> common_stream(const Graph& graph, std::ranges::input
   return common.value_or(StreamSource{});
 }
 
-/// It gives the memory back to the device when the call has made its launches.
+/// The scratch tensors of one call. Its destructor gives their memory back, once the call has made its launches.
 class CallScratch {
  public:
   /// `only_stream` is that of all the call's launches, if they have one. The spans are those of the call's arguments.

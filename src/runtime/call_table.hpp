@@ -69,7 +69,7 @@ class CallTable {
     std::vector<std::atomic<const Entry*>> entries;
   };
 
-  /// No product waits for another, so a word costs two cycles.
+  /// Each word is multiplied on its own, so only a rotation and an addition wait for the word before.
   static std::uint64_t hash_of(Key key) {
     constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     std::uint64_t hash = 0;

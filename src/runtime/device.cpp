@@ -55,7 +55,7 @@ class Choice {
   }
 
  private:
-  /// It says once why not.
+  /// Whether there is a GPU. If there is none, the first call says why on stderr.
   static bool has_gpu() {
     static const bool found = [] {
       try {

@@ -27,7 +27,7 @@ class Description {
     return slice;
   }
 
-  /// As assembly.
+  /// Puts `function` at the start, and returns all the bytes as assembly, under the label `cutejit_function`.
   std::string finish(const exported::Function& function) {
     bytes_.replace(0, sizeof function, reinterpret_cast<const char*>(&function), sizeof function).push_back('\0');
     std::string text = fmt::format(".section .rodata\n.balign {}\ncutejit_function:", alignment);

@@ -6,7 +6,7 @@
 namespace cutejit::detail {
 namespace {
 
-/// Not thread-local, so that a hook with static lifetime outlives nothing that it needs.
+/// The hooks of all threads. A list for each thread would be destroyed before a hook with static lifetime is.
 struct Registry {
   struct Entry {
     const void* hook;

@@ -137,7 +137,8 @@ class Specialisations {
     return true;
   }
 
-  /// Warns once there are many.
+  /// Counts a new specialisation. When there are `expected_` of them, it warns and names the argument that keeps
+  /// changing.
   void count(const std::shared_ptr<const Specialisation>& fresh, const Call& call) {
     if (++count_ == expected_) {
       const std::size_t varying =

@@ -3,7 +3,7 @@
 
 namespace cutejit::detail {
 
-/// In the domain "CuteJIT".
+/// A range in NVTX's domain "CuteJIT", which lasts as long as this object.
 class NvtxRange {
  public:
   explicit NvtxRange(const char* name);

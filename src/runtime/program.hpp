@@ -19,7 +19,7 @@
 
 namespace cutejit::detail {
 
-/// One stage, from when it is made.
+/// Times one stage of a compile from its construction to `end`, and shows it to a profiler as a range.
 class Stage {
  public:
   explicit Stage(const char* name) : name_(name), range_(std::in_place, name) {}

@@ -37,7 +37,8 @@ class Signature {
   /// The position of the first constant whose identity is not complete; the number of arguments if there is none.
   [[nodiscard]] std::size_t first_opaque() const;
 
-  /// Records the Param nodes in the current trace. The result has an item for each parameter, which holds its parts.
+  /// Records the Parameter nodes in the current trace. The result has an item for each parameter, which holds its
+  /// parts.
   [[nodiscard]] std::vector<Parameter> declare(std::span<const Argument> arguments) const;
 
   /// How many words `marshal` gives.

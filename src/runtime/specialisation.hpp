@@ -12,14 +12,14 @@ namespace cutejit::detail {
 
 /// Which arrays a trace is for.
 enum class Overlaps : std::uint8_t {
-  AsCalled,  ///< If those of the call do not overlap, and that gains speed, only for others that do not.
+  AsCalled,  ///< Only those that lie apart, if the call's do and that gains speed.
   Any,
 };
 
 /// A program, the arguments that it is right for, and the words that its trace bound.
 class Specialisation : public std::enable_shared_from_this<Specialisation> {
  public:
-  /// Traces.
+  /// Traces the function for arguments that `assumed` admits. Nothing is compiled yet.
   Specialisation(const std::string& name, const Call& call, Tracer tracer, Signature assumed, const Options& options,
                  Overlaps overlaps = Overlaps::AsCalled);
 
@@ -58,7 +58,7 @@ class Specialisation : public std::enable_shared_from_this<Specialisation> {
   bool assumes_apart_ = false;
 };
 
-/// The one that takes all arguments that `function` does.
+/// The most general specialisation of `function`, which is right for all the arguments that it takes.
 inline const Specialisation& specialisation_of(const CompiledFunction& function) {
   const Specialisation& first = Insider::inside(function);
   return first.general ? *first.general : first;

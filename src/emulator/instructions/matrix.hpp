@@ -80,7 +80,7 @@ struct Spread {
     return group[lane]->operand(registers[index]) >> shift;
   }
 
-  /// Row-major.
+  /// All its elements, row by row.
   [[nodiscard]] std::vector<double> values(Group group, int columns) const {
     std::vector<double> all;
     for (int i = 0; i < rows * columns; ++i) {

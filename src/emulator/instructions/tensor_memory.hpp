@@ -158,7 +158,8 @@ inline Access start_in(Thread& thread, AsyncQueue& queue, std::function<void()> 
   return thread.async_access_at(thread.block->cluster->id_of(*thread.node), queue.actor, queue.open_group);
 }
 
-// A warp's queues are those of its first thread. Its last also stands for the others in the checks.
+// A warp's queues are those of its first thread. That thread stands for the whole warp in the checks, and for a load so
+// does the last one.
 
 inline void emulate(Group group, Thread& any, const inst::TmemLoad& load) {
   const WarpCells cells{group, any, load.access};
@@ -192,7 +193,7 @@ inline void emulate(Group group, Thread& /*any*/, const inst::TmemWait& wait) {
   drain(queue, 0, group);
 }
 
-/// CUTLASS and Triton get by without these fences, so nothing is made to depend on them.
+/// CUTLASS and Triton get by without these fences, so no check asks for one.
 inline void emulate(Thread& /*thread*/, const inst::TmemFence& /*fence*/) {}
 
 /// As `blocks_for`, for an MMA or a copy. Such work keeps its blocks' shared memory in use.
