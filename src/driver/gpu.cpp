@@ -12,7 +12,7 @@ namespace {
 /// Dropped arrays may hold up to one part in this many of a GPU's memory before an allocation waits for them.
 constexpr std::size_t dropped_share = 16;
 
-/// Other threads may take the memory that an allocation has waited for, so it tries this often.
+/// Other threads may take the memory that an allocation has waited for, so it tries up to this many times.
 constexpr int most_attempts = 4;
 
 struct DestroyEvent {
@@ -120,7 +120,7 @@ void Gpu::destroy_stream(CUstream stream) noexcept {
 
 bool Gpu::is_captured_by_driver(CUstream stream) {
   const ContextScope scope{contexts};
-  return !is_default(stream) && !is_outside_capture(stream);
+  return is_captured(stream);
 }
 
 void Gpu::synchronize_own(CUstream stream) {
