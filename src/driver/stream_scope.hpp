@@ -34,7 +34,8 @@ inline bool is_captured(CUstream stream) { return !is_default(stream) && !is_out
 
 /// As `identify`, with one call to the driver fewer for the same handle as last time. If that handle has come back as
 /// another stream, this gives the id of the destroyed one. That is safe: no event is ever recorded for it again, so
-/// what is noted under it is given back only after a wait for the whole GPU.
+/// what is noted under it is given back only after a wait for the whole GPU. And if the new stream is in another
+/// context, the driver refuses to launch a function of the old one there.
 [[gnu::always_inline]] inline StreamId identify_quickly(CUstream stream) {
   if (is_default(stream) || stream != last_named.handle) return identify(stream);
   return is_outside_capture(stream) ? last_named.id : any_stream;

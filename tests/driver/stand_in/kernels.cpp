@@ -89,8 +89,7 @@ CUresult cuKernelSetAttribute(CUfunction_attribute /*which*/, int /*value*/, CUk
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** parameters, void** /*extra*/) {
   return call([&] {
     CUstream_st& stream = stream_of(config->hStream);
-    demand(function->context == 0 || function->context == stream.context->id,
-           "a function of another context was launched");
+    refuse_if(function->context != 0 && function->context != stream.context->id, CUDA_ERROR_INVALID_HANDLE);
     Work work = work_of(*function, parameters);
     for (const CUdeviceptr address : work.touches) {
       const auto found = allocation_at(address);
