@@ -124,7 +124,7 @@ using K = const Kernel&;
 std::vector<Case> cases() {
   // clang-format off
   return {
-      {of<inst::Require>, "trap;", [](K k) { require(k.word > 1U, "small"); }},
+      {of<inst::Require>, "atom.global.exch[^@]*@R exit;[^@]*trap;", [](K k) { require(k.word > 1U, "small"); }},
       {of<inst::Guard>, "trap;", [](K k) { k.keep(k.shared(k.word)); }},
       {of<inst::Print>, "vprintf", [](K k) { cutejit::printf("{}\n", k.word); }},
       {of<inst::InlinePtx>, "brev.b32 R, R;", [](K k) { k.keep(inline_ptx<unsigned(unsigned)>("brev.b32 %0, %1;")(k.word)); }},

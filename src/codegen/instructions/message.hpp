@@ -28,7 +28,8 @@ inline void trap_unless(GpuLowering& gpu, NodeId condition) {
     gpu.continue_if(ir.CreateIsNotNull(address), stop);
     llvm::Value* was_claimed =
         gpu.ptx("atom.global.exch.b32 $0, [$1], 1;", {ir.getInt32Ty()}, {gpu.word_at(channel, 1)}).front();
-    gpu.continue_if(ir.CreateIsNull(was_claimed), gpu.exit_block());
+    // A return would not do: from a function that is not inlined, it would run on past the failed check.
+    gpu.ptx("@$0 exit;", {}, {ir.CreateIsNotNull(was_claimed)});
     llvm::Value* record = ir.CreateIntToPtr(address, ir.getPtrTy(GlobalSpace));
     ir.CreateStore(ir.getInt64(gpu.id()), record);
     gpu.store_words(gpu.node().operands, gpu.word_at(record, offsetof(FailedCheck, operands) / sizeof(std::uint64_t)));
