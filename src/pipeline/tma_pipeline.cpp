@@ -1,6 +1,7 @@
 #include <cutejit/arch/async.hpp>
 #include <cutejit/arch/thread.hpp>
 #include <cutejit/arch/warp.hpp>
+#include <cutejit/lang/check.hpp>
 #include <cutejit/lang/math.hpp>
 #include <cutejit/pipeline/tma_pipeline.hpp>
 #include <cutejit/tensor/allocate.hpp>
@@ -87,7 +88,7 @@ void TmaLoadPipeline::consumer_release(const Where& where) {
 }
 
 void TmaLoadPipeline::consumer_skip(const Index& count, const Where& where) {
-  detail::at(where);
+  assert_(count >= 0, {"consumer_skip cannot go back, by {} stages.", where}, -count);
   consumed_.advance(count);
   released_.advance(count);
 }

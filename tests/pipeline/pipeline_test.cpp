@@ -91,3 +91,16 @@ TEST_CASE("the Hopper GEMM's SASS is on the fast path") {
   CHECK(kernel.spill_bytes == 0);
   CHECK(kernel.warnings.empty());
 }
+
+TEST_CASE("a consumer cannot skip backwards") {
+  const DeviceScope scope{Device{"emulator"}};
+  test::need_hopper();
+  const auto skip = jit([](Index count) {
+    launch({.block = 32}, [&] {
+      TmaLoadPipeline pipeline{{.consumer_threads = 32}, make_smem_tensor<float>(make_layout({64, 2}))};
+      pipeline.consumer_skip(count + thread_idx().x / 32);
+    });
+  });
+  skip(3);
+  CHECK_THAT(error_of<Error>([&] { skip(-2); }), Says(test::line(-4), "cannot go back, by 2 stages"));
+}
