@@ -88,6 +88,7 @@ int TrackWriter::site_for(std::span<const Reading> readings) {
 void TrackWriter::mark(const Mark& mark, std::optional<NodeId> wait) {
   const bool after_barrier = wait && isa<inst::Barrier>(graph_[*wait]);
   if (is_batching_) {
+    if (in_hand_.size() + (wait ? 2 : 1) > Tracks::longest_batch * BatchedRecord::size) store_batch();
     if (wait && !has_just_read_clock()) read_for_batch(std::nullopt, false);
     if (wait) graph_.regions[region].body.push_back(*wait);
     return read_for_batch(mark, after_barrier);
@@ -105,42 +106,35 @@ void TrackWriter::mark(const Mark& mark, std::optional<NodeId> wait) {
 void TrackWriter::in_batches(FunctionRef<void()> add_marks) {
   is_batching_ = true;
   add_marks();
-  end_batch();
-  last_reading_.reset();
+  store_batch();
   is_batching_ = false;
 }
 
 void TrackWriter::read_for_batch(std::optional<Mark> mark, bool after_barrier) {
-  last_reading_ = add(inst::TimelineClock{.after_barrier = after_barrier, .is_batched = true});
-  in_hand_.push_back({*last_reading_, std::move(mark)});
-  if (in_hand_.size() == BatchedRecord::size) store_readings();
-  if (stored_ == Tracks::longest_batch) end_batch();
+  in_hand_.push_back({add(inst::TimelineClock{.after_barrier = after_barrier, .is_batched = true}), std::move(mark)});
 }
 
 bool TrackWriter::has_just_read_clock() const {
   constexpr int most_between = 12;  // As many as it takes to go round a ring of stages.
   int between = 0;
   for (const NodeId id : graph_.regions[region].body | std::views::reverse) {
-    if (last_reading_ && id == *last_reading_) return true;
+    if (!in_hand_.empty() && id == in_hand_.back().clock) return true;
     const Node& node = graph_[id];
-    if (isa<inst::TimelineSite, inst::TimelineBatch, inst::TimelineAdvance>(node)) continue;
     if (++between > most_between || (traits_of(node).effect != Effect::Pure && !variable_access(node))) break;
   }
   return false;
 }
 
-void TrackWriter::store_readings() {
+void TrackWriter::store_batch() {
   if (in_hand_.empty()) return;
-  const int site = site_for(in_hand_);
-  std::vector<NodeId> clocks(BatchedRecord::size, in_hand_.back().clock);
+  while (in_hand_.size() % BatchedRecord::size != 0) in_hand_.push_back({in_hand_.back().clock, std::nullopt});
+  std::vector<std::int64_t> sites;
+  for (std::size_t first = 0; first < in_hand_.size(); first += BatchedRecord::size)
+    sites.push_back(site_for(std::span{in_hand_}.subspan(first, BatchedRecord::size)));
+  std::vector<NodeId> clocks(in_hand_.size());
   std::ranges::transform(in_hand_, clocks.begin(), &Reading::clock);
-  add(inst::TimelineBatch{tracks_, read_cursor(), {clocks, 0}, site, stored_++});
+  write_cursor(add(inst::TimelineBatch{tracks_, read_cursor(), {clocks, 0}, {sites}}));
   in_hand_.clear();
-}
-
-void TrackWriter::end_batch() {
-  store_readings();
-  if (stored_ != 0) write_cursor(add(inst::TimelineAdvance{tracks_, read_cursor(), std::exchange(stored_, 0)}));
 }
 
 }  // namespace cutejit::detail

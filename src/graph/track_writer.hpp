@@ -52,9 +52,7 @@ class TrackWriter {
   void read_for_batch(std::optional<Mark> mark, bool after_barrier);
   /// Whether next to nothing has happened since the last reading of a batch, which can then stand for the next too.
   [[nodiscard]] bool has_just_read_clock() const;
-  /// Stores the readings that are in hand as the next record of the batch.
-  void store_readings();
-  void end_batch();
+  void store_batch();
   /// The number of the records that hold `readings`.
   int site_for(std::span<const Reading> readings);
 
@@ -66,9 +64,7 @@ class TrackWriter {
   std::map<std::vector<std::tuple<std::optional<int>, inst::TimelineEvent, std::string, std::string>>, int> sites_;
 
   bool is_batching_ = false;
-  std::vector<Reading> in_hand_;       ///< They are not stored yet.
-  std::optional<Input> last_reading_;  ///< Of the present batch.
-  std::uint32_t stored_ = 0;           ///< The records that the present batch has.
+  std::vector<Reading> in_hand_;  ///< Those of the present batch.
 };
 
 }  // namespace cutejit::detail

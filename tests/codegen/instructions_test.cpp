@@ -250,7 +250,6 @@ std::vector<Case> cases() {
       {of<inst::TimelineClock>, R"(%clock64; bar.sync 0;[^;]*pmevent 0;[^;]*%clock64;)", [](K) { sync_threads(); }},
       {of<inst::TimelineMark>, R"(@R st.global.b64 \[R\+8\])", [](K) { profile_range("r", [] {}); }},
       {of<inst::TimelineBatch>, R"(mov.u32 R, %clock;[^@]*@R st.global.v4.b32 \[R\+0\])", [](K) { sync_threads(); wgmma_wait(0); }},
-      {of<inst::TimelineAdvance>, "@R add.u32 R, R, 2;", [](K) { sync_threads(); wgmma_wait(0); wgmma_wait(0); }},
       {of<inst::TimelineClose>, R"(@R st.global.b64 \[R\+32\])", [](K) {}},
   };
   // clang-format on

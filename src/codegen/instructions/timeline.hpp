@@ -78,8 +78,11 @@ inline llvm::Value* lower(GpuLowering& gpu, const inst::TimelineClock& clock) {
   return gpu.ptx("mov.u32 $0, %clock;", {gpu.ir().getInt32Ty()}).front();
 }
 
-inline llvm::Value* has_room(llvm::IRBuilder<>& ir, const inst::Tracks& tracks, llvm::Value* cursor) {
-  return ir.CreateIsNotNull(ir.CreateAnd(ir.CreateNot(cursor), tracks.end_bits()));
+inline llvm::Value* has_room(GpuLowering& gpu, const inst::Tracks& tracks, llvm::Value* cursor) {
+  // Written so, the test is one instruction. LLVM would compare with the bits, which takes two.
+  llvm::Value* missing =
+      gpu.pure_ptx(fmt::format("not.b32 $0, $1; and.b32 $0, $0, {};", tracks.end_bits()), cursor->getType(), {cursor});
+  return gpu.ir().CreateIsNotNull(missing);
 }
 
 /// `cursor`, moved on by `records` where `condition` holds. LLVM would write an addition and a choice.
@@ -90,19 +93,18 @@ inline llvm::Value* moved_on(GpuLowering& gpu, llvm::Value* cursor, std::uint32_
       .front();
 }
 
-inline void lower(GpuLowering& gpu, const inst::TimelineBatch& batch) {
+inline llvm::Value* lower(GpuLowering& gpu, const inst::TimelineBatch& batch) {
   constexpr int site_shift = 8 * sizeof(inst::BatchedRecord::unused);
   llvm::IRBuilder<>& ir = gpu.ir();
   llvm::Value* cursor = gpu.value(batch.cursor);
-  llvm::Value* fits = has_room(ir, batch.tracks, cursor);
-  Values words = gpu.values(batch.readings);
-  words.push_back(ir.getInt32(static_cast<std::uint32_t>(batch.site) << site_shift));
-  store_in_track(gpu, batch.tracks, fits, cursor, batch.position * sizeof(inst::BatchedRecord), words);
-}
-
-inline llvm::Value* lower(GpuLowering& gpu, const inst::TimelineAdvance& advance) {
-  llvm::Value* cursor = gpu.value(advance.cursor);
-  return moved_on(gpu, cursor, advance.records, has_room(gpu.ir(), advance.tracks, cursor));
+  llvm::Value* fits = has_room(gpu, batch.tracks, cursor);
+  for (std::size_t i = 0, next = 0; i < batch.sites.size(); ++i) {
+    Values words;
+    while (words.size() < inst::BatchedRecord::size) words.push_back(gpu.value(batch.readings[next++]));
+    words.push_back(ir.getInt32(static_cast<std::uint32_t>(batch.sites[i]) << site_shift));
+    store_in_track(gpu, batch.tracks, fits, cursor, i * sizeof(inst::BatchedRecord), words);
+  }
+  return moved_on(gpu, cursor, batch.sites.size(), fits);
 }
 
 inline llvm::Value* lower(GpuLowering& gpu, const inst::TimelineMark& mark) {
@@ -111,7 +113,7 @@ inline llvm::Value* lower(GpuLowering& gpu, const inst::TimelineMark& mark) {
   llvm::Value* stamp = ir.CreateOr(ir.CreateAnd(gpu.value(mark.now), Record::clock_mask),
                                    static_cast<std::uint64_t>(mark.site) << Record::clock_bits);
   llvm::Value* cursor = gpu.value(mark.cursor);
-  llvm::Value* fits = has_room(ir, mark.tracks, cursor);
+  llvm::Value* fits = has_room(gpu, mark.tracks, cursor);
   if (mark.began) {
     store_in_track(gpu, mark.tracks, fits, cursor, offsetof(Record, began), {gpu.value(*mark.began), stamp});
   } else {

@@ -41,15 +41,13 @@ inline bool has_room(const inst::Tracks& tracks, std::uint32_t cursor) { return 
 
 inline void emulate(Thread& thread, const inst::TimelineBatch& batch) {
   const std::uint32_t cursor = thread.word(batch.cursor);
-  if (!has_room(batch.tracks, cursor)) return;
-  auto& record = record_at<inst::BatchedRecord>(thread, batch.tracks, cursor + batch.position);
-  for (std::size_t i = 0; i < record.readings.size(); ++i) record.readings[i] = thread.word(batch.readings[i]);
-  record.site = static_cast<std::uint16_t>(batch.site);
-}
-
-inline void emulate(Thread& thread, const inst::TimelineAdvance& advance) {
-  const std::uint32_t cursor = thread.word(advance.cursor);
-  thread.set_result(has_room(advance.tracks, cursor) ? cursor + advance.records : cursor);
+  if (!has_room(batch.tracks, cursor)) return thread.set_result(cursor);
+  for (std::size_t i = 0, next = 0; i < batch.sites.size(); ++i) {
+    auto& record = record_at<inst::BatchedRecord>(thread, batch.tracks, cursor + i);
+    for (std::uint32_t& reading : record.readings) reading = thread.word(batch.readings[next++]);
+    record.site = static_cast<std::uint16_t>(batch.sites[i]);
+  }
+  thread.set_result(cursor + batch.sites.size());
 }
 
 inline void emulate(Thread& thread, const inst::TimelineMark& mark) {

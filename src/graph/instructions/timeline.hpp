@@ -4,8 +4,9 @@
 // 32 bits: the number of its next record in the buffer. Tracks are aligned to their size, a power of two, so the bits
 // of a cursor tell whether it has come to the end of its track. Threads that record nothing have a cursor that has.
 //
-// In a main loop each instruction counts. So there the marks go in batches: a record holds three readings of the
-// clock's lower half, and the records of a batch share one test for room, one address and one step of the cursor.
+// In a main loop each instruction counts, and a store holds up the next release of a stage. So there the marks go in
+// batches: a record holds three readings of the clock's lower half, and the records of a batch are stored together at
+// its end, with one test for room.
 #pragma once
 
 #include "graph/description.hpp"
@@ -88,7 +89,7 @@ struct TimelineBuffer {
 /// What the instructions that write to a track share.
 struct Tracks {
   /// The most records of a batch. Nothing begins in the last so many of a track, so a batch that begins also fits.
-  static constexpr std::uint32_t longest_batch = 8;
+  static constexpr std::uint32_t longest_batch = 4;
   /// The cursor of a thread that has no track.
   static constexpr std::uint32_t nowhere = ~std::uint32_t{0};
 
@@ -172,38 +173,22 @@ struct TimelineMark {
   }
 };
 
-/// Stores one record of a batch, if the thread has a track with room for the batch.
+/// Adds a BatchedRecord for each of `sites`, if the thread has a track with room, and gives the next cursor.
 struct TimelineBatch {
   static constexpr Traits traits{.name = "timeline_batch"};
   Tracks tracks;
-  Input cursor;  ///< Where the batch begins.
+  Input cursor;
   Inputs readings;
-  int site = 0;
-  std::uint32_t position = 0;  ///< Of the record in its batch.
+  List<std::int64_t> sites;
 
   void describe(auto& d) {
-    d.attribute("site", site);
-    d.attribute("position", position);
+    d.attribute("sites", sites);
     tracks.describe_tracks(d);
     d.operand("cursor", cursor, Type::U32);
     d.operand("readings", readings, Type::U32);
-    d.expect(readings.size() == BatchedRecord::size && position < Tracks::longest_batch,
-             "a record of a batch has three readings, and a place in the batch");
-  }
-};
-
-/// Gives the cursor that follows a batch of so many `records`.
-struct TimelineAdvance {
-  static constexpr Traits traits{.name = "timeline_advance"};
-  Tracks tracks;
-  Input cursor;
-  std::uint32_t records = 0;
-
-  void describe(auto& d) {
-    d.attribute("records", records);
-    tracks.describe_tracks(d);
-    d.operand("cursor", cursor, Type::U32);
     d.result(Type::U32);
+    d.expect(readings.size() == sites.size() * BatchedRecord::size && sites.size() <= Tracks::longest_batch,
+             "a batch has a few records, and three readings for each");
   }
 };
 
@@ -220,6 +205,6 @@ struct TimelineClose {
 };
 
 using TimelineFamilies = FamilyList<TimelineNote, TimelineBuffer, TimelineOpen, TimelineClock, TimelineSite,
-                                    TimelineMark, TimelineBatch, TimelineAdvance, TimelineClose>;
+                                    TimelineMark, TimelineBatch, TimelineClose>;
 
 }  // namespace cutejit::detail::inst
