@@ -13,6 +13,7 @@ struct SoftmaxStep {
   /// Changes a score, given its `row_offset` and `column_offset`. Minus infinity masks it. It may be empty.
   std::function<Float32(const Float32& score, int row, int column)> adjust{};
   bool expects_huge = false;  ///< Says that scores are often huge, as under a mask of -1e9. It changes only the speed.
+  std::function<void()> after_maxima{};         ///< Is called once each row's largest score is known. It may be empty.
   std::function<void()> before_exponentials{};  ///< Is called once the exponents are known. It may be empty.
   /// A row keeps its earlier maximum as the reference while no weight would exceed 2 to this power, so that `is_stale`
   /// is rare.
@@ -46,6 +47,7 @@ class OnlineSoftmax {
       x -= most;
       clear(offset);
     });
+    if (step.after_maxima) step.after_maxima();
     x = x * to_exponent - offset;
     if (step.before_exponentials) step.before_exponentials();
     x = fast::exp2(x);

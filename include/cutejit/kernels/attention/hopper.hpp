@@ -86,8 +86,10 @@ class HopperAttention {
         wgmma_wait(1);
         rings.k.pipeline.consumer_release();
         // The assembler moves this wait up to the exponentials in any case, so that correcting the output fills their
-        // gaps. It cannot move one that a timeline measures, so the wait is written there.
-        next.before_exponentials = [] { wgmma_wait(0); };
+        // gaps, and further for a small head. It cannot move one that a timeline measures, so the wait is
+        // written where it would go.
+        constexpr int small_head = 64;
+        (config_.size <= small_head ? next.after_maxima : next.before_exponentials) = [] { wgmma_wait(0); };
         softmax.update(scores, next);
         rings.v.pipeline.consumer_release();
         round_into(weights, scores);
