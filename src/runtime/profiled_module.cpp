@@ -2,6 +2,7 @@
 
 #include "core/format.hpp"
 #include "core/option_values.hpp"
+#include "inspect/artifacts.hpp"
 #include "inspect/timeline.hpp"
 #include "inspect/trace_file.hpp"
 #include "runtime/capture.hpp"
