@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(cutejit VERSION 0.1.0 LANGUAGES C CXX)
+include(cmake/Version.cmake)
+project(cutejit VERSION ${cutejit_version} LANGUAGES C CXX)
 
-option(CUTEJIT_BUILD_PROGRAMS "Build the examples, benchmarks and tests" ${PROJECT_IS_TOP_LEVEL})
+option(CUTEJIT_BUILD_EXAMPLES "Build the examples, which need no more than the library does" ${PROJECT_IS_TOP_LEVEL})
+option(CUTEJIT_BUILD_PROGRAMS "Build the examples, benchmarks and tests, which need Catch2, Python and nvdisasm" OFF)
 option(CUTEJIT_FUZZ "Build only the fuzzer, with Clang" OFF)
 
 include(GNUInstallDirs)
@@ -25,12 +27,15 @@ add_subdirectory(src)
 include(cmake/CutejitExport.cmake)
 include(cmake/Install.cmake)
 
-if(CUTEJIT_BUILD_PROGRAMS)
+if(CUTEJIT_BUILD_EXAMPLES OR CUTEJIT_BUILD_PROGRAMS)
   enable_testing()
+  add_subdirectory(examples)
+endif()
+
+if(CUTEJIT_BUILD_PROGRAMS)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share ${PROJECT_BINARY_DIR}/bin)
   # NVIDIA's CuTe, for the tests and the benchmark that include it.
   find_path(CUTEJIT_CUTLASS_INCLUDE cute/tensor.hpp)
-  add_subdirectory(examples)
   add_subdirectory(benchmarks)
   add_subdirectory(tests)
   include(cmake/Tidy.cmake)

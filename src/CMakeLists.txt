@@ -58,7 +58,6 @@ set_target_properties(cutejit PROPERTIES
 file(GLOB tool_sources CONFIGURE_DEPENDS tool/*.cpp)
 add_executable(cutejit-tool ${tool_sources})
 target_include_directories(cutejit-tool PRIVATE .)
-target_compile_definitions(cutejit-tool PRIVATE CUTEJIT_VERSION="${PROJECT_VERSION}")
 target_compile_options(cutejit-tool PRIVATE -O0 -fmacro-prefix-map=${PROJECT_SOURCE_DIR}=cutejit)
 target_link_libraries(cutejit-tool PRIVATE cutejit cutejit_fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_link_options(cutejit-tool PRIVATE ${CUTEJIT_LINK_SPECS})

@@ -60,3 +60,4 @@
 #include <cutejit/tensor/reduce.hpp>
 #include <cutejit/tensor/require.hpp>
 #include <cutejit/tensor/scratch.hpp>
+#include <cutejit/version.hpp>

@@ -1,4 +1,6 @@
 // The `cutejit` command.
+#include <cutejit/version.hpp>
+
 #include "core/settings.hpp"
 #include "tool/commands.hpp"
 
