@@ -23,11 +23,13 @@ find_path(CUTEJIT_XXHASH_INCLUDE xxhash.h REQUIRED)
 find_library(CUTEJIT_XXHASH libxxhash.a REQUIRED)
 find_path(CUTEJIT_BOOST_INCLUDE boost/context/fiber_ucontext.hpp REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
+find_path(CUTEJIT_CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
 find_path(CUTEJIT_FMT_INCLUDE fmt/format-inl.h REQUIRED)
 add_library(cutejit_fmt STATIC src/core/fmt/library.cpp)
 target_include_directories(cutejit_fmt SYSTEM PUBLIC ${CUTEJIT_FMT_INCLUDE})
 set_target_properties(cutejit_fmt PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_STANDARD 20 CXX_SCAN_FOR_MODULES OFF)
 find_package(nlohmann_json CONFIG REQUIRED)
+find_path(CUTEJIT_JSON_INCLUDE nlohmann/json.hpp REQUIRED)
 
 # Conda's GCC gives everything that it links an rpath into its environment. The library must not keep that.
 set(CUTEJIT_LINK_SPECS "")
