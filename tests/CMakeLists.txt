@@ -1,5 +1,9 @@
 find_package(Catch2 3 REQUIRED)
 
+# The tests name their sources by paths that hold in the folder `share`, of the build tree and of a bundle alike. So a
+# report that quotes a source is tested from there, and never finds it in the checkout.
+add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/tests=tests)
+
 # One binary holds every test that runs kernels. CUTE_DEVICE says where they run.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 list(FILTER test_sources EXCLUDE REGEX /tests/ptx_runner/)
@@ -83,7 +87,8 @@ add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${
 
 find_program(CUTEJIT_PYTHON python3 REQUIRED)
 add_test(NAME report_in_browser COMMAND ${CUTEJIT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/inspect/report_in_browser.py
-  $<TARGET_FILE:cutejit-tool> $<TARGET_FILE:test-sample> $<TARGET_FILE:test-profiled>)
+  $<TARGET_FILE:cutejit-tool> $<TARGET_FILE:test-sample> $<TARGET_FILE:test-profiled>
+  WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/share)
 
 add_test(NAME llama COMMAND ${CUTEJIT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/llama/small_model.py $<TARGET_FILE:llama>)
 

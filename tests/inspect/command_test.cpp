@@ -15,9 +15,11 @@ TEST_CASE("the command has help and a version, and refuses what it does not know
 
 TEST_CASE("dump writes every stage of the chosen function") {
   const Sample sample;
+  // The report quotes the sample's source, which it knows by a path from this folder.
+  const string sources = test::data_folder().parent_path();
   const auto outcome =
       Sample::tool({"dump", "--arch", "sm_80", "--print-each-pass", "--function", "two", "--out", sample.dumps.path(),
-                    "--", "env", "CUTE_DEVICE=emulator", test::program("sample"), "one", "two"});
+                    "--", "env", "--chdir", sources, "CUTE_DEVICE=emulator", test::program("sample"), "one", "two"});
   CHECK(outcome.status == 0);
   REQUIRE(sample.dumps.names() == std::vector<string>{"two"});
   for (const auto& [name, content] : {std::pair{"00-before.graph", "mul("},
