@@ -77,7 +77,7 @@ catch_discover_tests(cutejit-tests DISCOVERY_MODE PRE_TEST ADD_TAGS_AS_LABELS)
 
 # These are built in other ways. This target only tells the linter how.
 file(GLOB built_by_tests CONFIGURE_DEPENDS api/*.cpp fuzz/*.cpp package/under_nvcc.cpp package/changed_gemm.cpp
-  ../src/driver/standalone/*.cpp)
+  package/consumer/*.cpp ../src/driver/standalone/*.cpp)
 add_library(cutejit_built_by_tests OBJECT EXCLUDE_FROM_ALL ${built_by_tests})
 target_link_libraries(cutejit_built_by_tests PRIVATE cutejit::cutejit)
 target_include_directories(cutejit_built_by_tests PRIVATE ../src)

@@ -1,8 +1,8 @@
 # Each way into a user's program.
 set(consume ${CMAKE_CURRENT_SOURCE_DIR}/consume.sh)
-add_test(NAME consumer.tarball COMMAND ${consume} tarball ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+add_test(NAME consumer.tarball COMMAND ${consume} tarball ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} ${PROJECT_VERSION})
 # It builds the library again, with this build's settings. That is quick only with ccache.
-add_test(NAME consumer.git COMMAND ${consume} git ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}
+add_test(NAME consumer.git COMMAND ${consume} git ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} ${PROJECT_VERSION}
   "-DCMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH}" -DCMAKE_BUILD_TYPE=${CMAKE_BUILD_TYPE}
   -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} "-DCMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}"
   -DCMAKE_CXX_FLAGS_RELEASE=${CMAKE_CXX_FLAGS_RELEASE} -DCMAKE_COMPILE_WARNING_AS_ERROR=${CMAKE_COMPILE_WARNING_AS_ERROR})

@@ -7,9 +7,12 @@ if(CUTEJIT_URL)
   FetchContent_Declare(cutejit GIT_REPOSITORY ${CUTEJIT_URL} GIT_TAG main)
   FetchContent_MakeAvailable(cutejit)
 else()
-  find_package(cutejit 0.1 REQUIRED)
+  find_package(cutejit 0.1 REQUIRED) # A project that was written for an older version takes a later one.
 endif()
 
-add_executable(app ${EXAMPLES}/02_vector_add.cpp)
-target_link_libraries(app PRIVATE cutejit::cutejit)
-target_compile_options(app PRIVATE -Wall -Wextra -Werror)
+# consume.sh takes readme.cpp from the README.
+foreach(name readme ready_gemm)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE cutejit::cutejit)
+  target_compile_options(${name} PRIVATE -O0 -Wall -Wextra -Werror)
+endforeach()
