@@ -95,3 +95,5 @@ add_test(NAME llama COMMAND ${CUTEJIT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/llama/
 add_subdirectory(graph)
 add_subdirectory(package)
 add_subdirectory(ptx_runner)
+add_subdirectory(release)
+add_subdirectory(sanitized)

@@ -1,0 +1,5 @@
+add_test(NAME release.programs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/programs.sh ${PROJECT_BINARY_DIR}
+  "-DCMAKE_PREFIX_PATH=${CMAKE_PREFIX_PATH}" -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}
+  -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCUDA_INCLUDE=${CUTEJIT_CUDA_INCLUDE})
+# It is among the longest, so it starts first.
+set_tests_properties(release.programs PROPERTIES COST 100)
