@@ -16,7 +16,8 @@ target_compile_options(cutejit PRIVATE
   -fmacro-prefix-map=${PROJECT_SOURCE_DIR}=cutejit -fno-semantic-interposition)
 # They run once, while tracing, and have many instantiations.
 set_source_files_properties(kernels/gemm.cpp kernels/grouped_gemm.cpp kernels/int4_gemm.cpp kernels/quantize.cpp
-  kernels/microscaled_gemm.cpp kernels/attention.cpp kernels/attention_backward.cpp kernels/attention_mask.cpp
+  kernels/microscaled_gemm.cpp
+  kernels/attention.cpp kernels/attention_backward.cpp kernels/attention_mask.cpp
   kernels/rows.cpp kernels/elementwise.cpp PROPERTIES COMPILE_OPTIONS -Og)
 # Every call runs through these, whose `hot` functions the linker keeps together. They read words that were just written
 # one by one, which would stall a vector load.

@@ -35,7 +35,7 @@ endforeach()
 target_include_directories(cutejit-sanitized SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${CUTEJIT_CUDA_INCLUDE})
 # As libraries, they come last: where both have an inline function, the linker keeps the first, which is instrumented.
 target_link_libraries(cutejit-sanitized PRIVATE
-  "$<FILTER:$<TARGET_OBJECTS:cutejit>,EXCLUDE,/cutejit.dir/(${any_layer})/>"
+  "$<FILTER:$<TARGET_OBJECTS:cutejit>,EXCLUDE,/(${any_layer})/[^/]+$>"
   "$<FILTER:$<TARGET_OBJECTS:cutejit>,INCLUDE,/driver/exported.cpp>")
 # This makes Boost.Context tell the sanitizer of each switch between the emulator's stacks.
 target_compile_definitions(cutejit-sanitized PRIVATE BOOST_USE_ASAN)
