@@ -1,7 +1,7 @@
 find_package(Catch2 3 REQUIRED)
 
 # The tests name their sources by paths that hold in the folder `share`, of the build tree and of a bundle alike. So a
-# report that quotes a source is tested from there, and never finds it in the checkout.
+# test of what reads a source, such as a report or gdb, runs there, and never finds it in the checkout.
 add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/tests=tests)
 
 # One binary holds every test that runs kernels. CUTE_DEVICE says where they run.

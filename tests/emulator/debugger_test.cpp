@@ -14,6 +14,8 @@ std::string debug(const std::vector<std::string>& commands, const std::string& s
   std::vector<std::string> words{"gdb",
                                  "--batch",
                                  "--nx",
+                                 "--cd",  // The debuggee knows its source by a path from this folder.
+                                 test::data_folder().parent_path(),
                                  "-ex",
                                  "set breakpoint pending on",
                                  "-x",
