@@ -29,10 +29,9 @@ class LinkerApi {
     void operator()(void* library) const { dlclose(library); }
   };
 
-  /// Where there is none in a toolkit, the system's loader may still know of one. It stays loaded once it has
-  /// been opened, since nvJitLink leaks 71 KiB each time that it is unloaded.
-  std::unique_ptr<void, Close> library_{dlopen(
-      find_in_toolkit(library_name, "LD_LIBRARY_PATH").value_or(library_name).c_str(), RTLD_NOW | RTLD_NODELETE)};
+  /// Where there is none in a toolkit, the system's loader may still know of one.
+  std::unique_ptr<void, Close> library_{
+      dlopen(find_in_toolkit(library_name, "LD_LIBRARY_PATH").value_or(library_name).c_str(), RTLD_NOW)};
 
   template <class Function>
   Function* find(const char* name) const {

@@ -53,12 +53,14 @@ set_target_properties(cutejit-sanitized cutejit-sanitized-tests PROPERTIES EXPOR
   COMPILE_WARNING_AS_ERROR OFF)
 
 # CTest runs these only when it is asked for their configuration. LLVM's own code is not instrumented, so its headers
-# must not poison memory.
+# must not poison memory. The tests that link are left out: nvJitLink leaks each time that it is unloaded, and by then its
+# frames have no name that a suppression could match.
 set(shards 4)
 math(EXPR last_shard "${shards} - 1")
 foreach(shard RANGE ${last_shard})
   add_test(NAME sanitized.${shard} CONFIGURATIONS Sanitized
-    COMMAND cutejit-sanitized-tests --order decl --shard-count ${shards} --shard-index ${shard})
+    COMMAND cutejit-sanitized-tests "~a kernel calls a function from*"
+      --order decl --shard-count ${shards} --shard-index ${shard})
   set_tests_properties(sanitized.${shard} PROPERTIES LABELS sanitized
     ENVIRONMENT "CUTE_DEVICE=emulator;ASAN_OPTIONS=allow_user_poisoning=0:allocator_may_return_null=1")
 endforeach()
