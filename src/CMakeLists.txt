@@ -16,6 +16,7 @@ target_compile_options(cutejit PRIVATE
   -fmacro-prefix-map=${PROJECT_SOURCE_DIR}=cutejit -fno-semantic-interposition)
 # They run once, while tracing, and have many instantiations.
 set_source_files_properties(kernels/gemm.cpp kernels/grouped_gemm.cpp kernels/int4_gemm.cpp kernels/quantize.cpp
+  kernels/microscaled_gemm.cpp
   kernels/attention.cpp kernels/attention_backward.cpp kernels/attention_mask.cpp
   kernels/rows.cpp kernels/elementwise.cpp kernels/transpose.cpp PROPERTIES COMPILE_OPTIONS -Og)
 # Every call runs through these, whose `hot` functions the linker keeps together. They read words that were just written
@@ -58,7 +59,6 @@ set_target_properties(cutejit PROPERTIES
 file(GLOB tool_sources CONFIGURE_DEPENDS tool/*.cpp)
 add_executable(cutejit-tool ${tool_sources})
 target_include_directories(cutejit-tool PRIVATE .)
-target_compile_definitions(cutejit-tool PRIVATE CUTEJIT_VERSION="${PROJECT_VERSION}")
 target_compile_options(cutejit-tool PRIVATE -O0 -fmacro-prefix-map=${PROJECT_SOURCE_DIR}=cutejit)
 target_link_libraries(cutejit-tool PRIVATE cutejit cutejit_fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_link_options(cutejit-tool PRIVATE ${CUTEJIT_LINK_SPECS})

@@ -1,5 +1,9 @@
 find_package(Catch2 3 REQUIRED)
 
+# The tests name their sources by paths that hold in the folder `share`, of the build tree and of a bundle alike. So a
+# test of what reads a source, such as a report or gdb, runs there, and never finds it in the checkout.
+add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/tests=tests)
+
 # One binary holds every test that runs kernels. CUTE_DEVICE says where they run.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 list(FILTER test_sources EXCLUDE REGEX /tests/ptx_runner/)
@@ -73,7 +77,7 @@ catch_discover_tests(cutejit-tests DISCOVERY_MODE PRE_TEST ADD_TAGS_AS_LABELS)
 
 # These are built in other ways. This target only tells the linter how.
 file(GLOB built_by_tests CONFIGURE_DEPENDS api/*.cpp fuzz/*.cpp package/under_nvcc.cpp package/changed_gemm.cpp
-  ../src/driver/standalone/*.cpp)
+  package/consumer/*.cpp ../src/driver/standalone/*.cpp)
 add_library(cutejit_built_by_tests OBJECT EXCLUDE_FROM_ALL ${built_by_tests})
 target_link_libraries(cutejit_built_by_tests PRIVATE cutejit::cutejit)
 target_include_directories(cutejit_built_by_tests PRIVATE ../src)
@@ -83,7 +87,8 @@ add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${
 
 find_program(CUTEJIT_PYTHON python3 REQUIRED)
 add_test(NAME report_in_browser COMMAND ${CUTEJIT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/inspect/report_in_browser.py
-  $<TARGET_FILE:cutejit-tool> $<TARGET_FILE:test-sample> $<TARGET_FILE:test-profiled>)
+  $<TARGET_FILE:cutejit-tool> $<TARGET_FILE:test-sample> $<TARGET_FILE:test-profiled>
+  WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/share)
 
 add_test(NAME llama COMMAND ${CUTEJIT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/llama/small_model.py $<TARGET_FILE:llama>)
 
@@ -91,3 +96,5 @@ add_subdirectory(docs)
 add_subdirectory(graph)
 add_subdirectory(package)
 add_subdirectory(ptx_runner)
+add_subdirectory(release)
+add_subdirectory(sanitized)
