@@ -1,5 +1,5 @@
 // The constants of the model of a GEMM's time on an H100. `cutejit-gemm-model fit` rewrites their values from timings;
-// see docs/performance.md. Times are in cycles of an SM. They are a fit, so a rate need not be the hardware's own.
+// see docs/contributing.md. Times are in cycles of an SM. They are a fit, so a rate need not be the hardware's own.
 #pragma once
 
 namespace cutejit::detail::ready {
