@@ -1,17 +1,16 @@
 // The sizes of GEMMs that are drawn from a seed, and a few that are known to be hard.
 #pragma once
 
+#include <cutejit/core/parallel.hpp>
 #include <cutejit/cute.hpp>
 
-#include <atomic>
 #include <cmath>
-#include <future>
 #include <random>
-#include <thread>
 
 namespace bench {
 
 using namespace cutejit;
+using detail::on_all_cores;
 
 struct GemmSize {
   int m;
@@ -93,17 +92,5 @@ inline constexpr std::array layer_sizes{
     GemmSize{2048, 2048, 2048},  GemmSize{4096, 4096, 4096},  GemmSize{8192, 8192, 8192},
     GemmSize{4096, 14336, 4096}, GemmSize{4096, 4096, 14336}, GemmSize{8192, 6144, 4096},
     GemmSize{3000, 5000, 2056},  GemmSize{128, 14336, 4096},  GemmSize{16, 4096, 14336}};
-
-/// Calls `work(i)` for each `i` below `count`, on all cores.
-inline void on_all_cores(std::size_t count, const std::function<void(std::size_t)>& work) {
-  std::atomic<std::size_t> next = 0;
-  std::vector<std::future<void>> workers;
-  while (workers.size() < std::max(std::thread::hardware_concurrency(), 1U)) {
-    workers.push_back(std::async(std::launch::async, [&] {
-      for (std::size_t i = 0; (i = next++) < count;) work(i);
-    }));
-  }
-  for (std::future<void>& worker : workers) worker.get();
-}
 
 }  // namespace bench

@@ -1,4 +1,5 @@
 // Choosing a few configs for a whole range of M, and compiling them.
+#include <cutejit/core/parallel.hpp>
 #include <cutejit/kernels/prepared_gemm.hpp>
 
 #include "kernels/gemm_candidates.hpp"
@@ -6,9 +7,6 @@
 #include "kernels/operand_facts.hpp"
 
 #include <fmt/format.h>
-
-#include <future>
-#include <thread>
 
 namespace cutejit::detail {
 namespace {
@@ -120,14 +118,7 @@ std::size_t GemmRange::choose(const Extents& c) const {
 }
 
 void compile_all(std::span<const std::shared_ptr<const Specialisation>> traced) {
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    for (std::size_t i = 0; (i = next++) < traced.size();) compiled(traced[i]);
-  };
-  std::vector<std::future<void>> workers;
-  while (workers.size() < std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, traced.size()))
-    workers.push_back(std::async(std::launch::async, work));
-  for (std::future<void>& worker : workers) worker.get();
+  on_all_cores(traced.size(), [&](std::size_t i) { compiled(traced[i]); });
 }
 
 }  // namespace cutejit::detail

@@ -1,4 +1,5 @@
 // Finding the fastest of several candidates, and keeping the winner in the disk cache.
+#include <cutejit/core/parallel.hpp>
 #include <cutejit/runtime/measure.hpp>
 
 #include "core/format.hpp"
@@ -10,7 +11,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <thread>
 
 namespace cutejit::detail {
 namespace {
@@ -42,19 +42,14 @@ void show_progress(std::string_view name, std::string_view doing, std::size_t do
 }
 
 void compile_all(std::vector<Candidate>& candidates, std::string_view name) {
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&] {
-    for (std::size_t i = 0; (i = next++) < candidates.size();) {
-      show_progress(name, "compiling", i, candidates.size());
-      try {
-        if (!candidates[i].failure) candidates[i].traced->compile();
-      } catch (...) {
-        candidates[i].failure = std::current_exception();
-      }
+  on_all_cores(candidates.size(), [&](std::size_t i) {
+    show_progress(name, "compiling", i, candidates.size());
+    try {
+      if (!candidates[i].failure) candidates[i].traced->compile();
+    } catch (...) {
+      candidates[i].failure = std::current_exception();
     }
-  };
-  std::vector<std::jthread> workers;
-  while (workers.size() < std::min<std::size_t>(available_cores(), candidates.size())) workers.emplace_back(work);
+  });
 }
 
 }  // namespace
