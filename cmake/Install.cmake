@@ -24,8 +24,8 @@ install(FILES cmake/examples/CMakeLists.txt DESTINATION ${examples_dir})
 install(DIRECTORY ${CUTEJIT_CLI11_INCLUDE}/CLI ${CUTEJIT_JSON_INCLUDE}/nlohmann DESTINATION ${examples_dir}/third_party)
 
 # Conda keeps each package's licence where it unpacked that package.
-foreach(package llvmdev libnvptxcompiler-dev cuda-nvvm-tools cuda-nvtx-dev libboost-headers fmt xxhash zstd-static
-    zlib nlohmann_json cli11)
+foreach(package llvmdev libnvptxcompiler-dev cuda-nvvm-tools cuda-nvtx-dev cuda-cudart-dev_linux-64 libboost-headers
+    fmt xxhash zstd-static zlib nlohmann_json cli11)
   file(GLOB records ${LLVM_INSTALL_PREFIX}/conda-meta/${package}-[0-9]*.json)
   foreach(record IN LISTS records)
     file(READ ${record} json)
