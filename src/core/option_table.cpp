@@ -162,7 +162,7 @@ constexpr auto table = std::to_array<OptionRow>({
     {Id::None, "", "", "CUTE_EMULATOR_CHECKS", {},
      "Check bounds, races and barriers on the emulator. Default on."},
     {Id::None, "", "", "CUTE_EMULATOR_WORKERS", {"N"},
-     "The emulator's threads. Default: one for each core."},
+     "The most threads that the emulator uses. Default: one for each core."},
     {Id::None, "", "", "CUTE_EMULATOR_SEED", {"N"},
      "Shuffle the order of the emulator's threads. Default 0: in order."},
     {Id::None, "", "", "CUDA_TOOLKIT_PATH", {"DIR"},

@@ -1,5 +1,5 @@
 // The GEMM in MXFP8 and NVFP4, whose scales the tensor cores apply, and the kernel that quantises for it. They need a
-// target of the sm_100 or the sm_120 family, such as sm_100a, and throw ArgumentError on any other.
+// target of the sm_100 or the sm_120 family, such as sm_100a. On any other they throw an error that says so.
 //
 // A is (M,K), B is (N,K) and C is (M,N), which may have any strides.
 #pragma once
