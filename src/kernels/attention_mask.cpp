@@ -34,9 +34,13 @@ void list_cells(Tensor<const std::int32_t> stored, Tensor<std::int32_t> counts, 
         const Int32 cell = stored(at[0], at[1], at[2], place);
         if_(with_bits ? cell >= first_own_cell : cell == visible_cell, [&] { add(place, cell); });
       }
-      if (!with_bits) if_(count == 0, [&] { add(0, hidden_cell); });
       counts(at[0], at[1], at[2], with_bits ? 0 : 1) = count;
     }
+    // A kernel visits at least one cell. This one counts among those with bits, so that all its tiles are masked.
+    if_(count == 0, [&] {
+      add(0, hidden_cell);
+      fill(counts(at[0], at[1], at[2], _), 1);
+    });
   });
 }
 

@@ -2,6 +2,8 @@
 // contract.
 #include "kernels/operand.hpp"
 
+#include <random>
+
 using namespace cutejit;
 using namespace kernels;
 using test::Operand;
@@ -82,6 +84,31 @@ TEST_CASE("a mask lists the cells that are not hidden, those with bits first") {
   CHECK_THAT(error_of<ArgumentError>([&] { attention(q, q, q, empty<bf16>(q.shape()), {.mask = mask}); }),
              Says("made for 640 queries, not 600"));
   CHECK_THAT(error_of<ArgumentError>([&] { make_attention_mask(fuse(window, 1), {640, 640}); }), Says("(batch, heads"));
+}
+
+TEST_CASE("queries and keys that a mask hides altogether get zeros, whatever the width of the tiles") {
+  const int head_size = GENERATE(64, 256);
+  const Extents shape{1, 1, 2 * mask_cell, head_size};
+  const auto drawn = [&](unsigned seed) {
+    std::mt19937 random{seed};
+    const auto draw = [&](int /*i*/) { return std::uniform_real_distribution{-1.0F, 1.0F}(random); };
+    return to_device(test::tabulate<bf16>(2 * mask_cell * head_size, draw), shape);
+  };
+  const Qkv inputs{drawn(1), drawn(2), drawn(3)};
+  const Qkv gradients{empty<bf16>(shape), empty<bf16>(shape), empty<bf16>(shape)};
+  const auto o = empty<bf16>(shape);
+  const auto shows = [](const ScorePlace& at) { return at.query >= mask_cell && at.key >= mask_cell; };
+  AttentionCall call;
+  call.mask = make_attention_mask(fuse(shows), {1, 1, 2 * mask_cell, 2 * mask_cell});
+  call.log_sums = empty<float>({1, 1, 2 * mask_cell});
+  attention(inputs.q, inputs.k, inputs.v, o, call);
+  attention_backward({inputs.q, inputs.k, inputs.v}, o, drawn(4), gradients, call);
+  for (const Array<bf16>& result : {o, gradients.q, gradients.k, gradients.v}) {
+    const std::vector<float> found = floats_of(result);
+    const auto visible = found.begin() + std::ssize(found) / 2;
+    CHECK(std::count(found.begin(), visible, 0.0F) == std::ssize(found) / 2);
+    CHECK(std::count(visible, found.end(), 0.0F) < head_size);
+  }
 }
 
 TEST_CASE("sequences that do not suit their tensors are refused") {

@@ -31,10 +31,14 @@ DrawnSequences::DrawnSequences(Problem& p, bool may_be_paged, Number work)
   if (p.chance(0.15)) after_ = p.extent(most_keys_);
   if (of_keys_ == Paged) draw_pages();
   if (p.chance(0.25) && most_queries_ > 0 && most_keys_ > 0) {
-    mask_ = {static_cast<int>(p.extent(most_keys_) + 1), static_cast<int>(p.pick({0, 1}) * p.extent(most_keys_)),
-             p.pick({0, 0, 70}), p.pick({0, 0, 50})};
-    p.note("documents of {} + {} * head + {} * sequence, with a prefix of {}", mask_->width, mask_->per_head,
-           mask_->per_sequence, mask_->prefix);
+    mask_ = {static_cast<int>(p.extent(most_keys_) + 1),
+             static_cast<int>(p.pick({0, 1}) * p.extent(most_keys_)),
+             p.pick({0, 0, 70}),
+             p.pick({0, 0, 50}),
+             p.pick({0, 0, 130, 256}),
+             p.pick({0, 0, 128, 300})};
+    p.note("documents of {} + {} * head + {} * sequence, with a prefix of {}, from query {} and key {}", mask_->width,
+           mask_->per_head, mask_->per_sequence, mask_->prefix, mask_->first_query, mask_->first_key);
   }
   constexpr std::array names{"whole", "padded", "packed", "paged"};
   p.note("{} queries {}", names[static_cast<int>(of_queries_)], join(queries, ","));
@@ -108,16 +112,19 @@ kernels::AttentionCall DrawnSequences::call() const {
   if (of_keys_ == Paged) call.sequences.pages = to_device(pages_, {std::ssize(keys), most_keys_ / page_size_});
   if (!mask_) return call;
 
-  const auto shows = [](const kernels::ScorePlace& at, Int32 width, Int32 prefix, Int32 per_head, Int32 per_sequence) {
+  const auto shows = [](const kernels::ScorePlace& at, Int32 width, Int32 prefix, Int32 per_head, Int32 per_sequence,
+                        Int32 first_query, Int32 first_key) {
     const Int32 own = width + per_head * at.head + per_sequence * at.batch;
-    return at.key < prefix || Int32{at.key} / own == Int32{at.query} / own;
+    return at.query >= first_query && at.key >= first_key &&
+           (at.key < prefix || Int32{at.key} / own == Int32{at.query} / own);
   };
   // A problem that is only assembled needs no more than the types of the mask's arrays.
   const auto extent = [&](Number n) { return p_.has_memory() ? n : 1; };
-  call.mask = kernels::make_attention_mask(
-      kernels::fuse(shows, mask_->width, mask_->prefix, mask_->per_head, mask_->per_sequence),
-      {mask_->per_sequence > 0 ? std::ssize(keys) : 1, mask_->per_head > 0 ? heads : 1, extent(most_queries_),
-       extent(most_keys_)});
+  call.mask =
+      kernels::make_attention_mask(kernels::fuse(shows, mask_->width, mask_->prefix, mask_->per_head,
+                                                 mask_->per_sequence, mask_->first_query, mask_->first_key),
+                                   {mask_->per_sequence > 0 ? std::ssize(keys) : 1, mask_->per_head > 0 ? heads : 1,
+                                    extent(most_queries_), extent(most_keys_)});
   call.mask->queries = most_queries_;
   call.mask->keys = most_keys_;
   return call;
@@ -164,6 +171,7 @@ bool DrawnSequences::sees(const Query& q, Number key) const {
   if (key < first_seen(q.sequence, q.query) || (causal_ && beyond_own > 0) || (after_ && beyond_own > *after_))
     return false;
   if (!mask_) return true;
+  if (q.query < mask_->first_query || key < mask_->first_key) return false;
   const Number width = mask_->width + mask_->per_head * q.head + mask_->per_sequence * q.sequence;
   return key < mask_->prefix || key / width == q.query / width;
 }

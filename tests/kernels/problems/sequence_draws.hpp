@@ -64,6 +64,8 @@ class DrawnSequences {
     int prefix;
     int per_head;
     int per_sequence;
+    int first_query;  ///< The queries before this one see nothing.
+    int first_key;    ///< The keys before this one are seen by none.
   };
 
   Problem& p_;
