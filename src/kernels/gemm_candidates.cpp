@@ -132,7 +132,7 @@ class HopperConfigs {
     // An epilogue may keep a number for each of a thread's columns, as the scales of 8-bit operands do.
     const int for_epilogue = shape_.fused || shape_.element_bytes == 1 ? 40 : 0;
     const int for_parts = shape_.products > 1 && c.split_waves > 0 ? 16 : 0;
-    const int most = c.consumers == 3 ? (is_busy ? 80 : 100) : is_busy ? 128 : 208 - for_epilogue - for_parts;
+    const int most = c.consumers == 3 ? (is_busy ? 80 : 100) : (is_busy ? 128 : 208 - for_epilogue) - for_parts;
     return sums <= most && budget.spare_registers >= (is_busy && shape_.sums_in_steps(c) ? 48 : 0);
   }
 
