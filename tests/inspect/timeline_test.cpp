@@ -158,7 +158,7 @@ TEST_CASE("options choose the blocks, warps, lane and launches of a timeline") {
 }
 
 TEST_CASE("a full track says so, and spares its neighbours") {
-  const vector<json> traces = recorded({ProfileEvents{5}}, {.block = 64}, [] {
+  const vector<json> traces = recorded({ProfileEvents{9}}, {.block = 64}, [] {
     if_(thread_idx().x < 32, [] {
       profile_range("loop", [] {
         for ([[maybe_unused]] auto i : range(100)) NamedBarrier{1, 32}.sync();
@@ -166,7 +166,7 @@ TEST_CASE("a full track says so, and spares its neighbours") {
     }).else_([] { profile_range("other", [] {}); });
   });
   const Tracks tracks = tracks_of(traces.at(0));
-  CHECK(test::occurrences(tracks.at("block 0, warp 0"), "NamedBarrier::sync") == 4);
+  CHECK(test::occurrences(tracks.at("block 0, warp 0"), "NamedBarrier::sync") == 8);
   CHECK_THAT(tracks.at("block 0, warp 0"), Says(") not recorded: the track is full"));
   CHECK(tracks.at("block 0, warp 1") == "(other)");
 }
@@ -268,9 +268,9 @@ TEST_CASE("profile follows graphs, threads and processes") {
   CHECK_THAT(graph.outcome.output, Says("wrote 1 launch", "its graph never ran"));
   CHECK(test::occurrences(tracks_of(graph.trace).at("block 0, warp 0, producer"), "producer_acquire") == 6);
 
-  const Profile several{vector<string>{"--events", "2"},
+  const Profile several{vector<string>{"--events", "9"},
                         {"sh", "-c", R"("$0" threads & "$0" once; wait)", test::program("profiled")}};
-  CHECK_THAT(several.outcome.output, Says("3 launches, 1 block", "6 tracks filled up", "wrote 3 launches"));
+  CHECK_THAT(several.outcome.output, Says("3 launches, 1 block", "3 tracks filled up", "wrote 3 launches"));
   std::map<int, int> processes;
   for (const json& event : several.trace.at("traceEvents")) {
     if (event.at("name") == "thread_name") processes[event.at("tid")] = event.at("pid");
