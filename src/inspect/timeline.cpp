@@ -96,7 +96,8 @@ class Reader {
       while (!all_warps && count < std::ssize(warps) && warps[count].number == first.number + count &&
              warps[count].number % warps_per_warpgroup != 0 && sites_of(warps[count]) == sites)
         ++count;
-      Timeline::Track& track = timeline_.tracks.emplace_back(track_of(first, start, origin, layout));
+      // A warpgroup's first warp is held up while it issues a wgmma, which no mark sees. The others wait at the mark.
+      Timeline::Track& track = timeline_.tracks.emplace_back(track_of(warps[count - 1], start, origin, layout));
       track.block = block;
       track.role = count == 1 ? fmt::format("warp {}", first.number)
                               : fmt::format("warps {}-{}", first.number, first.number + count - 1);
